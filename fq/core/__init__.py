@@ -1,0 +1,1 @@
+"""Plain types and settings that every layer shares."""

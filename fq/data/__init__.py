@@ -1,0 +1,1 @@
+"""Loading, profiling and reporting on data with DuckDB."""

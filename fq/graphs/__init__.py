@@ -1,0 +1,1 @@
+"""The state machines. Wiring only: the steps are in fq.nodes."""

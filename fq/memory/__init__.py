@@ -1,0 +1,1 @@
+"""Lasting facts and past turns, and their search."""

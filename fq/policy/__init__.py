@@ -1,0 +1,1 @@
+"""Judges a call: its risk, and whether to allow it, ask or deny."""

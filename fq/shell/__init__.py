@@ -1,0 +1,1 @@
+"""The zsh plugin and its completions."""

@@ -1,0 +1,1 @@
+"""Everything that must survive a crash, on SQLite or Redis."""

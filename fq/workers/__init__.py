@@ -1,0 +1,1 @@
+"""The service: its socket, Huey queues, leases and recovery."""
