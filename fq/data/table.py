@@ -1,0 +1,83 @@
+"""What loading takes and what it gives: options, tables, and the source rows left out."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, Self
+
+# Holds, under a table's own name, its rows' line numbers when they do not simply count up.
+LINES_SCHEMA = "fq_lines"
+LISTED_LINES = 5
+SAMPLE_CHARS = 200
+FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "log")
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    """Answers to what a file leaves ambiguous. `None` means: find out from the file."""
+
+    format: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    header_row: int | None = None  # a line number; 0 says that there is no header
+    sheet: str | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    decimal_mark: Literal[".", ","] | None = None
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Source rows that were left out for one reason, with the first few lines and the first one's text."""
+
+    reason: str
+    count: int
+    lines: list[int]
+    sample: str
+
+    def __str__(self) -> str:
+        listed = ", ".join(map(str, self.lines)) + (", ..." if self.count > len(self.lines) else "")
+        where = f"line {listed}" if self.count == 1 else f"{self.count:,} lines ({listed})"
+        return f"skipped {where}: {self.reason}" + (f": {self.sample}" if self.sample else "")
+
+
+@dataclass(frozen=True)
+class Table:
+    """A loaded table. Every source row is either one of its `rows` or counted in `skipped`."""
+
+    name: str
+    source: str
+    format: str
+    kind: Literal["table", "log"]
+    rows: int
+    skipped: list[Skipped] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    first_line: int | None = 1  # None: the line numbers are in LINES_SCHEMA
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        return cls(**{**data, "skipped": [Skipped(**entry) for entry in data["skipped"]]})
+
+
+def quote(identifier: str) -> str:
+    """A table or column name, as SQL."""
+    return '"' + identifier.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    """A string, as SQL."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def line_of(table: Table) -> str:
+    """SQL for a row's line in its source, valid in a query that selects straight from the table.
+
+    Where a format has no lines (Parquet, a JSON array), it is the row's position, from 1.
+    """
+    if table.kind == "log":
+        return "line_number"
+    if table.first_line is not None:
+        return f"(rowid + {table.first_line})"
+    # The inner query hides the side table's own rowid, so that `rowid` means the outer row's.
+    lines = f"(SELECT rowid AS fq_row, fq_line FROM {LINES_SCHEMA}.{quote(table.name)})"
+    return f"(SELECT fq_line FROM {lines} WHERE fq_row = rowid)"
