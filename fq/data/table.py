@@ -50,6 +50,8 @@ class Table:
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     first_line: int | None = 1  # None: the line numbers are in LINES_SCHEMA
+    # Columns kept as text because they can be read in two ways, each with the note that says so.
+    unsettled: dict[str, str] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
