@@ -1,0 +1,99 @@
+"""Writing a file in two steps, so that it is always either the old one or the new one, whole."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote
+
+from fq.core.errors import FqError
+from fq.workspace.edits import Change
+from fq.workspace.files import digest, explained
+from fq.workspace.reading import fingerprint
+
+STAGED_SUFFIX = ".fq-staged"
+
+
+def stage(change: Change, tag: str, umask: int) -> Path:
+    """Put the new content on disk beside the target. `umask` is the user's, for what is newly made."""
+    staged = staged_path(change.path, tag)
+    with explained("write", change.path):
+        make_folder(staged.parent, umask)
+        write_new(staged, change.after, 0o666 & ~umask, like=change.path)
+    return staged
+
+
+def commit(change: Change, staged: Path) -> None:
+    with explained("write", change.path):
+        try:
+            if change.path.is_symlink() or fingerprint(change.path) != change.before_digest:
+                raise FqError(
+                    f"{change.path} has changed since it was read. Read it again, then redo the edit."
+                )
+            os.replace(staged, change.path)
+        finally:
+            staged.unlink(missing_ok=True)
+    sync_folder(change.path.parent)
+
+
+def discard_staged(path: Path, tag_prefix: str) -> None:
+    """Remove what an earlier worker staged for `path`, so that its commit can no longer succeed."""
+    pattern = staged_path(Path(os.path.realpath(path)), tag_prefix)
+    prefix = pattern.name.removesuffix(STAGED_SUFFIX)
+    with explained("write", path), suppress(FileNotFoundError, NotADirectoryError):
+        for name in os.listdir(pattern.parent):
+            if name.startswith(prefix) and name.endswith(STAGED_SUFFIX):
+                pattern.with_name(name).unlink(missing_ok=True)
+
+
+def staged_path(path: Path, tag: str) -> Path:
+    # The target's name is hashed because it may already be as long as a name can be.
+    return path.with_name(f".{digest(os.fsencode(path.name))[:8]}.{quote(tag, safe='')}{STAGED_SUFFIX}")
+
+
+def make_folder(folder: Path, umask: int) -> None:
+    if folder.is_dir():
+        return
+    make_folder(folder.parent, umask)
+    with suppress(FileExistsError):
+        folder.mkdir()
+        # Set outright, as the service's own umask is not the user's. An inherited setgid bit stays.
+        folder.chmod(folder.stat().st_mode & 0o2000 | 0o777 & ~umask)
+        sync_folder(folder.parent)
+
+
+def write_new(path: Path, data: bytes, mode: int, like: Path) -> None:
+    """Create `path` durably, with the owner and attributes of `like` if that is a file, else with `mode`."""
+    path.unlink(missing_ok=True)
+    try:
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(data)
+            file.flush()
+            if like.is_file() and not like.is_symlink():
+                _copy_attributes(like, path)
+            else:
+                os.fchmod(file.fileno(), mode)
+            os.fsync(file.fileno())
+    except OSError:
+        path.unlink(missing_ok=True)
+        raise
+
+
+def sync_folder(folder: Path) -> None:
+    # Some network file systems cannot sync a folder; the rename has happened all the same.
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _copy_attributes(source: Path, target: Path) -> None:
+    status = source.stat()
+    # Only root may give a file away, but any member may keep its group.
+    for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
+        with suppress(PermissionError):
+            os.chown(target, owner, group)
+    shutil.copystat(source, target)
+    os.utime(target)

@@ -1,0 +1,101 @@
+"""Working out the bytes that a write or a patch would leave, without touching the file."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fq.core.errors import FqError
+from fq.workspace import matching
+from fq.workspace.encoding import Encoding, encoding_of
+from fq.workspace.files import MAX_FILE_BYTES, digest, explained, open_regular, read_head, size_text
+from fq.workspace.linediff import unified
+from fq.workspace.reading import missing
+
+
+@dataclass(frozen=True)
+class Change:
+    path: Path
+    before: bytes | None
+    after: bytes
+
+    @property
+    def before_digest(self) -> str:
+        return digest(self.before)
+
+    @property
+    def after_digest(self) -> str:
+        return digest(self.after)
+
+    def diff(self, label: str) -> str:
+        return unified(label, self.before, self.after)
+
+
+def plan_write(path: Path, content: str) -> Change:
+    """An existing text file keeps its encoding and line endings, which the model never sees."""
+    target, before = _load(path)
+    encoding, text = _decode(before or b"") or (Encoding(), "")
+    if encoding.mark:
+        content = content.removeprefix("\ufeff")
+    if "\r" not in content:
+        content = matching.with_endings(content, text, matching.usual_ending(text))
+    return Change(target, before, _encode(target, encoding, content))
+
+
+def plan_patch(path: Path, replacements: Sequence[tuple[str, str]], *, every: bool = False) -> Change:
+    """Each replacement applies to the result of the one before; if any fails, none is made."""
+    if not replacements:
+        raise FqError("There is nothing to replace. Give `old` and `new`.")
+    target, before = _load(path)
+    if before is None:
+        with explained("read", path):
+            raise missing(path)
+    decoded = _decode(before)
+    if decoded is None:
+        raise FqError(f"{path} is not text, so it cannot be patched. Change it with a program instead.")
+    encoding, text = decoded
+    for number, (old, new) in enumerate(replacements, 1):
+        try:
+            text = matching.replace(text, old, new, every=every)
+        except FqError as error:
+            which = f" (replacement {number} of {len(replacements)} failed)" if len(replacements) > 1 else ""
+            raise FqError(f"{path} was not changed{which}: {error}") from None
+    return Change(target, before, _encode(target, encoding, text))
+
+
+def _load(path: Path) -> tuple[Path, bytes | None]:
+    target = Path(os.path.realpath(path))
+    with explained("edit", path):
+        try:
+            with open_regular(target) as file:
+                data = read_head(file)
+        except FileNotFoundError:
+            return target, None
+    if len(data) > MAX_FILE_BYTES:
+        raise FqError(f"{path} is over {size_text(MAX_FILE_BYTES)}. Edit it with a shell command instead.")
+    # Replacing a file by rename would get past its permissions.
+    if not os.access(target, os.W_OK):
+        raise FqError(f"{path} is read-only. Ask the user whether to make it writable.")
+    return target, data
+
+
+def _decode(data: bytes) -> tuple[Encoding, str] | None:
+    """None unless the text gives back exactly these bytes."""
+    encoding = encoding_of(data)
+    if encoding is None:
+        return None
+    try:
+        text = encoding.decode(data)
+        return (encoding, text) if encoding.encode(text) == data else None
+    except UnicodeError:
+        return None
+
+
+def _encode(path: Path, encoding: Encoding, text: str) -> bytes:
+    try:
+        return encoding.encode(text)
+    except UnicodeEncodeError as error:
+        raise FqError(
+            f"{path} was not changed: its encoding, {encoding.codec}, has no {text[error.start]!r}. "
+            "Use an escape or another character, or convert the file to UTF-8 first."
+        ) from None

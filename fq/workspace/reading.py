@@ -1,0 +1,129 @@
+"""Reading a file in numbered windows."""
+
+import difflib
+import io
+import itertools
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
+from fq.core.errors import FqError
+from fq.workspace.encoding import encoding_of, printable
+from fq.workspace.files import MAX_FILE_BYTES, digest, explained, open_regular, read_head, size_text
+
+DEFAULT_LINES = 2000
+MAX_CHARS = 40_000
+MAX_LINE_CHARS = 2000
+MAX_SCAN_CHARS = 2**30
+_CHUNK_CHARS = 2**18
+_MAX_NAMES_COMPARED = 5000
+
+
+@dataclass(frozen=True)
+class Window:
+    text: str
+    fingerprint: str
+
+
+def fingerprint(path: Path) -> str:
+    """A digest of the file's content; empty if there is no such file."""
+    with explained("read", path):
+        try:
+            with open_regular(path) as file:
+                return _fingerprint(file, read_head(file))
+        except (FileNotFoundError, NotADirectoryError):
+            return ""
+
+
+def read_window(path: Path, offset: int = 1, limit: int | None = None, max_chars: int = MAX_CHARS) -> Window:
+    """Up to `limit` numbered lines from line `offset`, and how to read on."""
+    if offset < 0 or (limit is not None and limit < 1):
+        raise FqError("offset is the first line to read and limit the number of lines: both start at 1.")
+    with explained("read", path):
+        if not path.exists():
+            raise missing(path)
+        with open_regular(path) as file:
+            head = read_head(file)
+            text = _window_text(file, head, max(offset, 1), limit or DEFAULT_LINES, max_chars)
+            return Window(text, _fingerprint(file, head))
+
+
+def missing(path: Path) -> FqError:
+    """The error for a path that does not exist, with the names that were probably meant."""
+    if path.is_symlink():
+        return FqError(printable(f"{path} is a link to {os.readlink(path)}, which does not exist."))
+    folder = next(parent for parent in path.parents if parent.is_dir())
+    wrong, *rest = path.relative_to(folder).parts
+    with os.scandir(folder) as entries:
+        names = {entry.name.lower(): entry.name for entry in itertools.islice(entries, _MAX_NAMES_COMPARED)}
+    near = [folder.joinpath(names[name], *rest) for name in difflib.get_close_matches(wrong.lower(), names)]
+    found = " or ".join(str(guess) for guess in near if os.path.exists(guess))
+    advice = f"Did you mean {found}?" if found else "Use list_files to find it."
+    return FqError(printable(f"{path} does not exist. {advice}"))
+
+
+def _fingerprint(file: BinaryIO, head: bytes) -> str:
+    if len(head) <= MAX_FILE_BYTES:
+        return digest(head)
+    status = os.fstat(file.fileno())
+    return digest(f"{digest(head)} {status.st_size} {status.st_mtime_ns}".encode())
+
+
+def _window_text(file: BinaryIO, head: bytes, offset: int, limit: int, max_chars: int) -> str:
+    encoding = encoding_of(head)
+    if encoding is None:
+        size = size_text(os.fstat(file.fileno()).st_size)
+        return f"[A binary file of {size}. It cannot be shown as text.]"
+    source = io.BytesIO(head) if len(head) <= MAX_FILE_BYTES else file
+    source.seek(len(encoding.mark))
+    # Lines end at LF, as they do for search, unless the file has only CR.
+    stream = io.TextIOWrapper(source, encoding.codec, "replace", newline="\n" if b"\n" in head else None)
+    try:
+        width = max_chars if limit == 1 else min(MAX_LINE_CHARS, max_chars)
+        return _numbered(_lines(stream, offset, width), offset, limit, max_chars)
+    finally:
+        stream.detach()
+
+
+def _numbered(lines: Iterator[str], offset: int, limit: int, max_chars: int) -> str:
+    rows: list[str] = []
+    for number, line in enumerate(lines, offset):
+        row = f"{number}\t{line}"
+        max_chars -= len(row) + 1
+        if rows and (len(rows) == limit or max_chars < 0):
+            rows.append(f"[Lines {offset}-{number - 1} shown. Read on with offset={number}.]")
+            break
+        rows.append(row)
+    return "\n".join(rows) or "[The file is empty.]"
+
+
+def _lines(stream: TextIO, offset: int, width: int) -> Iterator[str]:
+    """The lines from number `offset` on, cut to `width`, holding one chunk in memory at a time."""
+    count, partial = 0, ""
+    for _ in range(MAX_SCAN_CHARS // _CHUNK_CHARS):
+        chunk = stream.read(_CHUNK_CHARS)
+        if not chunk:
+            break
+        if count + (ends := chunk.count("\n")) < offset - 1:
+            count, partial = count + ends, chunk.rpartition("\n")[2][:1]
+            continue
+        *whole, partial = (partial + chunk).split("\n")
+        yield from (_cut(line, width) for line in whole[max(offset - 1 - count, 0) :])
+        count, partial = count + len(whole), partial[: width + 2]
+    else:
+        raise FqError("That is too far into a very large file. Use search, or `tail` in the shell.")
+    count += bool(partial)
+    if offset > max(count, 1):
+        raise FqError(f"The file ends at line {count}. Use an offset no greater than that.")
+    if partial:
+        yield _cut(partial, width)
+
+
+def _cut(line: str, width: int) -> str:
+    line = line.removesuffix("\r")
+    if len(line) <= width:
+        return line
+    advice = "; read it alone with limit=1 to see more" if width == MAX_LINE_CHARS else ""
+    return f"{line[:width]}[... line cut{advice}]"
