@@ -20,6 +20,9 @@ class Usage:
     cached_tokens: int = 0
     cache_write_tokens: int = 0
 
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: count + getattr(other, name) for name, count in vars(self).items()})
+
 
 @dataclass
 class Image:

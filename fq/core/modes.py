@@ -1,0 +1,18 @@
+"""A mode, which is also a sub-agent's role."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Thinking = Literal["", "off", "low", "medium", "high"]
+
+
+@dataclass
+class Mode:
+    name: str
+    description: str
+    prompt: str
+    tools: list[str] = field(default_factory=list)  # names, or patterns such as `github__*`
+    max_steps: int | None = None
+    model: str = ""  # PROVIDER:NAME, or `small`
+    thinking: Thinking = ""
+    role: bool = False  # meant for sub-agents, so left out of pickers and never handed over to

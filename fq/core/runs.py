@@ -1,0 +1,138 @@
+"""The records that describe a run. They are stored as JSON, less the fields that hold their default."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from fq.core.messages import Image, Usage
+from fq.core.modes import Mode
+
+Status = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]
+Ending = Literal["done", "failed", "cancelled"]
+
+
+@dataclass
+class Wait:
+    """What a parked run waits for. One field is set."""
+
+    approval: str = ""
+    children: bool = False
+    until: float = 0.0
+    environment: bool = False
+
+
+@dataclass
+class Check:
+    """Where the run's code changes stand with the verification gate."""
+
+    edited: bool = False
+    command: str = ""  # the best check that has passed since the last edit
+    rank: str = ""
+    sent_back: bool = False
+
+
+@dataclass
+class Run:
+    id: str
+    kind: str  # names its graph
+    mode: str
+    queue: str
+    prompt: str = ""  # its start; the whole is in the transcript
+    status: Status = "queued"
+    session: str = ""
+    model: str = ""
+    parent: str = ""
+    # The host and state folder that it was submitted from, which hold its environment.
+    host: str = ""
+    state_dir: str = ""
+    created: float = 0.0
+    ended: float = 0.0
+    error: str = ""
+    # Only the first `width` unfinished runs of a line may go; the others are `behind`.
+    line: str = ""
+    width: int = 1
+    behind: bool = False
+    lease: str = ""
+    last_write: str = ""
+    deaths: int = 0
+    tidied: bool = False
+    events: int = 0
+    wait: Wait | None = None
+    approvals: list[str] = field(default_factory=list)  # unanswered: its own and its children's
+    children: list[str] = field(default_factory=list)  # unfinished
+    children_made: int = 0
+    start: int | None = None  # where its prompt is in the transcript
+    steps: int = 0
+    steering: list[str] = field(default_factory=list)
+    closed: bool = False  # too late to steer
+    trust: Literal["", "all", "strict"] = ""
+    check: Check = field(default_factory=Check)
+    usage: Usage = field(default_factory=Usage)
+    cost: float | None = 0.0  # None: a model's price is unknown
+
+    @property
+    def finished(self) -> bool:
+        return self.status in ("done", "failed", "cancelled")
+
+    @property
+    def root(self) -> str:
+        """A child's id is its parent's, a dot and a name."""
+        return self.id.partition(".")[0] if self.parent else self.id
+
+    @property
+    def transcript(self) -> str:
+        return self.session or self.id
+
+
+@dataclass
+class Request:
+    """What was asked, and under which settings. It holds no environment and no key."""
+
+    cwd: str
+    workspace: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    prompt: str = ""
+    piped: str = ""
+    shell_context: str = ""
+    images: list[Image] = field(default_factory=list)
+    modes: dict[str, Mode] = field(default_factory=dict)  # the user's own, as they were at the submit
+    trusted: bool = False  # whether the project's own files count
+    payload: dict[str, Any] = field(default_factory=dict)  # the input of a graph other than the agent's
+
+
+@dataclass
+class Answer:
+    approved: bool
+    text: str = ""  # the reason for a no, or the reply to a question
+    scope: Literal["once", "always", "run"] = "once"
+    command: str = ""  # the command as the user edited it
+
+
+@dataclass
+class Approval:
+    """A question to the user. Its id is the run's, a dash, and a name that is fixed by what it asks about."""
+
+    id: str
+    tool: str
+    args: dict[str, Any]
+    risk: str
+    reason: str
+    kind: Literal["tool", "question", "cost"] = "tool"
+    diff: str = ""
+    # The content of the file that the diff was made from.
+    fingerprint: str | None = None
+    always: list[str] = field(default_factory=list)  # the rules that "always" would save
+    answer: Answer | None = None
+
+
+def run_of(approval_id: str) -> str:
+    return approval_id.rpartition("-")[0]
+
+
+@dataclass
+class Session:
+    id: str
+    title: str
+    workspace: str
+    created: float
+    updated: float
+    last_run: str

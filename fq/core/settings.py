@@ -1,0 +1,59 @@
+"""Every setting, with its default. `FQ_` and the name in capitals is its environment variable."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from fq.core.modes import Thinking
+
+Policy = Literal["never", "ask", "focused", "auto"]  # strictest first
+
+
+def _setting(default: Any, description: str, **limits: Any) -> Any:
+    return Field(default, description=description, **limits)
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    default_model: str = _setting("", "PROVIDER:NAME. Empty: whichever key or local server is found.")
+    small_model: str = _setting("", "The model for summaries, memory and light sub-agents.")
+    fallback_model: str = _setting("", "Takes over when the model has no key or is down.")
+    thinking: Thinking = _setting("", "Reasoning effort. Empty: the provider's default.")
+    context_window: int = _setting(0, "The model's window in tokens. 0: look it up.", ge=0)
+    max_output_tokens: int = _setting(0, "The longest reply. 0: the model's default.", ge=0)
+    model_timeout: float = _setting(120, "Seconds that a model may make no progress.", gt=0)
+    model_retries: int = _setting(3, "Retries of a model call that failed for a passing reason.", ge=0)
+    input_price: float = _setting(0, "Dollars per million input tokens. 0: look it up.", ge=0)
+    output_price: float = _setting(0, "Dollars per million output tokens. 0: look it up.", ge=0)
+    max_cost: float = _setting(0, "Dollars that a run may spend before it asks. 0: no cap.", ge=0)
+    max_run_tokens: int = _setting(0, "Tokens that a run may use before it asks. 0: no cap.", ge=0)
+
+    default_mode: str = _setting("auto", "The mode of a run that names none.")
+    max_steps: int = _setting(100, "Model calls after which a run sums up and ends.", ge=1)
+    command_timeout: float = _setting(120, "Seconds for a command whose call names no timeout.", gt=0)
+    verify: bool = _setting(True, "Send a run back once if it changed code and checked nothing.")
+
+    approval_policy: Policy = _setting("ask", "Which changes ask first.")
+    sandbox: Literal["on", "off"] = _setting("on", "Confine the commands that pass unasked.")
+    allow: list[str] = _setting([], "Rules for calls that pass unasked, such as `run_shell(npm test)`.")
+    ask: list[str] = _setting([], "Rules for calls that always ask.")
+    deny: list[str] = _setting([], "Rules for calls that are always refused.")
+
+    memory: bool = _setting(True, "Recall facts and past turns, and save new facts.")
+    memory_top_k: int = _setting(5, "Facts and past turns that come with each turn.", ge=0, le=100)
+
+    analysis_token_budget: int = _setting(400_000, "Tokens that an analysis may plan before it asks.", ge=0)
+    send_raw_rows: bool = _setting(True, "Let the model see rows of data, and not only summaries.")
+    provider_concurrency: int = _setting(
+        0, "Background calls at once to one provider. 0: eight, or one for a local server.", ge=0
+    )
+
+    theme: Literal["dark", "light", "warm", "midnight"] = _setting("dark", "The terminal's colours.")
+    chat_start: Literal["new", "last"] = _setting("new", "The session that `fq chat` opens.")
+
+    queue: str = _setting("", "The queue for runs. Empty: this host's.", pattern=r"^[\w.@-]{0,80}$")
+    keep_days: float = _setting(30, "Days to keep a finished run's events and command output.", gt=0)
+    threads: int = _setting(32, "Runs that a worker executes at once. Read at its start.", ge=1, le=1024)
+    idle_seconds: float = _setting(3600, "The service leaves when idle this long. Read at its start.", gt=0)
+    lease_seconds: float = _setting(15, "A silent worker loses its runs after this. Read at its start.", ge=1)

@@ -1,0 +1,92 @@
+"""Asking the user, and storing the one answer."""
+
+from dataclasses import asdict
+
+from fq.core.errors import UsageError
+from fq.core.runs import Answer, Approval, Run, run_of
+from fq.store.lifecycle import wake_if_due
+from fq.store.records import Transaction
+from fq.store.table import Reader
+from fq.store.tables import APPROVALS, GRANTS, REQUESTS, Json
+
+
+def find(reader: Reader, approval_id: str) -> Approval | None:
+    return APPROVALS.of(run_of(approval_id)).get(reader, approval_id)
+
+
+def describe(approval: Approval) -> Json:
+    """What clients are shown."""
+    shown = asdict(approval)
+    del shown["answer"], shown["fingerprint"]
+    return shown
+
+
+def ask(tx: Transaction, run: Run, approval: Approval) -> Answer | None:
+    """The answer if there is one. Otherwise the approval is now pending, on this run and on its parent."""
+    stored = find(tx, approval.id)
+    if stored and stored.answer:
+        return stored.answer
+    if approval.id not in run.approvals:
+        APPROVALS.of(run.id).put(tx, approval.id, stored or approval)
+        for watcher in _watchers(tx, run):
+            watcher.approvals.append(approval.id)
+            tx.emit(watcher, "approval", approval=describe(stored or approval))
+        tx.batch.durable = True
+    return None
+
+
+def answer(tx: Transaction, approval_id: str, given: Answer) -> str:
+    """Store the answer and wake the run. Returns why that changed nothing, or "" if it was stored."""
+    approval = find(tx, approval_id)
+    if not approval:
+        raise UsageError(f"There is no approval {approval_id!r}. `fq runs` lists those that wait.")
+    run = tx.run(run_of(approval_id))
+    if approval.answer:
+        return f"{approval_id} was already {'approved' if approval.answer.approved else 'denied'}."
+    if approval_id not in run.approvals:
+        return f"{approval_id} is no longer asked: its run is {run.status}."
+    _check(approval, given)
+    approval.answer = given
+    APPROVALS.of(run.id).put(tx, approval_id, approval)
+    if given.approved and given.scope == "run":
+        tx.run(run.root).trust = "all"
+    if given.approved and given.scope == "always":
+        key = grants_key(tx, run)
+        GRANTS.put(tx, key, sorted({*(GRANTS.get(tx, key) or []), *approval.always}))
+    for watcher in _watchers(tx, run):
+        watcher.approvals.remove(approval_id)
+        tx.emit(watcher, "answered", approval_id=approval_id, **asdict(given))
+    wake_if_due(tx, run)
+    tx.batch.durable = True
+    return ""
+
+
+def be_strict(tx: Transaction, run: Run) -> None:
+    """Make every change of this run ask, and forget what "always" saved for its project."""
+    root = tx.run(run.root)
+    GRANTS.delete(tx, grants_key(tx, root))
+    if not root.finished:
+        root.trust = "strict"
+        tx.emit(root, "notice", text="Back to strict: every change asks, and “always” answers are forgotten.")
+
+
+def project_key(host: str, workspace: str) -> str:
+    return f"{host}:{workspace}"
+
+
+def grants_key(reader: Reader, run: Run) -> str:
+    request = REQUESTS.get(reader, run.id)
+    return project_key(run.host, request.workspace if request else "")
+
+
+def _check(approval: Approval, given: Answer) -> None:
+    if given.command and "command" not in approval.args:
+        raise UsageError(f"{approval.id} is not about a command, so there is none to edit.")
+    if given.scope == "always" and not approval.always:
+        raise UsageError(f"{approval.id} is too risky or too broad to allow for good. Approve it once.")
+    if approval.kind == "question" and given.approved and not given.text:
+        raise UsageError(f"{approval.id} is a question. Reply with `fq approve {approval.id} --reply TEXT`.")
+
+
+def _watchers(tx: Transaction, run: Run) -> list[Run]:
+    return [run, tx.run(run.parent)] if run.parent else [run]

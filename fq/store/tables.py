@@ -1,0 +1,87 @@
+"""What is stored. A table marked "per" is used through `.of(id)`, and is deleted with its owner."""
+
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from fq.core.messages import Message
+from fq.core.runs import Approval, Request, Run, Session
+from fq.store.table import Table
+
+T = TypeVar("T")
+Json = dict[str, Any]
+
+
+@dataclass
+class Work:
+    """A run that needs a worker: to execute it, or to tidy up after it."""
+
+    queue: str
+    host: str
+    lease: str = ""
+
+
+@dataclass
+class WorkerInfo:
+    id: str
+    host: str
+    pid: int
+    lock: str  # a file that it holds locked while it lives
+    queues: list[str]
+    lease_seconds: float
+    beat: float
+
+
+@dataclass
+class Turn:
+    run: str
+    prompt: str
+    at: float
+
+
+RUNS = Table("runs", Run)  # by id, which sorts by time
+INNER_RUNS = Table("inner-runs", Run)  # ids with a dot, which `fq runs` leaves out
+REQUESTS = Table("requests", Request)
+SESSIONS = Table("sessions", Session)
+WORKERS = Table("workers", WorkerInfo)
+LINES = Table("lines", list[str])  # the unfinished runs of a line, in order
+GRANTS = Table("grants", list[str])  # by host and workspace: the rules saved by "always"
+
+# Indexes, so that no everyday request reads more as the store grows.
+WORK = Table("work", Work)
+UNFINISHED = Table("unfinished", str)  # run id: status
+TIMERS = Table("timers", str)  # due time and run id: run id
+ENDED = Table("ended", str)  # expiry time and run id: run id
+RECENT_SESSIONS = Table("recent-sessions", str)  # id of its last run: session id
+LAST_SESSION = Table("last-session", str)  # by host and workspace
+
+RUN_TABLES: list[Table[Any]] = []
+SESSION_TABLES: list[Table[Any]] = []
+
+
+def per_run(bucket: str, kind: type[T]) -> Table[T]:
+    """A table that lasts until its run expires."""
+    RUN_TABLES.append(table := Table(bucket, kind))
+    return table
+
+
+def per_session(bucket: str, kind: type[T]) -> Table[T]:
+    """A table that lasts until its session is deleted. A run with no session is its own."""
+    SESSION_TABLES.append(table := Table(bucket, kind))
+    return table
+
+
+EVENTS = per_run("events", Json)
+APPROVALS = per_run("approvals", Approval)
+JOURNAL = per_run("journal", Json)  # by the transcript position of the call's result
+STEPS = per_run("steps", tuple[str, str])  # by time: the snapshots before and after a change
+SCRATCH = per_run("scratch", Json)  # what a graph keeps that is too large for a checkpoint
+CHECKPOINTS = per_run("checkpoints", Json)
+
+TRANSCRIPT = per_session("transcript", Message)
+TURNS = per_session("turns", Turn)
+SEEN = per_session("seen", str)  # path: the fingerprint of the content that the model last saw
+NOTES = per_session("notes", Json)  # working memory, by topic
+
+
+def runs_table(run_id: str) -> Table[Run]:
+    return INNER_RUNS if "." in run_id else RUNS

@@ -1,0 +1,46 @@
+"""A conversation's messages, each stored once under its position."""
+
+import time
+from collections.abc import Callable
+
+from fq.core.messages import Message, ToolCall
+from fq.core.runs import Run
+from fq.store.held import HeldRun
+from fq.store.records import Transaction
+from fq.store.table import numbered
+from fq.store.tables import TRANSCRIPT
+
+
+class Transcript:
+    """The messages from position `first` on. Only the first run in a session's line writes them."""
+
+    def __init__(self, held: HeldRun, first: int = 0) -> None:
+        self._held = held
+        self._table = TRANSCRIPT.of(held.run.transcript)
+        self.first = first
+        self.messages = self._table.values(held.store, after=numbered(first - 1) if first else "")
+
+    @property
+    def end(self) -> int:
+        """The position of the next message."""
+        return self.first + len(self.messages)
+
+    def append(self, *messages: Message, also: Callable[[Transaction, Run], object] | None = None) -> None:
+        """Add messages, in one commit with whatever `also` changes."""
+
+        def change(tx: Transaction, run: Run) -> None:
+            for position, message in enumerate(messages, self.end):
+                message.run, message.at = run.id, round(time.time(), 3)
+                self._table.put(tx, numbered(position), message)
+            if also:
+                also(tx, run)
+
+        self._held.write(change)
+        self.messages += messages
+
+    def open_calls(self) -> list[ToolCall]:
+        """The calls of the last reply that have no result yet. Results are stored in the calls' order."""
+        for answered, message in enumerate(reversed(self.messages)):
+            if message.role != "tool":
+                return message.calls[answered:]
+        return []
