@@ -1,0 +1,59 @@
+"""What a model can take in, and what it costs."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from fq.core.messages import Usage
+from fq.models.providers import PROVIDERS, Endpoint
+from fq.models.served_window import served_window
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo, Provider
+
+
+def context_window(endpoint: Endpoint, env: Mapping[str, str]) -> int | None:
+    """None if it is unknown."""
+    if PROVIDERS[endpoint.provider].local:
+        # A local server's window is a setting, often far below what the model could take.
+        return served_window(endpoint, env)
+    listed = _listed(endpoint)
+    served = served_window(endpoint, env) if endpoint.local and not listed else None
+    return served or (listed[1].context_window if listed else None)
+
+
+def cost(endpoint: Endpoint, usage: Usage) -> float | None:
+    """In US dollars, at list prices. None if the price is unknown."""
+    if PROVIDERS[endpoint.provider].local:
+        return 0.0
+    if not (listed := _listed(endpoint)):
+        return None
+    from genai_prices import Usage as PricedUsage
+
+    provider, model = listed
+    priced = PricedUsage(
+        input_tokens=max(usage.input_tokens, usage.cached_tokens + usage.cache_write_tokens),
+        output_tokens=usage.output_tokens,
+        cache_read_tokens=usage.cached_tokens,
+        cache_write_tokens=usage.cache_write_tokens,
+    )
+    return float(model.calc_price(priced, provider).total_price)
+
+
+def estimate_tokens(text: str) -> int:
+    """A little high for prose and code. Each byte that UTF-8 adds counts for more, which covers CJK."""
+    extra_bytes = 0 if text.isascii() else len(text.encode(errors="replace")) - len(text)
+    return (len(text) * 3 + extra_bytes * 5 + 9) // 10
+
+
+@lru_cache(maxsize=64)
+def _listed(endpoint: Endpoint) -> "tuple[Provider, ModelInfo] | None":
+    from genai_prices.data_snapshot import get_snapshot
+
+    # By address first, since `openai:` reaches many providers; by the model's name alone last.
+    for provider_id, url in ((None, endpoint.address), (endpoint.provider, None), (None, None)):
+        try:
+            return get_snapshot().find_provider_model(endpoint.model, None, provider_id, url)
+        except LookupError:
+            continue
+    return None

@@ -1,0 +1,109 @@
+"""One model call: send the request, stream the reply, and retry what may pass."""
+
+import json
+import random
+import threading
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from pydantic_core import PydanticSerializationError, to_json
+
+from fq.core.stop import Stop
+from fq.models.errors import ModelError
+from fq.models.providers import Endpoint
+from fq.models.request import Listener, Reply, Request
+from fq.models.stream import read_body
+from fq.models.transport import Exchange
+
+if TYPE_CHECKING:
+    from fq.models.anthropic_chat import AnthropicChat
+    from fq.models.openai_chat import OpenAIChat
+
+__all__ = ["Listener", "Reply", "Request", "complete", "warm_up"]
+
+FIRST_BACKOFF_SECONDS = 0.5
+# A longer Retry-After is left to the caller, which can wait without holding a worker.
+LONGEST_WAIT_SECONDS = 20.0
+
+_importing = threading.Lock()
+
+
+def complete(
+    endpoint: Endpoint,
+    request: Request,
+    env: Mapping[str, str],
+    listener: Listener | None = None,
+    stop: Stop | None = None,
+    retries: int = 3,
+) -> Reply:
+    """Raises ModelError, or Stopped as soon as `stop` is set."""
+    listener, stop = listener or Listener(), stop or Stop()
+    payload = _chat_model(endpoint).payload(request)
+    failures = 0
+    while True:
+        try:
+            return _attempt(endpoint, request, payload, env, listener, stop)
+        except ModelError as error:
+            if not error.transient or failures >= retries or (error.retry_after or 0) > LONGEST_WAIT_SECONDS:
+                raise
+            listener.restart(str(error).splitlines()[0])
+            stop.sleep(_backoff(failures) if error.retry_after is None else error.retry_after)
+            failures += 1
+
+
+def warm_up(protocol: str) -> None:
+    """Do a protocol's slow imports ahead of its first call."""
+    _model_class(protocol)
+
+
+def _attempt(
+    endpoint: Endpoint,
+    request: Request,
+    payload: dict[str, Any],
+    env: Mapping[str, str],
+    listener: Listener,
+    stop: Stop,
+) -> Reply:
+    model = _chat_model(endpoint)
+    draft = model.draft(endpoint, request, listener)
+    with Exchange(endpoint, env, request.timeout, stop) as exchange:
+        exchange.send(model.path, _encode(payload))
+        batches = exchange.batches()
+        try:
+            read_body(batches, draft)
+        except ModelError as error:
+            # Once the model has finished, a broken connection loses only the token counts.
+            if not (draft.finished and error.kind in ("unreachable", "timeout")):
+                raise
+        reply = draft.reply()
+        exchange.linger(batches)
+    return reply
+
+
+def _backoff(failures: int) -> float:
+    return min(FIRST_BACKOFF_SECONDS * 2.0**failures, LONGEST_WAIT_SECONDS) * random.uniform(0.75, 1.0)
+
+
+def _encode(payload: dict[str, Any]) -> bytes:
+    try:
+        return to_json(payload)
+    except PydanticSerializationError:  # a lone surrogate, as from a file name that is not UTF-8
+        return json.dumps(payload, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+
+@lru_cache(maxsize=32)
+def _chat_model(endpoint: Endpoint) -> "OpenAIChat | AnthropicChat":
+    return _model_class(endpoint.protocol).at(endpoint)
+
+
+def _model_class(protocol: str) -> "type[OpenAIChat] | type[AnthropicChat]":
+    """Each provider package is slow to import and large, so only the one in use is loaded."""
+    with _importing:
+        if protocol == "anthropic":
+            from fq.models.anthropic_chat import AnthropicChat
+
+            return AnthropicChat
+        from fq.models.openai_chat import OpenAIChat
+
+        return OpenAIChat

@@ -1,0 +1,104 @@
+"""Reading a provider's error reply. Each words its errors in its own way."""
+
+import json
+import math
+import re
+import time
+from collections.abc import Mapping
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+
+from fq.core.text import harmless, one_line
+from fq.models.errors import Kind, ModelError
+from fq.models.providers import PROVIDERS, Endpoint
+
+_OVERFLOW = re.compile(
+    r"context[_ ](length|window|size|limit)|prompt (is )?too long|input is too long|prompt exceeds max"
+    r"|maximum (model|prompt) length|input token count.*exceeds|request_too_large",
+    re.IGNORECASE,
+)
+_WINDOW = re.compile(
+    r"\"n_ctx\": ?(\d+)|> (\d+) maximum|(\d+) maximum context length|tokens allowed \(?(\d+)|\d \+ \d+ > (\d+)"
+    r"|(?:context|model|prompt) (?:length|size|window|limit)(?: is| of)?(?: only)? \(?(\d+)",
+    re.IGNORECASE,
+)
+_NO_CREDIT = re.compile(r"insufficient[_ ](quota|balance|credits)|credit balance", re.IGNORECASE)
+_BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|valid API key|authentication_error")
+_WAIT = re.compile(r"(?:\"retryDelay\": ?\"|try again in )(\d+(?:\.\d+)?)s")
+# An error in the middle of a stream has no HTTP status of its own.
+_STATUS_OF_TYPE = {"invalid_request_error": 400, "permission_error": 403, "rate_limit_error": 429}
+
+
+def refusal(endpoint: Endpoint, status: int, body: str, headers: Mapping[str, str]) -> ModelError:
+    """The error for an HTTP reply. `headers` has lower-case names."""
+    kind, cause, advice = _diagnose(endpoint, status, body)
+    detail = f"It redirects to {headers.get('location')}" if 300 <= status < 400 else _detail(body)
+    said = f": {quoted(endpoint, detail)}" if detail.strip() else "."
+    message = f"{endpoint.name.rstrip(':')} {cause} (HTTP {status}){said}\n{advice}"
+    window = _WINDOW.search(body) if kind == "overflow" else None
+    size = int(window[window.lastindex or 0]) if window else None
+    return ModelError(message, kind, _retry_after(headers, body), size)
+
+
+def stream_refusal(endpoint: Endpoint, error: Any) -> ModelError:
+    """The error for an `error` object in a reply that began as a success."""
+    fields = error if isinstance(error, dict) else {}
+    body = json.dumps({"error": error})
+    code = fields.get("code")
+    if not (isinstance(code, int) and 400 <= code < 600):
+        code = _STATUS_OF_TYPE.get(str(fields.get("type")), 500)
+    return refusal(endpoint, code, body, {})
+
+
+def quoted(endpoint: Endpoint, text: str) -> str:
+    """A server's words, made fit for a message. Some servers repeat the key in them."""
+    # Placeholder keys such as "x" would blot out ordinary words.
+    hidden = text.replace(endpoint.key, "[key]") if len(endpoint.key) > 4 else text
+    return harmless(one_line(hidden, 400))
+
+
+def url_advice(endpoint: Endpoint) -> str:
+    return f"{PROVIDERS[endpoint.provider].url_variable} (now {endpoint.address})"
+
+
+def _diagnose(endpoint: Endpoint, status: int, body: str) -> tuple[Kind, str, str]:
+    if status == 402 or _NO_CREDIT.search(body):
+        return "auth", "has no credit left", "Add credit to the account, or choose another model."
+    if status in (401, 403) or _BAD_KEY.search(body):
+        if endpoint.key:
+            return "auth", "refused the key", f"Check the key in {endpoint.key_source}."
+        return "auth", "needs a key", f"Set {PROVIDERS[endpoint.provider].key_variables[0]}."
+    if status == 429:
+        return "rate_limit", "is rate limited", "Try again later, or choose another model."
+    if status == 413 or _OVERFLOW.search(body):
+        return "overflow", "cannot take this much input", "Send less, or use a model with a larger window."
+    if status >= 500 or status in (408, 409):
+        return "server", "failed", "Try again later, or choose another model."
+    if status < 400 or status in (404, 405):
+        return "request", "was not found", f"Check the model's name and {url_advice(endpoint)}."
+    return "request", "refused the request", "Check the model's name and settings, or choose another model."
+
+
+def _detail(body: str) -> str:
+    try:
+        value = json.loads(body)
+    except ValueError:
+        return re.sub(r"<[^<>]*>", " ", body)  # a proxy's HTML page
+    while value and isinstance(value, dict | list):
+        if isinstance(value, list):
+            value = value[0]
+        else:
+            value = value.get("error") or value.get("message") or value.get("detail") or json.dumps(value)
+    return str(value or "")
+
+
+def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
+    named = _WAIT.search(body)
+    value = headers.get("retry-after") or (named[1] if named else "")
+    if date := parsedate_tz(value):
+        return max(0.0, mktime_tz(date) - time.time())
+    try:
+        seconds = float(headers["retry-after-ms"]) / 1000 if "retry-after-ms" in headers else float(value)
+    except ValueError:
+        return None
+    return max(0.0, seconds) if math.isfinite(seconds) else None
