@@ -1,0 +1,144 @@
+"""What is known of commands that are not read-only: which are high risk, and what "always" may save."""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+from fq.policy.git import split_git
+from fq.policy.programs import READERS
+from fq.policy.words import Word
+from fq.policy.wrappers import SHELLS, is_wrapper, program, wrapped
+
+_ANY = r"(?:\S+ )*?"
+_FEW = r"(?:\S+ ){0,4}?"
+# Matched at the start of a command's words, each followed by a space.
+_DANGERS = {
+    reason: re.compile("|".join(patterns))
+    for reason, patterns in {
+        "runs as another user": ["(?:sudo|doas|su|pkexec|chroot) "],
+        "deletes files in bulk": [
+            rf"rm {_ANY}(?:-[a-zA-Z]*[rR]|--r)",
+            f"find {_ANY}-delete ",
+            "(?:shred|rimraf) ",
+        ],
+        "can discard work or history": [
+            "git (?:clean|restore|rebase|filter-branch|filter-repo|update-ref|prune|gc) ",
+            f"git reset {_ANY}--(?:hard|merge) ",
+            rf"git (?:checkout|switch) {_ANY}(?:--|\.|-[a-zA-Z]*[fBC]|--force|--discard-changes) ",
+            rf"git (?:branch|tag) {_ANY}(?:-[a-zA-Z]*[dDfM][a-zA-Z]*|--delete|--force) ",
+            "git (?:stash (?:drop|clear)|reflog (?:expire|delete)|worktree remove) ",
+        ],
+        "changes what git runs or where it sends": ["git (?:config|remote (?:add|set-url)|credential) "],
+        "rewrites or deletes remote history": [
+            rf"git push {_ANY}(?:-[a-zA-Z]*[fd]|--force|--delete|--mirror|--prune|[+:])"
+        ],
+        "publishes": [
+            "git (?:push|send-email) ",
+            "(?:npm|pnpm|yarn|bun|cargo|uv|poetry|hatch|flit) (?:un)?publish ",
+            "(?:twine upload|gem push|mvn deploy) ",
+        ],
+        "reaches other machines": [
+            "(?:curl|wget|ssh|scp|sftp|rsync|ftp|telnet|nc|ncat|netcat|socat|mail|sendmail) ",
+            "(?:gh|glab|aws|gcloud|gsutil|az|kubectl|helm|ansible|ansible-playbook|flyctl|heroku|vercel) ",
+            f"(?:terraform|tofu|pulumi) {_FEW}(?:apply|destroy|up|import) ",
+        ],
+        "can change a database": ["(?:psql|mysql|mariadb|mongosh|redis-cli|dropdb) "],
+        "changes the system": [
+            r"(?:dd|mkfs\S*|fdisk|parted|wipefs|diskutil|u?mount|shutdown|reboot|halt|poweroff) ",
+            "(?:systemctl|service|launchctl|crontab|at|iptables|nft|passwd|useradd|userdel|usermod|chown) ",
+            "(?:apt|apt-get|dpkg|dnf|yum|pacman|apk|snap|brew|docker|podman|tmux|screen|osascript) ",
+            f"(?:npm|pnpm|yarn) {_ANY}(?:-g|--global) ",
+            rf"chmod {_ANY}(?:-[a-z]*R|--recursive)",
+        ],
+        "ends processes": ["(?:kill|pkill|killall) "],
+        "controls fq itself": ["(?:fq|fq-agent) "],
+        "shows the environment, which may hold secrets": [r"printenv |(?:env|set|export)(?: -[p0])? \Z"],
+    }.items()
+}
+_NEEDS_NETWORK = re.compile(
+    r"(?:pip[\d.]*|uv pip|pipx|gem|cargo|go|conda|bundle|composer) (?:install|download|get|fetch|update) "
+    r"|(?:npm|pnpm|yarn|bun|uv|poetry) (?:install|i|ci|add|update|upgrade|sync|lock) "
+)
+_CHANGES_REPOSITORY = re.compile(
+    "git (?:add|am|bisect|branch|checkout|cherry-pick|clone|commit|fetch|init|ls-remote|merge|mv|notes|pull"
+    "|remote|reset|revert|rm|stash|submodule|switch|tag|worktree) "
+)
+_WRITE_EVERY_OPERAND = {"rm", "rmdir", "unlink", "mv", "touch", "mkdir", "tee", "truncate", "chmod", "shred"}
+_WRITE_THE_LAST_OPERAND = {"cp", "ln", "install", "uniq", "xxd"}
+_INTERPRETERS = {"python", "node", "deno", "ruby", "perl", "php", "lua", "rscript", *SHELLS}
+_RUN_THEIR_ARGUMENTS = {"eval", "source", ".", "trap", "script", "cd", "pushd", "export", "alias", "set"}
+_HAVE_SUBCOMMANDS = re.compile(
+    r"git|npm|pnpm|yarn|bun|cargo|go|uv|pip[\d.]*|poetry|pdm|hatch|conda|make|just|mvn|gradlew?|dotnet|swift"
+    r"|bundle|rake|gem|mix|composer|terraform|ruff"
+)
+
+
+def _spelled(words: Sequence[Word]) -> str:
+    name, arguments = program(words), [word.text for word in words[1:]]
+    if name == "git":
+        arguments = arguments[split_git(arguments) :]
+    return "".join(re.sub(r"\s", "_", text or "_") + " " for text in [name, *arguments])
+
+
+def danger(words: Sequence[Word]) -> str:
+    """Why the command is high risk, or nothing."""
+    spelled = _spelled(words)
+    if program(words) == "git":
+        texts = [word.text for word in words[1:]]
+        if any(re.match("-c|--config-env|--exec-path", text) for text in texts[: split_git(texts)]):
+            return "sets options that can make git run any program"
+    if program(words) == "rm" and not all(word.known for word in words):
+        return "deletes files that are not named"
+    return next((reason for reason, pattern in _DANGERS.items() if pattern.match(spelled)), "")
+
+
+def outgrows_sandbox(words: Sequence[Word]) -> str:
+    """Why the command is sure to fail in the sandbox, or nothing."""
+    spelled = _spelled(words)
+    if _CHANGES_REPOSITORY.match(spelled):
+        return "changes the repository"
+    return "needs the network" if _NEEDS_NETWORK.match(spelled) else ""
+
+
+def written_paths(name: str, arguments: Sequence[str]) -> list[str]:
+    """The paths that a common file command is seen to change."""
+    operands = [text for text in arguments if not text.startswith("-")]
+    if name in _WRITE_EVERY_OPERAND:
+        return operands
+    named = [text.partition("=")[2] for text in arguments if re.match("--(?:output|target-directory)=", text)]
+    option = {"sort": "-o", "tree": "-o", "cp": "-t", "ln": "-t", "install": "-t"}.get(name)
+    named += [value for before, value in zip(arguments, arguments[1:], strict=False) if before == option]
+    if name in ("sed", "perl") and any(re.match("-[a-zA-Z]*i|--in-place", text) for text in arguments):
+        return operands[1:]
+    return named or (operands[1:][-1:] if name in _WRITE_THE_LAST_OPERAND else [])
+
+
+def prefix_for_always(words: Sequence[Word]) -> str:
+    """The first words that say what kind of command this is. Nothing if they would allow any program."""
+    length = _prefix_length(words)
+    if not length or any(not word.known or word.pattern for word in words[:length]):
+        return ""
+    return shlex.join(word.text for word in words[:length])
+
+
+def _prefix_length(words: Sequence[Word]) -> int:
+    name = program(words)
+    texts = [word.text for word in words]
+    names_a_task = len(words) > 1 and not texts[1].startswith("-")
+    if name in _RUN_THEIR_ARGUMENTS:
+        return 0
+    if name in READERS:  # it was an option or a script that made it ask, so that is part of the prefix
+        return 0 if wrapped(words) else len(words)
+    if is_wrapper(words) or (name == "python" and texts[1:2] == ["-m"]):
+        inner = next(iter(wrapped(words)), [])
+        length = _prefix_length(inner) if inner and name not in ("xargs", "parallel") else 0
+        return length and len(words) - len(inner) + length
+    if name in _INTERPRETERS:
+        return 2 if names_a_task and texts[1] not in ("eval", "/dev/stdin") else 0
+    if not _HAVE_SUBCOMMANDS.fullmatch(name):
+        return 1
+    if not names_a_task:
+        return len(words) if name in ("make", "just") else 0
+    if texts[1] in ("run", "pip", "tool", "submodule", "bisect") and name != "cargo":
+        return 3 if len(words) > 2 and re.fullmatch(r"(?!foreach|run)[\w.][\w:./-]*", texts[2]) else 0
+    return 2

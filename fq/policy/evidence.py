@@ -1,0 +1,197 @@
+"""What a command's result proves about the code."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from fq.policy.syntax import Command, parse
+from fq.policy.words import Word
+from fq.policy.wrappers import SHELLS, inline_script, program, wrapped
+
+Rank = Literal["check", "tests", "smoke", "behaviour"]
+RANKS: tuple[Rank, ...] = ("check", "tests", "smoke", "behaviour")
+
+_CODE = re.compile(
+    r"\.(?:py[ix]?|ipynb|[cm]?[jt]sx?|vue|svelte|astro|go|rs|[ch](?:pp|xx)?|cc|hh|cu|mm?|java|kts?|scala|groovy"
+    r"|gradle|cs|fs|swift|rb|php|p[lm]|lua|r|jl|dart|exs?|erl|hs|mli?|clj[sc]?|zig|nim|sol|(?:ba|z)?sh|fish|ps1"
+    r"|sql|proto|tf|nix|cmake|mk)$"
+    r"|(?:^|/)(?:makefile|justfile|dockerfile|gemfile|rakefile|cmakelists\.txt|pyproject\.toml|cargo\.toml"
+    r"|package\.json|tsconfig\.json|go\.mod|pom\.xml|setup\.cfg)$"
+)
+_TASK = r"(?:npm|pnpm|yarn|bun|deno|make|just|task|rake|composer|mvnw?|gradlew?) (?:\S+ ){0,4}?:?"
+_BUILDER = r"(?:cargo|go|dotnet|swift|mix|zig|dart|flutter|bazel|stack|cabal|sbt|meson) (?:\+\S+ )?"
+# Matched at the start of a command's words, each followed by a space. The first match counts.
+_KINDS: tuple[tuple[Rank, re.Pattern[str]], ...] = (
+    ("behaviour", re.compile(rf"(?:playwright test|cypress run|behave|cucumber) |{_TASK}(?:test[:-])?e2e ")),
+    (
+        "tests",
+        re.compile(
+            r"(?:pytest|py\.test|unittest|doctest|tox|nox|jest|vitest|mocha|ava|rspec|phpunit|ctest|bats|prove) "
+            rf"|{_TASK}(?:tests?|t|spec|verify)(?:[:_-]\S+)? |{_BUILDER}(?:test|nextest) |node --test "
+            r"|(?:python )?(?:manage\.py|rails) test "
+            r"|(?:(?:python|node|ruby|bash|sh) )?(?:\S*/)?(?:(?:run[_-]?)?tests?(?:_\w+)?|\w+[_.]test)\.\w+ "
+        ),
+    ),
+    (
+        "check",
+        re.compile(
+            r"(?:mypy|pyright|pylint|flake8|pyflakes|py_compile|compileall|tsc|eslint|shellcheck|rubocop|javac"
+            r"|rustc|gcc|g\+\+|cc|clang|clang\+\+|ninja|golangci-lint|phpstan|lint-imports) "
+            r"|(?:ruff|ty|biome|deno) (?:check|lint) |(?:bash|sh|zsh) -n |node (?:--check|-c) |ruby -c |php -l "
+            rf"|{_BUILDER}(?:build|check|clippy|vet|compile|analyze) |cmake --build |terraform validate "
+            rf"|{_TASK}(?:build|lint|check|type-?check|compile|package|all)(?:[:_-]\S+)? |make (?:-j\S* )?\Z"
+        ),
+    ),
+    (
+        "smoke",
+        re.compile(
+            r"(?:python|node|ruby|perl|php|lua|rscript|tsx|ts-node|java|bash|sh|zsh) (?:-[uB] )?[^-]"
+            rf"|{_BUILDER}run |(?:bun|deno) run |{_TASK}(?:start|smoke) |curl .*(?:localhost|127\.0\.0\.1)"
+        ),
+    ),
+)
+_RUNS_NOTHING = re.compile(
+    r" (?:--version|--help|-h|--collect-only|--co|--fixtures|--markers|--setup-plan|--list|-list|--listTests"
+    r"|--no-run|--dry-run|--init|--exit-zero|--if-present|-DskipTests) |^(?:make|just) (?:\S+ )*?-[niq] "
+    r"|^\S+ (?:run )?(?:install|add|remove|i) "
+)
+_NOT_THE_PROJECT = {"pip", "venv", "ensurepip", "black", "isort", "ruff", "json.tool", "http.server", "site"}
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
+_SOME = r"[1-9]\d*+"
+_FAILED = re.compile(
+    rf"^[= ]*+(?:\d+ \w+, )*{_SOME} (?:failed|errors?)\b.* in \d|^FAILED \(|^test result: FAILED|^(?:--- )?FAIL\b"
+    rf"|^ *+(?:Tests|Test Suites|Test Files):? +{_SOME} failed|^ *+{_SOME} failing|^[#ℹ] fail {_SOME}"
+    rf"|^\d+ (?:examples?|tests?), {_SOME} failures?|^Found {_SOME} errors?(?! \(\d+ fixed, 0 )|BUILD FAIL"
+    r"|^!+ (?:Interrupted|KeyboardInterrupt)|^error(?:\[E\d+\]|: could not compile)|^make.*: \*\*\*",
+    re.MULTILINE,
+)
+_TESTS_PASSED = re.compile(
+    rf"^[= ]*+{_SOME} passed\b.* in \d|^Ran {_SOME} tests? in .*\s+OK\b|^test result: ok\. {_SOME} passed"
+    rf"|^ok +\t\S+\t(?!.*no tests to run)|^ *+Tests:? +(?:\d+ \w+, )*{_SOME} passed|^ *+{_SOME} passing"
+    rf"|^[#ℹ] pass {_SOME}|^{_SOME} (?:examples?|tests?), 0 failures|^OK \({_SOME} tests?|^100% tests passed",
+    re.MULTILINE,
+)
+_CHECK_PASSED = re.compile(r"^All checks passed!|^Success: no issues found|^0 errors, ", re.MULTILINE)
+_NO_TESTS = re.compile(
+    r"no tests ran|^Ran 0 tests|running 0 tests|\[no test files\]|no tests to run|No tests? (?:files |were )?found"
+    r"|^ *+0 passing|^[#ℹ] (?:tests|pass) 0$|^0 examples|no test specified|Nothing to be done for .test"
+    r"|^[= ]*+\d+ (?:skipped|deselected)\b.* in \d|^test result: ok\. 0 passed|^Tests: +\d+ skipped, \d+ total",
+    re.MULTILINE,
+)
+_ALL_SKIPPED = re.compile(r"^Ran (\d+) tests? in .*\s+OK \(skipped=\1\)", re.MULTILINE)
+_FILTERS = {"tail", "tee", "cat"}
+_QUIET = {"cd", "set", "export", "source", "."}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    rank: Rank
+    passed: bool
+
+
+def is_code(path: str | os.PathLike[str]) -> bool:
+    """Whether a change to this file calls for a check."""
+    return _CODE.search(os.fspath(path).lower()) is not None
+
+
+def judge(command: str, exit_code: int | None, output: str) -> Evidence | None:
+    """The strongest thing that the command showed, or None if it proves nothing."""
+    commands = _commands(command)
+    ranked = [(index, rank) for index in range(len(commands)) if (rank := _rank(commands, index))]
+    if not ranked or exit_code == 127:  # no such program, which says nothing of the code
+        return None
+    output = _COLOURS.sub("", output[-200_000:]).replace("\r\n", "\n")
+    outcomes = [
+        Evidence(rank, passed)
+        for index, rank in ranked
+        if (passed := _outcome(commands, index, rank, exit_code, output)) is not None
+    ]
+    return max(outcomes, key=lambda found: (not found.passed, RANKS.index(found.rank)), default=None)
+
+
+def _commands(source: str) -> list[Command]:
+    script = parse(source)
+    commands = [] if script.opaque else [command for command in script.commands if command.words]
+    if len(commands) == 1 and program(commands[0].words) in SHELLS and not commands[0].nested:
+        inner = inline_script(commands[0].words)
+        if inner and inner.known and not commands[0].then:
+            return _commands(inner.text)
+    return commands
+
+
+def _rank(commands: Sequence[Command], index: int) -> Rank | None:
+    rank = _rank_of_words(commands[index].words)
+    rest = commands[index + 1 : index + 2]
+    compared = rest and commands[index].then == ["|"] and program(rest[0].words) in ("grep", "diff", "cmp")
+    if rank == "smoke" and compared and not any(re.fullmatch(r"-\w*v\w*", w.text) for w in rest[0].words):
+        return "behaviour"
+    return rank
+
+
+def _rank_of_words(words: Sequence[Word]) -> Rank | None:
+    as_module = False
+    for _ in range(8):
+        if not (inner := wrapped(words)):
+            break
+        as_module, words = program(words) == "python", inner[0]
+    name = program(words)
+    spelled = "".join(f"{text} " for text in [name, *(word.text for word in words[1:])])
+    if _RUNS_NOTHING.search(spelled):
+        return None
+    for rank, pattern in _KINDS:
+        if pattern.match(spelled):
+            return rank
+    if code := re.match(r"(?:python|node|ruby) -[ce] (.*)", spelled, re.DOTALL):
+        if not re.search(r"\b(?:import|require)\b", code[1]):
+            return None
+        return "behaviour" if re.search(r"\bassert\b", code[1]) else "smoke"
+    is_local = "/" in words[0].text and not re.match(r"[/~]|.*(?:venv|node_modules)/", words[0].text)
+    return "smoke" if is_local or (as_module and name not in _NOT_THE_PROJECT) else None
+
+
+def _outcome(
+    commands: Sequence[Command], index: int, rank: Rank, code: int | None, output: str
+) -> bool | None:
+    if rank in ("check", "tests") and _FAILED.search(output) and (code != 0 or not _decides(commands, index)):
+        return False
+    tests_passed = _TESTS_PASSED.search(output) and not _ALL_SKIPPED.search(output)
+    if rank == "tests" and not tests_passed and (_NO_TESTS.search(output) or _ALL_SKIPPED.search(output)):
+        return None
+    if _decides(commands, index + _is_compared(commands, index, rank)):
+        if rank == "behaviour" and "Traceback (most recent call last)" in output:
+            return False
+        return code == 0
+    summary = tests_passed if rank == "tests" else rank == "check" and _CHECK_PASSED.search(output)
+    return True if summary and code == 0 and _shows_its_end(commands, index) else None
+
+
+def _is_compared(commands: Sequence[Command], index: int, rank: Rank) -> bool:
+    return rank == "behaviour" and _rank_of_words(commands[index].words) == "smoke"
+
+
+def _decides(commands: Sequence[Command], index: int) -> bool:
+    """Whether the whole line can succeed only if this command ran and succeeded."""
+    settings = " ".join(w.text for c in commands[:index] if program(c.words) == "set" for w in c.words[1:])
+    carriers = [["&&"], ["|"], ["|&"]] if re.search(r"-\w*o pipefail", settings) else [["&&"]]
+    if re.search(r"(?:^| )-[a-z]*e", settings) and commands[index].then in ([], [";"]):
+        following: Sequence[Command] = []
+    else:
+        following = commands[index:-1]
+    skippable = any("||" in c.then or program(c.words) in ("exit", "exec") for c in commands[:index])
+    ends = commands[-1].then in ([], [";"])
+    return not (commands[index].nested or skippable) and ends and all(c.then in carriers for c in following)
+
+
+def _shows_its_end(commands: Sequence[Command], index: int) -> bool:
+    """Whether a summary in the output must be this command's own, with no failure filtered out."""
+    if commands[index].nested or any({"||", "&"} & set(command.then) for command in commands):
+        return False
+    for position, command in enumerate(commands):
+        name, texts = program(command.words), " ".join(word.text for word in command.words[1:])
+        piped = position > 0 and commands[position - 1].then in (["|"], ["|&"])
+        remark = name == "echo" and not re.search(r"(?i)pass|\bok\b|success|errors,", texts)
+        if not (name in _QUIET or remark or (piped and name in _FILTERS) or _rank_of_words(command.words)):
+            return False
+    return True

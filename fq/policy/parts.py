@@ -1,0 +1,70 @@
+"""An action taken apart into the commands it runs and the paths it touches, each with its own risk."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from fq.core.text import harmless, one_line
+from fq.policy.action import Risk
+from fq.policy.paths import Hazard, Site, within
+from fq.policy.words import Word
+
+Kind = Literal["tool", "command", "read", "write", "unclear", "opaque"]
+IsGuarded = Callable[[str], bool]
+
+
+@dataclass(frozen=True)
+class Part:
+    """One thing that an action does.
+
+    `focused` says whether the policy of that name lets it pass. `always` is an allow rule that would cover it.
+    A command has `words`, and `inner` holds the commands that it runs in turn. A path has `names`: as spelled,
+    and where it leads. What is `unclear` is not understood; what is `opaque` may also hide a command.
+    """
+
+    kind: Kind
+    risk: Risk
+    reason: str
+    focused: bool = False
+    always: str = ""
+    words: Sequence[Word] = ()
+    inner: Sequence[Sequence[Word]] = ()
+    names: Sequence[str] = ()
+    hazard: Hazard | None = None
+
+
+def shown(text: str) -> str:
+    return harmless(one_line(text, 80))
+
+
+def path_part(site: Site, path: str, cwd: str, *, writes: bool, contents: bool = True) -> Part:
+    """Reading or writing one path. Without `contents`, only its name and size are learnt."""
+    names = spelled, real = site.names(path, cwd)
+    hazard = site.hazard(spelled, real, writes=writes)
+    if hazard is Hazard.SECRET and not contents and not site.broad and within(real, site.workspace):
+        hazard = None
+    reason = f"{'writes' if writes else 'reads'} {shown(site.relative(real))}"
+    kind: Kind = "write" if writes else "read"
+    if hazard is None and not writes:
+        return Part(kind, "read-only", reason, focused=True, names=names)
+    if hazard is None:
+        return Part(kind, "low", reason, not site.broad, _always(site, real, "write_file"), names=names)
+    reason += f", {hazard.value}"
+    if hazard is Hazard.OUTSIDE and not writes:
+        return Part(kind, "low", reason, always=_always(site, real, "read_file"), names=names, hazard=hazard)
+    return Part(kind, "high", reason, names=names, hazard=hazard)
+
+
+def _always(site: Site, real: str, tool: str) -> str:
+    """A rule for the path's folder, or for the file alone where the folder would be too much."""
+    folder = real if os.path.isdir(real) else os.path.dirname(real)
+    if within(site.home, folder) or (os.path.dirname(folder) == "/" and folder != site.workspace):
+        target = "" if folder == real else site.relative(real)
+    elif folder == site.workspace:
+        target = "" if folder == real else "*"
+    else:
+        target = site.relative(folder) + "/**"
+    reads_as_pattern = re.search(r"[*?{]|^[~!\s]|\s$", site.relative(real))
+    return f"{tool}({target})" if target and not reads_as_pattern else ""
