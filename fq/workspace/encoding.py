@@ -1,6 +1,7 @@
 """The encoding of a text file, chosen so that its text turns back into the same bytes."""
 
 import codecs
+import re
 from dataclasses import dataclass
 
 from charset_normalizer import from_bytes
@@ -13,8 +14,9 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
     codecs.BOM_UTF8: "utf-8",
 }
-# In order of preference. None of them has shift states, so an edit cannot change the bytes after it.
+# None of these has shift states, so an edit cannot change the bytes after it.
 _LEGACY = ["cp1252", "cp932", "gb18030", "cp949", "cp1251"]
+_HIGH_RUN = re.compile(rb"[\x80-\xff]{4}")
 _SAMPLE_BYTES = 8192
 
 
@@ -44,10 +46,9 @@ def encoding_of(data: bytes) -> Encoding | None:
         return None
     if data.isascii() or _mostly_utf8(data):
         return Encoding()
-    sample = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
-    matches = from_bytes(sample[:_SAMPLE_BYTES], cp_isolation=_LEGACY)
-    fitting = [codec for match in matches for codec in match.could_be_from_charset]
-    return Encoding("cp1252" if not fitting or "cp1252" in fitting else fitting[0])
+    # A few accents are too little to guess from. Other scripts show as runs of high bytes.
+    guess = from_bytes(data, cp_isolation=_LEGACY).best() if _HIGH_RUN.search(data) else None
+    return Encoding(guess.encoding if guess else "cp1252")
 
 
 def _mostly_utf8(data: bytes) -> bool:

@@ -3,8 +3,9 @@
 import errno
 import hashlib
 import os
+import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -47,6 +48,12 @@ def read_head(file: BinaryIO) -> bytes:
 
 def digest(data: bytes | None) -> str:
     return "" if data is None else hashlib.sha256(data).hexdigest()
+
+
+def find_program(name: str, env: Mapping[str, str]) -> str | None:
+    # A relative entry of PATH could name a program that the workspace supplies.
+    folders = filter(os.path.isabs, env.get("PATH", "").split(os.pathsep))
+    return shutil.which(name, path=os.pathsep.join(folders))
 
 
 def size_text(size: int) -> str:

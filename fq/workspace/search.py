@@ -3,7 +3,6 @@
 import heapq
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,7 +16,7 @@ from pathlib import Path
 from fq.core.errors import FqError
 from fq.core.stop import Stop
 from fq.policy.secrets import is_secret_file
-from fq.workspace.files import explained
+from fq.workspace.files import explained, find_program
 from fq.workspace.grep import MAX_COLUMNS
 from fq.workspace.ignoring import VCS_FOLDERS, glob_regex
 from fq.workspace.reading import missing
@@ -113,9 +112,7 @@ def _expand_braces(glob: str) -> list[str]:
 
 
 def _command(target: str, pattern: str | None, glob: str | None, env: Mapping[str, str]) -> list[str]:
-    # A relative entry of PATH would run a program from the folder being searched.
-    folders = os.pathsep.join(filter(os.path.isabs, env.get("PATH", "").split(os.pathsep)))
-    ripgrep = shutil.which("rg", path=folders)
+    ripgrep = find_program("rg", env)
     if not ripgrep:
         return [sys.executable, "-I", "-m", "fq.workspace.grep", target, *([pattern] if pattern else [])]
     options = [*_RIPGREP_MATCHES, f"--regexp={pattern}"] if pattern else ["--files"]
