@@ -20,6 +20,13 @@ class Wait:
     environment: bool = False
 
 
+class Waits(Exception):
+    """Raised by a step that cannot go on yet. The step is repeated when the wait is over."""
+
+    def __init__(self, wait: Wait) -> None:
+        self.wait = wait
+
+
 @dataclass
 class Check:
     """Where the run's code changes stand with the verification gate."""
@@ -136,3 +143,13 @@ class Session:
     created: float
     updated: float
     last_run: str
+
+
+@dataclass
+class Environment:
+    """The client's. It can hold keys, so it lives in an owner-only file and never in the store."""
+
+    variables: dict[str, str]
+    for_models: dict[str, str]  # the same, with a trusted project's provider variables
+    mcp_servers: list[dict[str, Any]] = field(default_factory=list)
+    umask: int = 0o022

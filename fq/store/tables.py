@@ -32,6 +32,15 @@ class WorkerInfo:
 
 
 @dataclass
+class Step:
+    """A change to the workspace, as two snapshots."""
+
+    before: str
+    after: str = ""  # empty until the change has ended
+    paths: list[str] | None = None  # None: the snapshots are of the whole workspace
+
+
+@dataclass
 class Turn:
     run: str
     prompt: str
@@ -73,7 +82,7 @@ def per_session(bucket: str, kind: type[T]) -> Table[T]:
 EVENTS = per_run("events", Json)
 APPROVALS = per_run("approvals", Approval)
 JOURNAL = per_run("journal", Json)  # by the transcript position of the call's result
-STEPS = per_run("steps", tuple[str, str])  # by time: the snapshots before and after a change
+STEPS = per_run("steps", Step)  # by time; a sub-agent's are its parent's
 SCRATCH = per_run("scratch", Json)  # what a graph keeps that is too large for a checkpoint
 CHECKPOINTS = per_run("checkpoints", Json)
 

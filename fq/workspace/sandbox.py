@@ -35,9 +35,9 @@ _BLOCKED = re.compile(
     re.MULTILINE,
 )
 
-# Only a path that exists can be mounted read-only, so a missing .git or .fq is an empty folder for as long as
-# any confined command runs. Removing it sooner would lift the mount, so each command holds a shared lock on the
-# workspace. The remover waits for that lock in a session of its own, which a killed process group leaves alive.
+# Only a path that exists can be mounted read-only, so a missing .git or .fq is an empty folder while any
+# confined command runs. Removing it sooner would lift the mount, so each command holds a shared lock on the
+# workspace. The remover waits for that lock in a session of its own, which outlives a killed process group.
 _WITH_PLACEHOLDERS = """\
 exec 9<{workspace} && {flock} -s 9 || exit 126
 made=
@@ -150,8 +150,8 @@ def _bubblewrap(layout: list[tuple[Path, Access]]) -> list[str]:
             sealed += ["--remount-ro", name]
         else:
             mounts += ["--ro-bind", "/dev/null", name]
-    # The command gets a session of its own, so it can reach no terminal and signal nothing outside. The sandbox's
-    # first process stays in the caller's process group, and everything inside ends with it.
+    # The command gets a session of its own, so it reaches no terminal and signals nothing outside. The
+    # sandbox's first process stays in the caller's process group, and everything inside ends with it.
     return [_tool("bwrap"), *options, *mounts, *sealed, "--", _tool("setsid"), "--wait"]
 
 

@@ -1,0 +1,191 @@
+"""The process that owns a command, so that the command outlives its worker and runs only once.
+
+A worker starts this file as a small server, which forks a wrapper for each socket that it is handed. The
+wrapper reads its job from the socket and closes it when the command has an outcome. A command's folder holds:
+
+    lock      held by the wrapper until there is an outcome; a second wrapper waits here, then leaves
+    claim     made exclusively just before the command starts
+    out.N     the output in segments, of which the first and the last two are kept
+    status    the outcome
+    stop      made by anyone, to end the command
+
+It runs without site-packages, so it imports nothing of fq's.
+"""
+
+import fcntl
+import json
+import os
+import select
+import signal
+import socket
+import sys
+import time
+from contextlib import suppress
+
+SEGMENT_BYTES = 1 << 20
+GRACE_SECONDS = 1.0
+POLL_SECONDS = 0.05
+
+
+class Output:
+    def __init__(self, pipe: int) -> None:
+        self.pipe = pipe
+        self.open = True
+        self.size = 0
+
+    def copy(self) -> bool:
+        """Move what has arrived from the pipe to the disk. False if nothing had."""
+        segment, used = divmod(self.size, SEGMENT_BYTES)
+        try:
+            data = os.read(self.pipe, SEGMENT_BYTES - used)
+        except BlockingIOError:
+            return False
+        self.open, self.size = bool(data), self.size + len(data)
+        # With the disk full or the folder gone, the command must still be able to write.
+        with suppress(OSError):
+            if data and not used and segment > 2:
+                os.unlink(f"out.{segment - 2}")
+        with suppress(OSError):
+            if data:
+                with open(f"out.{segment}", "ab", buffering=0) as file:
+                    file.write(data)
+        return self.open
+
+
+class Command:
+    def __init__(self, argv: list[str], cwd: str, env: dict[str, str], umask: int) -> None:
+        # A byte arrives here when the child exits, so that one select covers it and its output.
+        self._exited, notify = socket.socketpair()
+        notify.setblocking(False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.set_wakeup_fd(notify.detach(), warn_on_full_buffer=False)
+        reader, writer = os.pipe()
+        os.set_blocking(reader, False)
+        self.output = Output(reader)
+        self.exit_code: int | None = None
+        streams: list[tuple[object, ...]] = [(os.POSIX_SPAWN_DUP2, writer, stream) for stream in (1, 2)]
+        folder = os.open(".", os.O_RDONLY)
+        os.umask(umask)
+        try:
+            os.chdir(cwd)
+            defaults = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+            self.pid = os.posix_spawn(argv[0], argv, env, file_actions=streams, setsid=True, setsigdef=defaults)
+        finally:
+            os.umask(0o077)
+            os.fchdir(folder)
+            os.close(writer)
+
+    def pump(self, seconds: float) -> None:
+        sources: list[int] = [self._exited.fileno(), *([self.output.pipe] if self.output.open else [])]
+        ready = select.select(sources, [], [], seconds)[0]
+        if self.output.pipe in ready:
+            self.output.copy()
+        if self._exited.fileno() in ready:
+            self._exited.recv(64)
+        if self.exit_code is None:
+            pid, status = os.waitpid(self.pid, os.WNOHANG)
+            self.exit_code = os.waitstatus_to_exitcode(status) if pid else None
+
+    def supervise(self, timeout: float, max_output: float) -> str:
+        """Wait until the foreground exits. Returns why it had to be ended, or ""."""
+        deadline, cause = time.monotonic() + timeout, ""
+        while self.exit_code is None and not cause:
+            self.pump(POLL_SECONDS)
+            if self.exit_code is None:
+                over = {"timeout": time.monotonic() > deadline, "output": self.output.size > max_output}
+                cause = "stop" if os.path.exists("stop") else next((k for k in over if over[k]), "")
+        if cause:
+            self.end()
+        # Bounded, since a child left in the background may go on writing.
+        for _ in range(4):
+            if not self.output.copy():
+                break
+        return cause
+
+    def linger(self) -> None:
+        """Keep the pipe of what was started with `&` open, and stay able to end it."""
+        while self.output.open or self._signal(0):
+            if os.path.exists("stop"):
+                self.end()
+                return
+            self.pump(POLL_SECONDS * 5)
+
+    def end(self) -> None:
+        self._signal(signal.SIGTERM)
+        deadline = time.monotonic() + GRACE_SECONDS
+        while (self.exit_code is None or self.output.open) and time.monotonic() < deadline:
+            self.pump(POLL_SECONDS)
+        self._signal(signal.SIGKILL)
+
+    def _signal(self, number: int) -> bool:
+        if number and os.path.isdir("/proc"):
+            # Programs such as `timeout` leave the process group, but stay in the session.
+            for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+                with suppress(OSError):
+                    if os.getsid(pid) == self.pid and os.getpgid(pid) != self.pid:
+                        os.kill(pid, number)
+        with suppress(OSError):
+            os.killpg(self.pid, number)
+            return True
+        return False
+
+
+def claim() -> bool:
+    try:
+        os.close(os.open("claim", os.O_CREAT | os.O_EXCL, 0o600))
+    except FileExistsError:
+        return False
+    # After a power cut, a missing claim must still mean that the command never started.
+    folder = os.open(".", os.O_RDONLY)
+    os.fsync(folder)
+    os.close(folder)
+    return True
+
+
+def write_status(status: dict[str, object]) -> None:
+    with open("status.new", "wb", buffering=0) as file:
+        file.write(json.dumps(status).encode())
+    os.rename("status.new", "status")
+
+
+def wrap(worker: socket.socket) -> None:
+    os.setsid()
+    with worker.makefile("rb") as stream:
+        job = json.loads(stream.readline())
+    os.chdir(job["folder"])
+    lock = os.open("lock", os.O_CREAT | os.O_RDWR, 0o600)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    if os.path.exists("stop") or not claim():
+        return
+    try:
+        command = Command(job["argv"], job["cwd"], job["env"], job["umask"])
+    except (OSError, ValueError) as error:
+        write_status({"exit_code": None, "cause": f"It could not start: {error}"})
+        return
+    with suppress(OSError):
+        worker.send(b".")
+    cause = command.supervise(job["timeout"], job["max_output"])
+    write_status({"exit_code": command.exit_code, "cause": cause})
+    os.close(lock)
+    worker.close()
+    if not cause:
+        command.linger()
+
+
+def serve(worker: socket.socket) -> None:
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no wrapper is left a zombie
+    os.umask(0o077)
+    while handed := socket.recv_fds(worker, 1, 1)[1]:
+        os.set_inheritable(handed[0], False)
+        if os.fork() == 0:
+            try:
+                worker.close()
+                wrap(socket.socket(fileno=handed[0]))
+            finally:
+                os._exit(0)
+        os.close(handed[0])
+
+
+if __name__ == "__main__":
+    os.set_inheritable(int(sys.argv[1]), False)
+    serve(socket.socket(fileno=int(sys.argv[1])))
