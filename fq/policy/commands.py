@@ -2,17 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from fq.policy import danger, programs
-from fq.policy.git import read_git, split_git
-from fq.policy.options import NotReadOnly, Reading, Search
-from fq.policy.parts import IsGuarded, Part, path_part, shown
+from fq.policy import danger
+from fq.policy.git import split_git
+from fq.policy.options import NotReadOnly
+from fq.policy.parts import Part, PathTest, path_part, shown
 from fq.policy.paths import DEVICES, Hazard, Site, within
-from fq.policy.repository import tracked_files
-from fq.policy.secrets import is_secret_file
+from fq.policy.programs import READERS
+from fq.policy.reads import Reads
 from fq.policy.syntax import Command, Redirect, Script, parse
-from fq.policy.walk import searched_files
 from fq.policy.words import Word, expand, read_word
 from fq.policy.wrappers import inline_script, program, wrapped
 
@@ -24,20 +23,19 @@ _STARTS_WITH_CD = re.compile(r"\s*cd[ \t][^;&|<>()\n]+(?:&&|;|\n|\Z)")
 _ONLY_LIMITS = re.compile(r"timeout \d+[sm]? (?!-)|nice (?:-n \d+ )?(?!-)|time (?!-)")
 
 
-def command_parts(command: str, site: Site, is_guarded: IsGuarded) -> list[Part]:
-    """`is_guarded` tells which files a rule keeps from being read unasked."""
-    inspection = _Inspection(site, is_guarded)
+def command_parts(command: str, site: Site, is_guarded: PathTest | None) -> list[Part]:
+    inspection = _Inspection(Reads(site, is_guarded))
     inspection.add_script(command, _DEEPEST_NESTING)
     return inspection.parts
 
 
 class _Inspection:
-    def __init__(self, site: Site, is_guarded: IsGuarded) -> None:
-        self.site = site
-        self.is_guarded = is_guarded
+    def __init__(self, reads: Reads) -> None:
+        self.reads = reads
+        self.site = reads.site
         self.parts: list[Part] = []
         # A `cd` may be skipped or undone, so what follows is checked from every folder it could run in.
-        self.folders = [site.cwd]
+        self.folders = [self.site.cwd]
 
     def add_script(self, source: str, depth: int) -> None:
         script = parse(source)
@@ -63,28 +61,23 @@ class _Inspection:
             texts = expand(word, cwd, self.site.home)
             if texts is None:
                 self.doubt(f"uses {shown(word.text)}, whose value is not known")
-                texts = expand(
-                    read_word(re.sub(r"\$HOME\b|\$\{HOME\}", "~", word.text.strip('"'))), cwd, self.site.home
-                )
+                guess = read_word(re.sub(r"^\$(?:HOME\b|\{HOME\})", "~", word.text.replace('"', "")))
+                texts = expand(guess, cwd, self.site.home)
             found += texts or []
         return found
 
-    def add_paths(
-        self, paths: Iterable[str], cwd: str, *, writes: bool = False, contents: bool = True
-    ) -> None:
-        for path in dict.fromkeys(paths):
-            if path not in DEVICES:
-                self.parts.append(path_part(self.site, path, cwd, writes=writes, contents=contents))
+    def add_writes(self, paths: Sequence[str], cwd: str) -> None:
+        self.parts += [path_part(self.site, path, cwd, writes=True) for path in paths if path not in DEVICES]
 
     def add_redirect(self, redirect: Redirect) -> None:
         if redirect.target.text.startswith(("/dev/tcp/", "/dev/udp/")):
             self.parts.append(Part("unclear", "high", "opens a network connection"))
-        elif not redirect.target.known and redirect.writes:
-            self.parts.append(
-                Part("unclear", "high", f"writes to {shown(redirect.target.text)}", focused=True)
-            )
         for cwd in self.folders:
-            self.add_paths(self.arguments([redirect.target], cwd), cwd, writes=redirect.writes)
+            paths = self.arguments([redirect.target], cwd)
+            if redirect.writes:
+                self.add_writes(paths, cwd)
+            else:
+                self.parts += self.reads.of_paths(paths, cwd)
 
     def change_folder(self, command: Command, *, certainly: bool) -> None:
         self.parts.append(Part("command", "read-only", "changes folder", focused=True, words=command.words))
@@ -94,9 +87,10 @@ class _Inspection:
             if len(targets) != 1 or targets[0].startswith("-") or command.assigned:
                 self.doubt("changes to a folder that is not known")
                 continue
-            self.add_paths(targets, cwd, contents=False)
+            self.parts += self.reads.of_paths(targets, cwd, contents=False)
             spelled, real = self.site.names(targets[0], cwd)
-            if spelled != real and os.path.realpath(spelled) != real or self._via_link(spelled, real):
+            # Past a link, bash's `cd ..` and a program's `..` lead to different folders.
+            if spelled != real and (within(spelled, self.site.workspace) or ".." in targets[0]):
                 self.doubt("changes folder through a link")
             reached.append(real)
         if certainly and reached and os.path.isdir(reached[0]) and os.access(reached[0], os.X_OK):
@@ -105,10 +99,6 @@ class _Inspection:
         if len(self.folders) > _MOST_FOLDERS:
             self.doubt("changes folder too often to follow", opaque=True)
             del self.folders[_MOST_FOLDERS:]
-
-    def _via_link(self, spelled: str, real: str) -> bool:
-        """After such a move, bash's `cd ..` and a program's `..` lead to different folders."""
-        return spelled != real and within(spelled, self.site.workspace)
 
     def add_command(self, command: Command, script: Script, depth: int) -> None:
         words = _without_limits(command.words)
@@ -130,59 +120,10 @@ class _Inspection:
             self.parts.append(Part("command", "read-only", "only reads", True, words=words, inner=inner))
 
     def add_reads(self, words: Sequence[Word], cwd: str) -> None:
-        name, arguments = words[0].text, self.arguments(words[1:], cwd)
+        arguments = self.arguments(words[1:], cwd)
         if not all(word.known for word in words):
             raise NotReadOnly("")
-        if name == "git" and arguments != ["--version"]:
-            self.add_git_reads(arguments, cwd)
-        else:
-            self.add_reading(programs.reading(name, arguments), cwd)
-
-    def add_reading(self, reading: Reading, cwd: str) -> None:
-        self.add_paths(reading.files, cwd)
-        self.add_paths(reading.listed, cwd, contents=False)
-        if reading.search:
-            for root in reading.search.roots:
-                self.add_search(os.path.realpath(os.path.join(cwd, root)), reading.search)
-
-    def add_search(self, root: str, search: Search) -> None:
-        self.add_paths([root], root)
-        if not os.path.isdir(root):
-            return
-        if not within(root, self.site.workspace):
-            self.parts.append(
-                Part("unclear", "high", f"searches all of {shown(root)}, outside the workspace")
-            )
-            return
-        self.add_sensitive(searched_files(root, search, self.site.workspace))
-
-    def add_sensitive(self, files: Iterable[str]) -> None:
-        """Of many files in the workspace, add those that cannot be read unasked."""
-        site, start = self.site, len(self.site.workspace.rstrip("/"))
-        private = tuple(folder + "/" for folder in site.private if within(folder, site.workspace))
-        added = 0
-        for path in files:
-            inside = path[start:]
-            hidden = (site.broad and "/." in inside) or path.startswith(private)
-            if hidden or is_secret_file(inside) or self.is_guarded(path):
-                self.add_paths([path], site.cwd)
-                if (added := added + 1) == 100:
-                    self.doubt("reads many files that are guarded", opaque=True)
-                    return
-
-    def add_git_reads(self, arguments: Sequence[str], cwd: str) -> None:
-        git = read_git(arguments)
-        folder = os.path.realpath(os.path.join(cwd, git.folder))
-        self.add_paths([folder], cwd, contents=False)
-        self.add_paths(git.names, folder)
-        root, tracked = tracked_files(folder, self.site.workspace)
-        if git.contents:
-            plain = git.limited_to and not re.search(r"[*?\[:\\]", "".join(git.limited_to))
-            limits = (
-                [os.path.normpath(os.path.join(folder, path)) for path in git.limited_to] if plain else []
-            )
-            files = (f"{root}/{path}" for path in tracked)
-            self.add_sensitive(f for f in files if not limits or any(within(f, limit) for limit in limits))
+        self.parts += self.reads.of_command(words[0].text, arguments, cwd)
 
     def follow(self, words: Sequence[Word], script: Script, depth: int) -> list[list[Word]]:
         """Note the paths of a command that is not read-only. Returns the commands that it runs in turn."""
@@ -203,16 +144,15 @@ class _Inspection:
 
     def add_named_paths(self, name: str, arguments: Sequence[str], cwd: str) -> None:
         written = danger.written_paths(name, arguments)
-        self.add_paths(written, cwd, writes=True)
-        for text in set(arguments).difference(written, DEVICES):
-            path = text.rpartition("=")[2].lstrip("@")
-            if os.path.lexists(os.path.join(cwd, path)):
-                part = path_part(self.site, path, cwd, writes=False)
-                # Any program may read outside the workspace; naming such a path is no worse.
-                if part.hazard is not Hazard.OUTSIDE or name in programs.READERS or name == "cp":
-                    self.parts.append(part)
-                elif self.is_guarded(part.names[1]):
-                    self.parts.append(part)
+        self.add_writes(written, cwd)
+        named = (text.rpartition("=")[2].lstrip("@") for text in arguments if text not in written)
+        existing = (path for path in named if path and os.path.lexists(os.path.join(cwd, path)))
+        is_guarded = self.reads.is_guarded
+        for part in self.reads.of_paths(existing, cwd):
+            # Any program may read outside the workspace, so it counts only for those whose job that is.
+            counts = part.hazard is not Hazard.OUTSIDE or name in READERS or name == "cp"
+            if counts or (is_guarded and is_guarded(part.names[1])):
+                self.parts.append(part)
 
 
 def _moves_first(source: str, script: Script) -> bool:

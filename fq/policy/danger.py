@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
+from itertools import pairwise
 
 from fq.policy.git import split_git
 from fq.policy.programs import READERS
@@ -107,7 +108,7 @@ def written_paths(name: str, arguments: Sequence[str]) -> list[str]:
         return operands
     named = [text.partition("=")[2] for text in arguments if re.match("--(?:output|target-directory)=", text)]
     option = {"sort": "-o", "tree": "-o", "cp": "-t", "ln": "-t", "install": "-t"}.get(name)
-    named += [value for before, value in zip(arguments, arguments[1:], strict=False) if before == option]
+    named += [value for before, value in pairwise(arguments) if before == option]
     if name in ("sed", "perl") and any(re.match("-[a-zA-Z]*i|--in-place", text) for text in arguments):
         return operands[1:]
     return named or (operands[1:][-1:] if name in _WRITE_THE_LAST_OPERAND else [])

@@ -7,12 +7,10 @@ from typing import Literal
 
 from fq.policy.action import Action, Place, Risk
 from fq.policy.commands import command_parts
-from fq.policy.danger import danger
-from fq.policy.parts import IsGuarded, Part, path_part
+from fq.policy.parts import Part, PathTest, path_part
 from fq.policy.paths import Hazard, Site
-from fq.policy.rules import SHELL_TOOL, Rule, Rules, parse_rule
-from fq.policy.secrets import is_secret_file
-from fq.policy.words import Word
+from fq.policy.rules import SHELL_TOOL, Rules
+from fq.policy.ruleset import RuleSet
 
 Policy = Literal["ask", "focused", "auto", "never"]
 Sandbox = Literal["on", "off", "missing"]
@@ -23,7 +21,7 @@ _RISKS: tuple[Risk, ...] = ("read-only", "low", "high")
 
 @dataclass(frozen=True)
 class Decision:
-    """`always` holds the allow rules that would let this call pass from now on, if it is safe to offer any."""
+    """`always` holds the allow rules that would let this call pass from now on, if any are safe."""
 
     verdict: Verdict
     risk: Risk
@@ -36,8 +34,9 @@ def decide(
     action: Action, place: Place, policy: Policy, rules: Rules, *, sandbox: Sandbox, all_for_run: bool = False
 ) -> Decision:
     site = Site(place)
-    allow, ask, deny = (_RuleSet(texts, action.tool, site) for texts in (rules.allow, rules.ask, rules.deny))
-    parts = _parts(action, site, lambda path: ask.guards(path) or deny.guards(path))
+    allow, ask, deny = (RuleSet(texts, action.tool, site) for texts in (rules.allow, rules.ask, rules.deny))
+    guarded = RuleSet([*rules.ask, *rules.deny], action.tool, site)
+    parts = _parts(action, site, guarded.guards if guarded.paths["read"] else None)
     risk = _worst(parts).risk
     if rule := deny.catching(parts):
         return Decision("deny", risk, f"the rule {rule.text} denies it")
@@ -61,10 +60,10 @@ def decide(
     return _by_policy(needed, policy, sandbox if is_command else None, site, all_for_run)
 
 
-def may_read(place: Place, rules: Rules) -> IsGuarded:
+def may_read(place: Place, rules: Rules) -> PathTest:
     """For tools that read whole folders: a test of each absolute path, false for those to leave out."""
     site = Site(place)
-    guarded = _RuleSet([*rules.ask, *rules.deny], "search", site)
+    guarded = RuleSet([*rules.ask, *rules.deny], "search", site)
 
     def test(path: str) -> bool:
         return site.hazard(path, path, writes=False) in (None, Hazard.OUTSIDE) and not guarded.guards(path)
@@ -95,7 +94,7 @@ def _worst(parts: Sequence[Part]) -> Part:
     return max(parts, key=lambda part: (_RISKS.index(part.risk), not part.focused, part.kind == "command"))
 
 
-def _parts(action: Action, site: Site, is_guarded: IsGuarded) -> list[Part]:
+def _parts(action: Action, site: Site, is_guarded: PathTest | None) -> list[Part]:
     try:
         parts = command_parts(action.command, site, is_guarded) if action.command else []
         for paths, writes in ((action.reads, False), (action.writes, True)):
@@ -108,65 +107,3 @@ def _parts(action: Action, site: Site, is_guarded: IsGuarded) -> list[Part]:
     reason = f"calls {action.tool}, which can " + ("change files" if inside else "act outside the workspace")
     always = action.tool if re.fullmatch(r"[\w.-]+", action.tool) and action.tool != SHELL_TOOL else ""
     return [*parts, Part("tool", "low", reason, focused=inside, always=always)]
-
-
-class _RuleSet:
-    """One list of rules, as it applies to a call of one tool."""
-
-    def __init__(self, texts: Sequence[str], tool: str, site: Site) -> None:
-        rules = [parse_rule(text) for text in texts]
-        self.site = site
-        self.whole = [rule for rule in rules if not (rule.words or rule.pattern) and rule.names_tool(tool)]
-        self.commands = [rule for rule in rules if rule.words]
-        self.paths = {
-            "read": [rule for rule in rules if rule.is_about_paths(tool, writes=False)],
-            "write": [rule for rule in rules if rule.is_about_paths(tool, writes=True)],
-        }
-        self._loose: dict[Rule, re.Pattern[str]] = {}
-
-    def _loosely_matches(self, rule: Rule, path: str) -> bool:
-        if rule not in self._loose:
-            self._loose[rule] = rule.paths(self.site, loosely=True)
-        return self._loose[rule].fullmatch(path) is not None
-
-    def guards(self, path: str) -> bool:
-        return any(self._loosely_matches(rule, path) for rule in self.paths["read"])
-
-    def catching(self, parts: Sequence[Part], *, possibly: bool = False) -> Rule | None:
-        """The first ask or deny rule that applies, or with `possibly`, that cannot be ruled out."""
-        for rule in self.whole:
-            return rule
-        for part in parts:
-            for rule in self.paths.get(part.kind, ()):
-                if any(self._loosely_matches(rule, name) for name in part.names):
-                    return rule
-            for rule in self.commands:
-                outcomes = [rule.catches(words) for words in (part.words, *part.inner)]
-                if True in outcomes or (possibly and (None in outcomes or part.kind == "opaque")):
-                    return rule
-        return None
-
-    def covers(self, part: Part) -> bool:
-        """Whether an allow rule lets the part pass. What is high risk takes a rule that names that risk."""
-        if part.kind in ("unclear", "opaque"):
-            return False
-        if self.whole and part.risk == "low" and (part.hazard is None or self.whole[0].tool != SHELL_TOOL):
-            return True
-        if part.kind == "command":
-            return any(rule.starts(part.words) and self._names_danger(rule, part) for rule in self.commands)
-        return any(
-            rule.paths(self.site, loosely=False).fullmatch(part.names[1]) and self._names_hazard(rule, part)
-            for rule in self.paths.get(part.kind, ())
-        )
-
-    def _names_danger(self, rule: Rule, part: Part) -> bool:
-        if part.risk != "high" or len(rule.words) == len(part.words):
-            return True
-        named = [Word(text) for text in rule.words]
-        return danger(named) == danger(part.words) and not any(map(danger, part.inner))
-
-    def _names_hazard(self, rule: Rule, part: Part) -> bool:
-        if part.hazard is None or (part.hazard is Hazard.SECRET and is_secret_file(rule.pattern)):
-            return True
-        folder, _ = rule.anchor(self.site)
-        return self.site.hazard(folder, folder, writes=part.kind == "write") is part.hazard

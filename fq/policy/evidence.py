@@ -15,8 +15,8 @@ RANKS: tuple[Rank, ...] = ("check", "tests", "smoke", "behaviour")
 
 _CODE = re.compile(
     r"\.(?:py[ix]?|ipynb|[cm]?[jt]sx?|vue|svelte|astro|go|rs|[ch](?:pp|xx)?|cc|hh|cu|mm?|java|kts?|scala|groovy"
-    r"|gradle|cs|fs|swift|rb|php|p[lm]|lua|r|jl|dart|exs?|erl|hs|mli?|clj[sc]?|zig|nim|sol|(?:ba|z)?sh|fish|ps1"
-    r"|sql|proto|tf|nix|cmake|mk)$"
+    r"|gradle|cs|fs|swift|rb|php|p[lm]|lua|r|jl|dart|exs?|erl|hs|mli?|clj[sc]?|zig|nim|sol"
+    r"|(?:ba|z)?sh|fish|ps1|sql|proto|tf|nix|cmake|mk)$"
     r"|(?:^|/)(?:makefile|justfile|dockerfile|gemfile|rakefile|cmakelists\.txt|pyproject\.toml|cargo\.toml"
     r"|package\.json|tsconfig\.json|go\.mod|pom\.xml|setup\.cfg)$"
 )
@@ -28,7 +28,7 @@ _KINDS: tuple[tuple[Rank, re.Pattern[str]], ...] = (
     (
         "tests",
         re.compile(
-            r"(?:pytest|py\.test|unittest|doctest|tox|nox|jest|vitest|mocha|ava|rspec|phpunit|ctest|bats|prove) "
+            r"(?:pytest|py\.test|unittest|doctest|tox|nox|jest|vitest|mocha|ava|rspec|phpunit|ctest|bats) "
             rf"|{_TASK}(?:tests?|t|spec|verify)(?:[:_-]\S+)? |{_BUILDER}(?:test|nextest) |node --test "
             r"|(?:python )?(?:manage\.py|rails) test "
             r"|(?:(?:python|node|ruby|bash|sh) )?(?:\S*/)?(?:(?:run[_-]?)?tests?(?:_\w+)?|\w+[_.]test)\.\w+ "
@@ -41,7 +41,8 @@ _KINDS: tuple[tuple[Rank, re.Pattern[str]], ...] = (
             r"|rustc|gcc|g\+\+|cc|clang|clang\+\+|ninja|golangci-lint|phpstan|lint-imports) "
             r"|(?:ruff|ty|biome|deno) (?:check|lint) |(?:bash|sh|zsh) -n |node (?:--check|-c) |ruby -c |php -l "
             rf"|{_BUILDER}(?:build|check|clippy|vet|compile|analyze) |cmake --build |terraform validate "
-            rf"|{_TASK}(?:build|lint|check|type-?check|compile|package|all)(?:[:_-]\S+)? |make (?:-j\S* )?\Z"
+            rf"|{_TASK}(?:build|lint|check|type-?check|compile|package|all)(?:[:_-]\S+)? "
+            r"|make (?:-j\S* )?\Z"
         ),
     ),
     (
@@ -53,18 +54,19 @@ _KINDS: tuple[tuple[Rank, re.Pattern[str]], ...] = (
     ),
 )
 _RUNS_NOTHING = re.compile(
-    r" (?:--version|--help|-h|--collect-only|--co|--fixtures|--markers|--setup-plan|--list|-list|--listTests"
-    r"|--no-run|--dry-run|--init|--exit-zero|--if-present|-DskipTests) |^(?:make|just) (?:\S+ )*?-[niq] "
+    r" (?:--version|--help|-h|--collect-only|--co|--fixtures|--markers|--setup-plan|--?list"
+    r"|--listTests|--no-run|--dry-run|--init|--exit-zero|--if-present|-DskipTests) |^(?:make|just) (?:\S+ )*?-[niq] "
     r"|^\S+ (?:run )?(?:install|add|remove|i) "
 )
 _NOT_THE_PROJECT = {"pip", "venv", "ensurepip", "black", "isort", "ruff", "json.tool", "http.server", "site"}
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 _SOME = r"[1-9]\d*+"
 _FAILED = re.compile(
-    rf"^[= ]*+(?:\d+ \w+, )*{_SOME} (?:failed|errors?)\b.* in \d|^FAILED \(|^test result: FAILED|^(?:--- )?FAIL\b"
-    rf"|^ *+(?:Tests|Test Suites|Test Files):? +{_SOME} failed|^ *+{_SOME} failing|^[#ℹ] fail {_SOME}"
-    rf"|^\d+ (?:examples?|tests?), {_SOME} failures?|^Found {_SOME} errors?(?! \(\d+ fixed, 0 )|BUILD FAIL"
-    r"|^!+ (?:Interrupted|KeyboardInterrupt)|^error(?:\[E\d+\]|: could not compile)|^make.*: \*\*\*",
+    rf"^[= ]*+(?:\d+ \w+, )*{_SOME} (?:failed|errors?)\b.* in \d|^FAILED \(|^test result: FAILED"
+    rf"|^(?:--- )?FAIL\b|^ *+(?:Tests|Test Suites|Test Files):? +{_SOME} failed|^ *+{_SOME} failing"
+    rf"|^[#ℹ] fail {_SOME}|^\d+ (?:examples?|tests?), {_SOME} failures?|BUILD FAIL|^make.*: \*\*\*"
+    rf"|^Found {_SOME} errors?+(?! \(\d+ fixed, 0 )|^!+ (?:Interrupted|KeyboardInterrupt)"
+    r"|^error(?:\[E\d+\]|: could not compile)",
     re.MULTILINE,
 )
 _TESTS_PASSED = re.compile(
@@ -75,9 +77,10 @@ _TESTS_PASSED = re.compile(
 )
 _CHECK_PASSED = re.compile(r"^All checks passed!|^Success: no issues found|^0 errors, ", re.MULTILINE)
 _NO_TESTS = re.compile(
-    r"no tests ran|^Ran 0 tests|running 0 tests|\[no test files\]|no tests to run|No tests? (?:files |were )?found"
-    r"|^ *+0 passing|^[#ℹ] (?:tests|pass) 0$|^0 examples|no test specified|Nothing to be done for .test"
-    r"|^[= ]*+\d+ (?:skipped|deselected)\b.* in \d|^test result: ok\. 0 passed|^Tests: +\d+ skipped, \d+ total",
+    r"no tests ran|^Ran 0 tests|running 0 tests|\[no test files\]|no tests to run|no test specified"
+    r"|No tests? (?:files |were )?found|^ *+0 passing|^[#ℹ] (?:tests|pass) 0$|^0 examples"
+    r"|Nothing to be done for .test|^[= ]*+\d+ (?:skipped|deselected)\b.* in \d"
+    r"|^test result: ok\. 0 passed|^Tests: +\d+ skipped, \d+ total",
     re.MULTILINE,
 )
 _ALL_SKIPPED = re.compile(r"^Ran (\d+) tests? in .*\s+OK \(skipped=\1\)", re.MULTILINE)

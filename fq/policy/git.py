@@ -79,12 +79,18 @@ _PUBLIC_SETTINGS = re.compile(r"(?:user|core|branch|init|pull|push)\.[\w./-]+|re
 
 @dataclass(frozen=True)
 class GitReading:
-    """`names` may be paths or revisions. With `contents`, the text of tracked files is shown."""
+    """`names` may be paths or revisions, and `from_root` are the paths of `REVISION:PATH`.
+
+    With `shows_named`, the text of named files is shown. With `shows_tracked`, so is that of every tracked
+    file, or of those within `limits`.
+    """
 
     folder: str
     names: list[str]
-    contents: bool
-    limited_to: list[str]
+    from_root: list[str]
+    shows_named: bool
+    shows_tracked: bool
+    limits: list[str]
 
 
 def split_git(arguments: Sequence[str]) -> int:
@@ -111,12 +117,24 @@ def read_git(arguments: Sequence[str]) -> GitReading:
     if any(re.search(r"%G|%\(\*?signature", text) for text in found.values("--format", "--pretty", "--sort")):
         raise NotReadOnly("with a format that runs gpg")
     operands = found.operands[name == "grep" and not found.has("-e") :]
-    # `REVISION:PATH` and `:(magic)PATH` name a path too.
-    names = operands + [re.sub(r"^.*[:)]", "", text) for text in operands if ":" in text]
-    limits = rest[rest.index("--") + 1 :] if "--" in rest and not found.has("--follow") else []
-    one_file = name in ("show", "cat-file") and operands and all(re.search(r"\w:\w", t) for t in operands)
-    contents = _shows_contents(name, found) and not one_file
-    return GitReading(before[1] if before else ".", names, contents, [t for t in limits if t in operands])
+    in_revisions = [re.sub(r"^.*[:)]", "", text) for text in operands if ":" in text]
+    whole_files = name in ("show", "cat-file") and operands and all(re.search(r"\w:\w", t) for t in operands)
+    contents = _shows_contents(name, found)
+    return GitReading(
+        folder=before[1] if before else ".",
+        names=operands + in_revisions,
+        from_root=in_revisions,
+        shows_named=contents or name in ("blame", "show", "cat-file"),
+        shows_tracked=contents and not whole_files,
+        limits=[] if found.has("--follow") else _limits(rest, operands),
+    )
+
+
+def _limits(rest: list[str], operands: list[str]) -> list[str]:
+    """The operands that narrow the command if they are paths. Nothing if one is a pattern."""
+    if any(re.search(r"[*?\[:\\]", text) for text in operands):
+        return []
+    return [text for text in rest[rest.index("--") :] if text in operands] if "--" in rest else operands
 
 
 def _changes_things(name: str, rest: Sequence[str], found: Arguments) -> bool:

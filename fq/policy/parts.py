@@ -12,16 +12,17 @@ from fq.policy.paths import Hazard, Site, within
 from fq.policy.words import Word
 
 Kind = Literal["tool", "command", "read", "write", "unclear", "opaque"]
-IsGuarded = Callable[[str], bool]
+PathTest = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
 class Part:
     """One thing that an action does.
 
-    `focused` says whether the policy of that name lets it pass. `always` is an allow rule that would cover it.
-    A command has `words`, and `inner` holds the commands that it runs in turn. A path has `names`: as spelled,
-    and where it leads. What is `unclear` is not understood; what is `opaque` may also hide a command.
+    `focused` says whether that policy lets it pass, and `always` is an allow rule that would cover it.
+    A command has `words`, and `inner` holds the commands that it runs in turn.
+    A path has two `names`: as it is spelled, and where it leads.
+    What is `unclear` is not understood. What is `opaque` may also hide a command.
     """
 
     kind: Kind

@@ -38,7 +38,12 @@ class Site:
     def names(self, path: str, cwd: str) -> tuple[str, str]:
         """The absolute path as it is spelled, and where it leads."""
         joined = os.path.join(cwd, path)
-        return os.path.normpath(joined), os.path.realpath(joined)
+        spelled = os.path.normpath(joined)
+        if spelled.startswith(("/proc/", "/dev/fd/")):  # these lead elsewhere for each process
+            return spelled, spelled
+        real = os.path.realpath(joined)
+        # After a loop of links, realpath leaves the rest of the path unresolved.
+        return spelled, os.path.realpath(real) if ".." in path else real
 
     def is_private(self, path: str) -> bool:
         # A workspace that was made inside one of fq's folders is still the user's.

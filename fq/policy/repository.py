@@ -1,11 +1,14 @@
-"""Whether git can be trusted to only read in a repository: its config and hooks can name programs to run."""
+"""Whether git will only read in a repository, whose config and hooks can name programs to run."""
 
 import os
 import re
 import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 from fq.policy.options import NotReadOnly
+from fq.policy.secrets import is_secret_file
 
 _INERT_SETTINGS = re.compile(
     r"""core\.(?:repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks
@@ -24,21 +27,30 @@ _MOST_SUBMODULE_LEVELS = 8
 Stamp = tuple[int, ...]
 
 
-def tracked_files(folder: str, workspace: str) -> tuple[str, tuple[str, ...]]:
-    """The root of the repository around `folder`, and its files. Raises NotReadOnly if it may run programs."""
+@dataclass(frozen=True)
+class Tracked:
+    """Files in the index, named from the root of the repository."""
+
+    files: Sequence[str] = ()
+    secret: Sequence[str] = ()
+    submodules: Sequence[str] = ()
+
+
+def tracked_files(folder: str, workspace: str) -> tuple[str, Tracked]:
+    """The root, if any, and files of the repository at `folder`. Raises NotReadOnly if it may run things."""
     root = folder
     while not os.path.lexists(os.path.join(root, ".git")):
         if os.path.lexists(os.path.join(root, "HEAD")):
             raise NotReadOnly("in what may be a bare repository")
         if root == "/":
-            return workspace, ()
+            return "", Tracked()
         root = os.path.dirname(root)
     if len(root) < len(workspace):
         raise NotReadOnly("in a repository that reaches outside the workspace")
     return root, _inspect(root, _MOST_SUBMODULE_LEVELS)
 
 
-def _inspect(root: str, levels: int) -> tuple[str, ...]:
+def _inspect(root: str, levels: int) -> Tracked:
     git_dir = os.path.join(root, ".git")
     if os.path.isfile(git_dir):
         git_dir = _pointer(git_dir, root)
@@ -56,11 +68,11 @@ def _inspect(root: str, levels: int) -> tuple[str, ...]:
     # The one hook that status and diff run, when they refresh the index.
     if any(os.path.exists(os.path.join(folder, "post-index-change")) for folder in hooks):
         raise NotReadOnly("in a repository with a post-index-change hook")
-    files, submodules = _index(git_dir, _stamp(os.path.join(git_dir, "index")))
-    for submodule in submodules:
+    tracked = _index(git_dir, _stamp(os.path.join(git_dir, "index")))
+    for submodule in tracked.submodules:
         if os.path.lexists(os.path.join(root, submodule, ".git")):
             _inspect(os.path.join(root, submodule), levels - 1)
-    return files
+    return tracked
 
 
 def _pointer(file: str, base: str) -> str:
@@ -83,12 +95,12 @@ def _settings(file: str, stamp: Stamp) -> list[tuple[str, str]]:
     return [entry.partition("\n")[::2] for entry in entries]
 
 
-@lru_cache(maxsize=32)
-def _index(git_dir: str, stamp: Stamp) -> tuple[tuple[str, ...], list[str]]:
-    """The tracked files, and the submodules among them."""
+@lru_cache(maxsize=8)
+def _index(git_dir: str, stamp: Stamp) -> Tracked:
     entries = _git(f"--git-dir={git_dir}", "--work-tree=/", "ls-files", "--stage", "-z") if stamp else []
     submodules = [entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]
-    return tuple(entry.partition("\t")[2] for entry in entries), submodules
+    files = [entry.partition("\t")[2] for entry in entries]
+    return Tracked(files, list(filter(is_secret_file, files)), submodules)
 
 
 def _git(*arguments: str) -> list[str]:

@@ -47,7 +47,7 @@ def _paths(found: Arguments) -> list[str]:
 
 def _name_globs(globs: Sequence[str]) -> list[str]:
     """The globs, if they all speak of a file's name alone. Otherwise one that matches every file."""
-    names = []
+    names: list[str] = []
     for glob in globs:
         choice = re.fullmatch(r"(.*)\{([\w,]+)\}", glob := glob.removeprefix("**/"))
         names += [choice[1] + ending for ending in choice[2].split(",")] if choice else [glob]

@@ -44,6 +44,7 @@ _SHORTEST_SECRET = 8
 
 _MARKER = re.compile(r"\[fq-redacted:[a-z-]+\]")
 _KEY_LINE = r"(?:\\[rn]|[\s\"'+,:>#|-]|\d+[:\t-]){1,40}+(?:[A-Za-z0-9+/=]{4,}+|Proc-Type:.*|DEK-Info:.*)"
+_KEY_BODY = rf"(?=[\s\S]{{0,200}}?[A-Za-z0-9+/]{{40}})(?:{_KEY_LINE})+"
 # Each shape starts with fixed text, which the regular expression engine finds quickly.
 _SHAPES = tuple(
     (kind, re.compile(pattern))
@@ -62,7 +63,7 @@ _SHAPES = tuple(
         ("slack-token", r"xox[abeprs]-\d[A-Za-z0-9-]{20,}"),
         ("stripe-key", r"sk_live_[A-Za-z0-9]{20,}"),
         ("jwt", r"eyJ(?<![\w-]eyJ)[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{20,}"),
-        ("private-key", rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----(?P<secret>(?:{_KEY_LINE})+)"),
+        ("private-key", rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----(?P<secret>{_KEY_BODY})"),
     )
 )
 _URL_PASSWORD = re.compile(r"://[^\s:/@'\"]{0,100}+:(?P<secret>[^\s/@'\"]{1,200}+)@")

@@ -5,9 +5,13 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from fq.policy.options import NotReadOnly, Search
+from fq.policy.options import Search
 
 MOST_ENTRIES = 200_000
+
+
+class Unchecked(Exception):
+    """Its message says why the files could not all be listed."""
 
 
 def _matcher(globs: Sequence[str]) -> re.Pattern[str]:
@@ -25,7 +29,7 @@ def searched_files(root: str, search: Search, workspace: str) -> Iterator[str]:
         folder, ignored = pending.pop()
         entries = _entries(folder)
         if (seen := seen + len(entries)) > MOST_ENTRIES:
-            raise NotReadOnly(f"over more than {MOST_ENTRIES:,} files")
+            raise Unchecked(f"searches more than {MOST_ENTRIES:,} files")
         ignored = ignored and ignored.entering(folder, {entry.name for entry in entries})
         for entry in entries:
             name, is_folder = entry.name, entry.is_dir(follow_symlinks=False)
@@ -35,7 +39,7 @@ def searched_files(root: str, search: Search, workspace: str) -> Iterator[str]:
                 continue
             if entry.is_symlink():
                 if search.follows_links:
-                    raise NotReadOnly("over a folder that holds links")
+                    raise Unchecked("follows links in a folder")
             elif is_folder:
                 pending += [] if skipped_folders.match(name) else [(entry.path, ignored)]
             elif (chosen or not search.only) and not skipped_files.match(name):

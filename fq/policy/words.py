@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 
 MOST_MATCHES = 5000
+_MOST_WILD_LEVELS = 4
 
 _PIECE = re.compile(
     r"""'(?P<single>[^']*)'
@@ -68,7 +69,7 @@ def expand(word: Word, cwd: str, home: str) -> list[str] | None:
     # Before version 5.2, bash lets `.*` match the parent directory.
     if any(part != ".." and part[:1] == "." and fnmatch.fnmatch("..", part) for part in pattern.split("/")):
         return None
-    if pattern.count("/") > 40:
+    if sum(map(glob.has_magic, pattern.split("/"))) > _MOST_WILD_LEVELS:
         return None
     matches = list(itertools.islice(glob.iglob(pattern, root_dir=cwd), MOST_MATCHES + 1))
     return None if len(matches) > MOST_MATCHES else sorted(matches) or [text]
