@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from fq.core.messages import Message
 from fq.models.anthropic_reply import AnthropicDraft
 from fq.models.draft import Draft
-from fq.models.payload import Json, conversions, fitting_id, fitting_name, sent_images, words_of
+from fq.models.payload import Json, conversions, fitting_id, fitting_name, own_echo, sent_images, words_of
 from fq.models.providers import Endpoint
 from fq.models.request import Request
 
@@ -100,8 +100,7 @@ class AnthropicChat(ChatAnthropic):
         )
 
     def _assistant_blocks(self, message: Message) -> list[Any]:
-        own = message.echo.get("model") == f"{self.provider}:{self.model}"
-        thoughts = message.echo.get("thoughts", []) if own else []
+        thoughts = own_echo(message, self.provider, self.model).get("thoughts", [])
         blocks = [thought["block"] for thought in thoughts if not thought["calls_before"]]
         if message.text.strip() or not message.calls:
             blocks.append(_text(words_of(message)))

@@ -9,7 +9,7 @@ from fq.models.providers import Endpoint
 from fq.models.refusals import stream_refusal
 from fq.models.request import Listener, Reply, Request
 
-_CUT_OFF = ("max_tokens", "model_context_window_exceeded", "refusal")
+_CUT_OFF = ("max_tokens", "model_context_window_exceeded", "refusal", "schema_enforcement_failed")
 
 
 class AnthropicDraft(Draft):

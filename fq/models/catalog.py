@@ -12,14 +12,20 @@ if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, Provider
 
 
+# Their model lists give each window.
+_LIST_WINDOWS = ("mistral", "openrouter")
+
+
 def context_window(endpoint: Endpoint, env: Mapping[str, str]) -> int | None:
     """None if it is unknown."""
     if PROVIDERS[endpoint.provider].local:
         # A local server's window is a setting, often far below what the model could take.
         return served_window(endpoint, env)
     listed = _listed(endpoint)
-    served = served_window(endpoint, env) if endpoint.local and not listed else None
-    return served or (listed[1].context_window if listed else None)
+    window = listed[1].context_window if listed else None
+    if endpoint.local or (window is None and endpoint.provider in _LIST_WINDOWS):
+        return served_window(endpoint, env) or window
+    return window
 
 
 def cost(endpoint: Endpoint, usage: Usage) -> float | None:

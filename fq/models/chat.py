@@ -1,16 +1,20 @@
 """One model call: send the request, stream the reply, and retry what may pass."""
 
+import importlib
 import json
 import random
 import threading
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pydantic_core import PydanticSerializationError, to_json
 
 from fq.core.stop import Stop
+from fq.models.concessions import concessions_to
+from fq.models.draft import Draft
 from fq.models.errors import ModelError
+from fq.models.payload import Json
 from fq.models.providers import Endpoint
 from fq.models.request import Listener, Reply, Request
 from fq.models.stream import read_body
@@ -39,12 +43,19 @@ def complete(
 ) -> Reply:
     """Raises ModelError, or Stopped as soon as `stop` is set."""
     listener, stop = listener or Listener(), stop or Stop()
-    payload = _chat_model(endpoint).payload(request)
+    concessions = concessions_to(endpoint)
     failures = 0
     while True:
+        model = _chat_model(endpoint, concessions.use_responses)
+        request = concessions.trim_request(request)
+        payload = concessions.trim_payload(model.payload(request))
         try:
-            return _attempt(endpoint, request, payload, env, listener, stop)
+            return _attempt(model.path, payload, model.draft(endpoint, request, listener), env, stop)
         except ModelError as error:
+            if lesser := concessions.concede(error, request, payload):
+                request = lesser
+                listener.restart("")
+                continue
             if not error.transient or failures >= retries or (error.retry_after or 0) > LONGEST_WAIT_SECONDS:
                 raise
             listener.restart(str(error).splitlines()[0])
@@ -53,22 +64,14 @@ def complete(
 
 
 def warm_up(protocol: str) -> None:
-    """Do a protocol's slow imports ahead of its first call."""
-    _model_class(protocol)
+    """Do the slow imports ahead of a protocol's first call."""
+    _model_class(protocol, use_responses=False)
+    importlib.import_module("genai_prices.data")
 
 
-def _attempt(
-    endpoint: Endpoint,
-    request: Request,
-    payload: dict[str, Any],
-    env: Mapping[str, str],
-    listener: Listener,
-    stop: Stop,
-) -> Reply:
-    model = _chat_model(endpoint)
-    draft = model.draft(endpoint, request, listener)
-    with Exchange(endpoint, env, request.timeout, stop) as exchange:
-        exchange.send(model.path, _encode(payload))
+def _attempt(path: str, payload: Json, draft: Draft, env: Mapping[str, str], stop: Stop) -> Reply:
+    with Exchange(draft.endpoint, env, draft.request.timeout, stop) as exchange:
+        exchange.send(path, _encode(payload))
         batches = exchange.batches()
         try:
             read_body(batches, draft)
@@ -85,7 +88,7 @@ def _backoff(failures: int) -> float:
     return min(FIRST_BACKOFF_SECONDS * 2.0**failures, LONGEST_WAIT_SECONDS) * random.uniform(0.75, 1.0)
 
 
-def _encode(payload: dict[str, Any]) -> bytes:
+def _encode(payload: Json) -> bytes:
     try:
         return to_json(payload)
     except PydanticSerializationError:  # a lone surrogate, as from a file name that is not UTF-8
@@ -93,11 +96,11 @@ def _encode(payload: dict[str, Any]) -> bytes:
 
 
 @lru_cache(maxsize=32)
-def _chat_model(endpoint: Endpoint) -> "OpenAIChat | AnthropicChat":
-    return _model_class(endpoint.protocol).at(endpoint)
+def _chat_model(endpoint: Endpoint, use_responses: bool) -> "OpenAIChat | AnthropicChat":
+    return _model_class(endpoint.protocol, use_responses).at(endpoint)
 
 
-def _model_class(protocol: str) -> "type[OpenAIChat] | type[AnthropicChat]":
+def _model_class(protocol: str, use_responses: bool) -> "type[OpenAIChat] | type[AnthropicChat]":
     """Each provider package is slow to import and large, so only the one in use is loaded."""
     with _importing:
         if protocol == "anthropic":
@@ -105,5 +108,6 @@ def _model_class(protocol: str) -> "type[OpenAIChat] | type[AnthropicChat]":
 
             return AnthropicChat
         from fq.models.openai_chat import OpenAIChat
+        from fq.models.responses_chat import ResponsesChat
 
-        return OpenAIChat
+        return ResponsesChat if use_responses else OpenAIChat

@@ -14,6 +14,7 @@ from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined
 
 import certifi
 
+from fq.core.stop import Stop
 from fq.models.errors import ModelError
 from fq.models.providers import is_loopback
 
@@ -63,7 +64,32 @@ def keep_idle(route: Route, connection: HTTPConnection) -> None:
         _idle.setdefault(route, []).append((connection, time.monotonic()))
 
 
-def new_connection(route: Route, timeout: float) -> HTTPConnection:
+def connect(route: Route, timeout: float, stop: Stop) -> HTTPConnection:
+    """A name lookup or a handshake cannot be interrupted, so a stop leaves it behind in its thread."""
+    connection = _new_connection(route, timeout)
+    done = threading.Event()
+    failures: list[Exception] = []
+
+    def attempt() -> None:
+        try:
+            connection.connect()
+        except Exception as error:
+            connection.close()
+            failures.append(ConnectionError("no answer") if isinstance(error, TimeoutError) else error)
+        done.set()
+        if stop.is_set():
+            connection.close()
+
+    with stop.on_stop(done.set):
+        threading.Thread(target=attempt, name="connect", daemon=True).start()
+        done.wait()
+    stop.check()
+    if failures:
+        raise failures[0]
+    return connection
+
+
+def _new_connection(route: Route, timeout: float) -> HTTPConnection:
     host, port = (
         (route.proxy.hostname or "", route.proxy.port or 80) if route.proxy else (route.host, route.port)
     )

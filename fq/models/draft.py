@@ -67,7 +67,6 @@ class Draft(ABC):
         extras = {call.id: draft.extra for call, draft in zip(calls, self.calls, strict=True) if draft.extra}
         echo = {**self.echo, "calls": extras} if extras else self.echo
         message = Message("assistant", self._words.text, calls=calls, thinking=self._words.thinking)
-        # Signatures mean something only to the model that made them.
         message.echo = {"model": self.endpoint.name, **echo} if echo else {}
         return Reply(message, self.usage, self.cut_off)
 

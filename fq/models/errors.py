@@ -9,13 +9,20 @@ Kind = Literal["auth", "unreachable", "rate_limit", "server", "overflow", "reque
 
 class ModelError(FqError):
     def __init__(
-        self, message: str, kind: Kind, retry_after: float | None = None, window: int | None = None
+        self,
+        message: str,
+        kind: Kind = "request",
+        retry_after: float | None = None,
+        window: int | None = None,
+        said: str = "",
     ) -> None:
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
         # The model's real context window, when an overflow error names it.
         self.window = window
+        # The server's own words.
+        self.said = said
 
     @property
     def transient(self) -> bool:

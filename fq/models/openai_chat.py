@@ -1,5 +1,6 @@
 """The chat model for every server that speaks Chat Completions."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
@@ -8,7 +9,16 @@ from langchain_openai import ChatOpenAI
 from fq.core.messages import Image, Message, ToolCall
 from fq.models.draft import Draft
 from fq.models.openai_reply import OpenAIDraft
-from fq.models.payload import NOTHING, Json, conversions, fitting_id, fitting_name, sent_images, words_of
+from fq.models.payload import (
+    NOTHING,
+    Json,
+    conversions,
+    fitting_id,
+    fitting_name,
+    own_echo,
+    sent_images,
+    words_of,
+)
 from fq.models.providers import Endpoint
 from fq.models.request import Request
 
@@ -23,16 +33,13 @@ class OpenAIChat(ChatOpenAI):
     draft: ClassVar[type[Draft]] = OpenAIDraft
 
     provider: str
-    # Only OpenAI itself is known to take `max_completion_tokens`.
-    hosted_by_openai: bool
+    use_responses_api: bool | None = False
 
     @classmethod
     def at(cls, endpoint: Endpoint) -> "OpenAIChat":
         settings: Json = {
             "model": endpoint.model,
             "provider": endpoint.provider,
-            "hosted_by_openai": endpoint.host.endswith(("api.openai.com", ".azure.com")),
-            "use_responses_api": False,
             # Stand-ins, so that no SDK client is built and no key is taken from the service's environment.
             **dict.fromkeys(("api_key", "client", "async_client"), "unused"),
         }
@@ -41,7 +48,7 @@ class OpenAIChat(ChatOpenAI):
     def payload(self, request: Request) -> Json:
         system = [SystemMessage(request.system)] if request.system else []
         payload = self._get_request_payload(system, stream=True, **self._options(request))
-        if "max_completion_tokens" in payload and not self.hosted_by_openai:
+        if "max_completion_tokens" in payload:  # many servers know only the older name
             payload["max_tokens"] = payload.pop("max_completion_tokens")
         payload["messages"] += self._history(request.messages)
         return payload
@@ -52,10 +59,13 @@ class OpenAIChat(ChatOpenAI):
             options["stream_options"] = {"include_usage": True}
         if request.max_tokens:
             options["max_tokens"] = request.max_tokens
-        if request.tools:
+        # Z.AI and Ollama have no way to forbid a tool that they were told of.
+        if request.tools and not (request.forbid_tools and self.provider in ("zai", "ollama")):
             options["tools"] = [{"type": "function", "function": vars(tool)} for tool in request.tools]
             if request.forbid_tools:
                 options["tool_choice"] = "none"
+            if self.provider == "zai":  # or a long call would arrive only at its end
+                options["tool_stream"] = True
         return options
 
     def _thinking(self, level: str) -> Json:
@@ -65,6 +75,8 @@ class OpenAIChat(ChatOpenAI):
                 return {"thinking": {"type": "disabled" if level == "off" else "enabled"}}
             case "openrouter":
                 return {"reasoning": {"effort": effort}}
+            case "mistral":
+                return {"reasoning_effort": "none" if level == "off" else "high"}
             case "llamacpp":
                 return {"chat_template_kwargs": {"enable_thinking": level != "off"}}
         return {"reasoning_effort": effort}
@@ -72,17 +84,21 @@ class OpenAIChat(ChatOpenAI):
     def _history(self, messages: list[Message]) -> list[Json]:
         owner = (self.provider, self.model_name)
         history: list[Json] = []
+        for message in self._with_tool_images(messages):
+            self._append(history, conversions.get(owner, message, self._convert))
+        return history
+
+    @staticmethod
+    def _with_tool_images(messages: list[Message]) -> Iterator[Message]:
+        """A tool result cannot hold an image, and nothing may come between the results of one step."""
         images: list[Image] = []
         for message, following in zip(messages, [*messages[1:], None], strict=False):
-            self._append(history, conversions.get(owner, message, self._convert))
+            yield message
             if message.role == "tool" and message.images:
                 images += sent_images(message)
-            # A tool result cannot hold an image, and nothing may come between the results of one step.
             if images and not (following and following.role == "tool"):
-                shown = Message("user", "The images from the tool results above.", images=images)
-                self._append(history, self._convert(shown))
+                yield Message("user", "The images from the tool results above.", images=images)
                 images = []
-        return history
 
     def _append(self, history: list[Json], message: Json) -> None:
         """Many chat templates insist that the user and the assistant take turns."""
@@ -96,8 +112,7 @@ class OpenAIChat(ChatOpenAI):
     def _convert(self, message: Message) -> Json:
         converted: Json = self._get_request_payload([self._to_langchain(message)])["messages"][0]
         if message.role == "assistant":
-            own = message.echo.get("model") == f"{self.provider}:{self.model_name}"
-            self._restore(converted, message, message.echo if own else {})
+            self._restore(converted, message, own_echo(message, self.provider, self.model_name))
         return converted
 
     def _to_langchain(self, message: Message) -> BaseMessage:
@@ -126,7 +141,7 @@ class OpenAIChat(ChatOpenAI):
             converted["content"] = _joined([thought], message.text) if message.text else [thought]
         elif field and "reasoning_details" not in echo:
             converted[field] = message.thinking
-        elif self.provider == "deepseek":
+        elif self.provider == "deepseek" or (message.calls and self.model_name.startswith("deepseek-v")):
             converted["reasoning_content"] = ""
         extras = echo.get("calls", {})
         for call, sent in zip(message.calls, converted.get("tool_calls", []), strict=True):

@@ -9,7 +9,8 @@ from fq.models.providers import Endpoint
 from fq.models.refusals import stream_refusal
 from fq.models.request import Listener, Request
 
-_CUT_OFF = ("length", "max_tokens", "model_length", "model_context_window_exceeded", "content_filter", "sensitive")  # fmt: skip
+_FILTERED = ("content_filter", "sensitive")
+_CUT_OFF = ("length", "max_tokens", "model_length", "model_context_window_exceeded", *_FILTERED)
 _FAILED = ("error", "network_error", "insufficient_system_resource", "abort")
 
 

@@ -52,6 +52,11 @@ def words_of(message: Message) -> str:
     return words if words.strip() else NOTHING
 
 
+def own_echo(message: Message, provider: str, model: str) -> Json:
+    """Signatures mean something only to the model that made them."""
+    return message.echo if message.echo.get("model") == f"{provider}:{model}" else {}
+
+
 def sent_images(message: Message) -> list[Image]:
     return [image for image in message.images if image.base64]
 

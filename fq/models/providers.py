@@ -35,12 +35,13 @@ class Provider:
         return f"{self.name.upper()}_MODEL"
 
 
+_ANTHROPIC_URL = "https://api.anthropic.com"
 _GEMINI_URL = "https://generativelanguage.googleapis.com/v1beta/openai"
 
 # With no model named, the first that is configured is used.
 _TABLE = (
-    Provider("anthropic", "anthropic", "https://api.anthropic.com", "claude-sonnet-5", ("ANTHROPIC_AUTH_TOKEN",)),
-    Provider("openai", "openai", "https://api.openai.com/v1", "gpt-5.5"),
+    Provider("anthropic", "anthropic", _ANTHROPIC_URL, "claude-sonnet-5-6", ("ANTHROPIC_AUTH_TOKEN",)),
+    Provider("openai", "openai", "https://api.openai.com/v1", "gpt-6.2-sol"),
     Provider("mistral", "openai", "https://api.mistral.ai/v1", "mistral-medium-latest"),
     Provider("zai", "openai", "https://api.z.ai/api/paas/v4", "glm-5.3"),
     Provider("deepseek", "openai", "https://api.deepseek.com", "deepseek-v4-pro"),
@@ -49,7 +50,7 @@ _TABLE = (
     Provider("ollama", "openai", "http://127.0.0.1:11434/v1"),
     Provider("lmstudio", "openai", "http://127.0.0.1:1234/v1"),
     Provider("llamacpp", "openai", "http://127.0.0.1:8080/v1"),
-)  # fmt: skip
+)
 PROVIDERS = {provider.name: provider for provider in _TABLE}
 KEY_VARIABLES = tuple(variable for provider in _TABLE for variable in provider.key_variables)
 

@@ -26,18 +26,25 @@ _NO_CREDIT = re.compile(r"insufficient[_ ](quota|balance|credits)|credit balance
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|valid API key|authentication_error")
 _WAIT = re.compile(r"(?:\"retryDelay\": ?\"|try again in )(\d+(?:\.\d+)?)s")
 # An error in the middle of a stream has no HTTP status of its own.
-_STATUS_OF_TYPE = {"invalid_request_error": 400, "permission_error": 403, "rate_limit_error": 429}
+_STATUS_OF_NAME = {
+    "invalid_request_error": 400,
+    "invalid_prompt": 400,
+    "permission_error": 403,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+}
 
 
 def refusal(endpoint: Endpoint, status: int, body: str, headers: Mapping[str, str]) -> ModelError:
     """The error for an HTTP reply. `headers` has lower-case names."""
-    kind, cause, advice = _diagnose(endpoint, status, body)
+    wait = _retry_after(headers, body)
+    # OpenRouter's 402 with a Retry-After means too much spending in flight, not an empty account.
+    kind, cause, advice = _diagnose(endpoint, 429 if status == 402 and wait else status, body)
     detail = f"It redirects to {headers.get('location')}" if 300 <= status < 400 else _detail(body)
-    said = f": {quoted(endpoint, detail)}" if detail.strip() else "."
-    message = f"{endpoint.name.rstrip(':')} {cause} (HTTP {status}){said}\n{advice}"
+    said = quoted(endpoint, detail)
+    message = f"{endpoint.name.rstrip(':')} {cause} (HTTP {status}){': ' if said else '.'}{said}\n{advice}"
     window = _WINDOW.search(body) if kind == "overflow" else None
-    size = int(window[window.lastindex or 0]) if window else None
-    return ModelError(message, kind, _retry_after(headers, body), size)
+    return ModelError(message, kind, wait, int(window[window.lastindex or 0]) if window else None, said)
 
 
 def stream_refusal(endpoint: Endpoint, error: Any) -> ModelError:
@@ -46,7 +53,7 @@ def stream_refusal(endpoint: Endpoint, error: Any) -> ModelError:
     body = json.dumps({"error": error})
     code = fields.get("code")
     if not (isinstance(code, int) and 400 <= code < 600):
-        code = _STATUS_OF_TYPE.get(str(fields.get("type")), 500)
+        code = _STATUS_OF_NAME.get(str(code)) or _STATUS_OF_NAME.get(str(fields.get("type")), 500)
     return refusal(endpoint, code, body, {})
 
 
@@ -66,8 +73,9 @@ def _diagnose(endpoint: Endpoint, status: int, body: str) -> tuple[Kind, str, st
         return "auth", "has no credit left", "Add credit to the account, or choose another model."
     if status in (401, 403) or _BAD_KEY.search(body):
         if endpoint.key:
-            return "auth", "refused the key", f"Check the key in {endpoint.key_source}."
-        return "auth", "needs a key", f"Set {PROVIDERS[endpoint.provider].key_variables[0]}."
+            cause = "refused access" if status == 403 else "refused the API key"
+            return "auth", cause, f"Check the key in {endpoint.key_source}."
+        return "auth", "needs an API key", f"Set {PROVIDERS[endpoint.provider].key_variables[0]}."
     if status == 429:
         return "rate_limit", "is rate limited", "Try again later, or choose another model."
     if status == 413 or _OVERFLOW.search(body):
@@ -88,7 +96,10 @@ def _detail(body: str) -> str:
         if isinstance(value, list):
             value = value[0]
         else:
-            value = value.get("error") or value.get("message") or value.get("detail") or json.dumps(value)
+            # OpenRouter keeps the words of the provider behind it in `metadata.raw`.
+            names = ("error", "raw", "message", "detail")
+            fields = {**value, **value["metadata"]} if isinstance(value.get("metadata"), dict) else value
+            value = next((fields[name] for name in names if fields.get(name)), None) or json.dumps(value)
     return str(value or "")
 
 

@@ -13,17 +13,19 @@ from fq.models.transport import broke_off, not_a_model, stalled
 
 # What reading an event of an unexpected shape raises.
 _MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
-_decode = json.JSONDecoder().raw_decode
+_decode = json.JSONDecoder(strict=False).raw_decode
+# A stream begins with "data:", "event:", "id:", "retry:" or a comment.
+_EVENT_INITIALS = b"deir:"
 
 
 def read_body(batches: Iterator[bytes], draft: Draft) -> None:
     """The content decides how it is read, because servers and proxies mislabel it."""
     watched = _watched(batches, draft)
     first = next((batch for batch in watched if batch.strip()), b"").removeprefix(codecs.BOM_UTF8).lstrip()
-    if first.startswith((b"{", b"<")):
-        _read_whole(first + b"".join(watched), draft)
-    else:
+    if first[:1] in _EVENT_INITIALS:
         _read_events(itertools.chain([first], watched, [b"\n\n"]), draft)
+    else:
+        _read_whole(first + b"".join(watched), draft)
 
 
 def _watched(batches: Iterator[bytes], draft: Draft) -> Iterator[bytes]:
@@ -78,13 +80,14 @@ def _read_lines(lines: list[str], unparsed: str, draft: Draft) -> str:
 
 
 def _read_data(data: str, draft: Draft) -> str:
+    if not data.startswith("{"):
+        if data.startswith("[DONE]"):
+            draft.finished = draft.closed = True
+        return ""
     try:
         event, _ = _decode(data)
     except (ValueError, RecursionError):
-        if not data.startswith("[DONE]"):
-            return data
-        draft.finished = draft.closed = True
-        return ""
+        return data
     try:
         draft.read_event(event)
     except _MISSHAPEN:

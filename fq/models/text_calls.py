@@ -14,9 +14,11 @@ _FUNCTION = re.compile(r"<function=([^>\s]+)>(.*)</function>", re.DOTALL)
 _PARAMETER = re.compile(r"\s*<parameter=([^>\s]+)>\n?(.*?)\n?</parameter>\s*", re.DOTALL)
 _MISTRAL = re.compile(r"([\w.-]+)(?:\[ARGS\])?(\{.*)", re.DOTALL)
 _PIECE = re.compile(
-    r"\s*(?:<tool_call>(.*?)</tool_call>|(<function=.*?</function>)|\[TOOL_CALLS\](.*?)(?=\[TOOL_CALLS\]|\Z))\s*",
+    r"\s*(?:<tool_call>(.*?)</tool_call>|(<function=.*?</function>)(?:\s*</tool_call>)?"
+    r"|\[TOOL_CALLS\](.*?)(?=\[TOOL_CALLS\]|\Z))\s*",
     re.DOTALL,
 )
+_SHAPES = ({"name", "arguments"}, {"name", "parameters"})
 
 Call = tuple[str, str]  # the name, and the arguments as JSON
 
@@ -78,6 +80,3 @@ def _from_json(text: str) -> list[Call]:
             raise ValueError("not a call")
         calls.append((str(item["name"]), json.dumps(item.get("arguments", item.get("parameters")))))
     return calls
-
-
-_SHAPES = ({"name", "arguments"}, {"name", "parameters"})

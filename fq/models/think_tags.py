@@ -6,6 +6,7 @@ from fq.models.request import Listener
 
 OPEN, CLOSE = "<think>", "</think>"
 _TAG = re.compile(r"</?think>")
+_MID_SENTENCE = re.compile(r"[\w,:] \Z|\(\Z")
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})(.*)$", re.MULTILINE)
 
 
@@ -31,6 +32,7 @@ class ThinkSplitter:
         self._thinking: list[str] = []
         self._held = ""
         self._inside = False
+        self._opened_at = 0
         self._seen_tag = False
 
     @property
@@ -61,6 +63,11 @@ class ThinkSplitter:
     def finish(self) -> None:
         held, self._held = self._held, ""
         self._emit(held)
+        if self._inside and self.text.strip():
+            # A tag in the middle of an answer that is never closed was part of the answer.
+            self._inside = False
+            thinking = self.thinking
+            self.replace(thinking[: self._opened_at], self.text + OPEN + thinking[self._opened_at :])
 
     def replace(self, thinking: str, text: str) -> None:
         self._text, self._thinking = [], []
@@ -71,10 +78,9 @@ class ThinkSplitter:
     def _meet(self, tag: str) -> None:
         if self._inside:
             self._inside = tag != CLOSE
-        elif tag == OPEN and self._at_line_start() and not ends_in_code(self.text):
-            self._inside = True
-        elif tag == CLOSE and not (self._seen_tag or self._thinking or ends_in_code(self.text)):
-            # Some chat templates put the opening tag in the prompt, so all so far was thinking.
+        elif tag == OPEN and self._opens_thinking():
+            self._inside, self._opened_at = True, len(self.thinking)
+        elif tag == CLOSE and self._closes_thinking():
             self.replace(self.text, "")
         else:
             self._emit(tag)
@@ -82,12 +88,21 @@ class ThinkSplitter:
             return
         self._seen_tag = True
 
-    def _at_line_start(self) -> bool:
-        return not self._text or self._text[-1].endswith("\n")
+    def _opens_thinking(self) -> bool:
+        return not self.text.rpartition("\n")[2].strip() and not ends_in_code(self.text)
+
+    def _closes_thinking(self) -> bool:
+        """Some chat templates put the opening tag in the prompt, so all so far was thinking."""
+        if self._seen_tag or self._thinking:
+            return False
+        return not (_MID_SENTENCE.search(self.text[-2:]) or ends_in_code(self.text))
 
     def _emit(self, piece: str) -> None:
         if self._inside:
             self.add_thinking(piece)
-        elif piece := (piece if self._text else piece.lstrip("\r\n")):
+            return
+        if not self._text:
+            piece = piece.lstrip() if self._seen_tag else piece.lstrip("\r\n")
+        if piece:
             self._text.append(piece)
             self._listener.text(piece)

@@ -6,6 +6,7 @@ key reaches only the address that it was configured with.
 """
 
 import contextlib
+import itertools
 import json
 import socket
 import ssl
@@ -16,7 +17,7 @@ from urllib.parse import urlsplit
 
 from fq import __version__
 from fq.core.stop import Stop
-from fq.models.connections import Route, basic_auth, keep_idle, new_connection, route_to, take_idle
+from fq.models.connections import Route, basic_auth, connect, keep_idle, route_to, take_idle
 from fq.models.errors import ModelError
 from fq.models.providers import Endpoint
 from fq.models.refusals import quoted, refusal, url_advice
@@ -42,8 +43,8 @@ class Exchange:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def send(self, path: str, body: bytes | None = None, base_url: str = "") -> None:
-        url = urlsplit(base_url or self._endpoint.base_url)
+    def send(self, path: str, body: bytes | None = None) -> None:
+        url = urlsplit(self._endpoint.base_url)
         path, _, query = path.partition("?")
         query = "&".join(filter(None, (url.query, query)))
         target = url.path + path + (f"?{query}" if query else "")
@@ -53,19 +54,17 @@ class Exchange:
             if route.proxy and not route.secure:
                 target = f"http://{url.netloc.rpartition('@')[2]}{target}"
                 headers |= basic_auth("Proxy-Authorization", route.proxy)
-            connection = self._connect(route)
-            connection.request("GET" if body is None else "POST", target, body, headers)
-            self._response = self._cleanup.enter_context(connection.getresponse())
+            self._response = self._ask(route, target, body, headers)
         if self._response.status >= 300:
-            said = next(self.batches(whole=True), b"")[:READ_BYTES].decode(errors="replace")
+            said = self.read()[:READ_BYTES].decode(errors="replace")
             answered = {name.lower(): value for name, value in self._response.getheaders()}
             raise refusal(self._endpoint, self._response.status, said, answered)
 
-    def batches(self, whole: bool = False) -> Iterator[bytes]:
+    def read(self) -> bytes:
+        return b"".join(self.batches())
+
+    def batches(self) -> Iterator[bytes]:
         """The body: each time, all that has arrived."""
-        if whole:
-            yield b"".join(self.batches())
-            return
         size = 0
         with self._explained():
             for batch in _body(self._response):
@@ -81,22 +80,35 @@ class Exchange:
         """Read the end of a body that holds nothing more, so that its connection can be used again."""
         with contextlib.suppress(ModelError, OSError):
             self._socket.settimeout(LINGER_SECONDS)
-            for _ in zip(range(4), rest, strict=False):
+            for _ in itertools.islice(rest, 0 if self._response.will_close else 4):
                 pass
 
-    def _connect(self, route: Route) -> HTTPConnection:
+    def _ask(self, route: Route, target: str, body: bytes | None, headers: dict[str, str]) -> HTTPResponse:
         self._stop.check()
-        connection = take_idle(route) or new_connection(route, min(self._timeout, CONNECT_SECONDS))
+        if idle := take_idle(route):
+            # The server may close a kept connection just as it is used again.
+            with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
+                return self._ask_on(idle, route, target, body, headers)
+        connection = connect(route, min(self._timeout, CONNECT_SECONDS), self._stop)
+        return self._ask_on(connection, route, target, body, headers)
+
+    def _ask_on(
+        self,
+        connection: HTTPConnection,
+        route: Route,
+        target: str,
+        body: bytes | None,
+        headers: dict[str, str],
+    ) -> HTTPResponse:
+        self._cleanup.close()
         self._cleanup.callback(self._release, route, connection)
-        if connection.sock is None:
-            try:
-                connection.connect()
-            except TimeoutError:
-                raise ConnectionError("it did not accept a connection in time") from None
         self._socket: socket.socket = connection.sock
         self._socket.settimeout(self._timeout)
         self._cleanup.enter_context(self._stop.on_stop(self._interrupt))
-        return connection
+        # A server may refuse a large body, and say why, without reading all of it.
+        with contextlib.suppress(ConnectionError):
+            connection.request("GET" if body is None else "POST", target, body, headers)
+        return self._cleanup.enter_context(connection.getresponse())
 
     def _interrupt(self) -> None:
         with contextlib.suppress(OSError):
@@ -124,11 +136,10 @@ def fetch_json(
     path: str,
     timeout: float,
     body: Mapping[str, Any] | None = None,
-    base_url: str = "",
 ) -> Any:
     with Exchange(endpoint, env, timeout, Stop()) as exchange:
-        exchange.send(path, json.dumps(body).encode() if body else None, base_url)
-        data = next(exchange.batches(whole=True))
+        exchange.send(path, json.dumps(body).encode() if body else None)
+        data = exchange.read()
     try:
         return json.loads(data)
     except ValueError:
@@ -167,11 +178,12 @@ def _headers(endpoint: Endpoint) -> dict[str, str]:
     headers = {"Content-Type": "application/json", "User-Agent": f"fq/{__version__}"}
     if endpoint.protocol == "anthropic":
         headers["anthropic-version"] = "2023-06-01"
-    if not endpoint.key:
-        return headers
-    if endpoint.protocol == "anthropic" and not endpoint.key_source.startswith("ANTHROPIC_AUTH_TOKEN"):
-        return {**headers, "x-api-key": endpoint.key}
-    return {**headers, "Authorization": f"Bearer {endpoint.key}"}
+    if endpoint.key:
+        headers["Authorization"] = f"Bearer {endpoint.key}"
+    # Anthropic takes an API key in either header; many compatible servers know only this older one.
+    if endpoint.key_source.startswith("ANTHROPIC_API_KEY"):
+        headers["x-api-key"] = endpoint.key
+    return headers
 
 
 def _body(response: HTTPResponse) -> Iterator[bytes]:
