@@ -1,0 +1,145 @@
+"""Running the calls that the gate cleared: journal first, then the effect, then the result."""
+
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from fq.core.errors import FqError
+from fq.core.messages import Message, ToolCall
+from fq.core.runs import Run, Waits
+from fq.core.stop import Stopped
+from fq.core.text import cut_middle, fence
+from fq.nodes import loops
+from fq.nodes.changes import Watch
+from fq.nodes.gate import approval_of, arguments
+from fq.nodes.state import AgentState, Clearance
+from fq.nodes.verify import note_evidence
+from fq.store.base import StoreDown, StoreFull
+from fq.store.records import Transaction
+from fq.store.table import numbered
+from fq.store.tables import JOURNAL, Json
+from fq.tools import registry
+from fq.tools.base import UNKNOWN_OUTCOME, Result, Tool, Use
+from fq.tools.context import RunContext
+
+MAX_PARALLEL = 8
+RESULT_CHARS = 48_000
+SHOWN_CHARS = 600
+log = logging.getLogger(__name__)
+
+
+class HandedOver(Exception):
+    """The run goes on in another mode's graph."""
+
+
+@dataclass
+class _Task:
+    call: ToolCall
+    cleared: Clearance
+    use: Use
+    tool: Tool | None = None  # None: refused
+    args: Json = field(default_factory=dict)
+    watch: Watch | None = None
+
+
+def act(state: AgentState, context: RunContext) -> AgentState:
+    transcript, mode = context.transcript, context.run.mode
+    calls = dict(enumerate(transcript.open_calls(), transcript.end))
+    # A call that is missing here had its result stored just before a crash.
+    tasks = [_task(context, calls[c["slot"]], c) for c in state["batch"] if c["slot"] in calls]
+    if new := [task for task in tasks if not task.use.repeated]:
+        context.held.write(lambda tx, run: _begin(tx, run, new))
+    if len(tasks) > 1:
+        with ThreadPoolExecutor(MAX_PARALLEL) as pool:
+            outcomes = list(pool.map(_run, tasks))
+    else:
+        outcomes = list(map(_run, tasks))
+    repeats = dict(state.get("repeats", {}))
+    for task, outcome in zip(tasks, outcomes, strict=True):
+        if isinstance(outcome, Waits):
+            raise outcome
+        _store_result(context, task, outcome, repeats)
+    if context.run.mode != mode:
+        raise HandedOver
+    return {"calls_open": bool(transcript.open_calls()), "batch": [], "repeats": repeats}
+
+
+def _task(context: RunContext, call: ToolCall, cleared: Clearance) -> _Task:
+    slot, read_only = cleared["slot"], cleared["risk"] == "read-only"
+    entry = JOURNAL.of(context.run.id).get(context.held.store, numbered(slot))
+    use = Use(context, slot, cleared["confined"], read_only, journal=entry or {}, repeated=entry is not None)
+    if cleared["verdict"] == "refused":
+        return _Task(call, cleared, use)
+    try:
+        tool = registry.find(context, call.name)
+        use.approval = approval_of(context, call, slot) if cleared["verdict"] == "approved" else None
+        task = _Task(call, cleared, use, tool, arguments(tool, call, use.approval))
+    except FqError as error:  # a server or script that was there at the gate is gone
+        reason = UNKNOWN_OUTCOME if use.repeated else str(error)
+        return _Task(call, {**cleared, "verdict": "refused", "reason": reason}, use)
+    if tool.effect != "none" and (read_only or not use.repeated):
+        use.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if tool.effect != "none" and not read_only:
+        task.watch = Watch(use, tool.action(task.args))
+    return task
+
+
+def _begin(tx: Transaction, run: Run, tasks: list[_Task]) -> None:
+    for task in tasks:
+        if task.watch:
+            task.watch.begin(tx, run)
+            tx.batch.durable = True
+        JOURNAL.of(run.id).put(tx, numbered(task.use.slot), task.use.journal)
+        args = {**task.call.args, **({"command": task.args["command"]} if "command" in task.args else {})}
+        shown = {k: cut_middle(v, SHOWN_CHARS) if isinstance(v, str) else v for k, v in args.items()}
+        decision = {key: value for key, value in task.cleared.items() if key not in ("slot", "alone")}
+        tx.emit(run, "tool_call", call=task.call.id, tool=task.call.name, args=shown, **decision)
+
+
+def _run(task: _Task) -> Result | Waits:
+    if not task.tool:
+        return Result("", failed=True, note=task.cleared["reason"])
+    if task.watch and task.use.repeated and not task.tool.recovers:
+        return Result("", failed=True, note=UNKNOWN_OUTCOME, shown={"unknown": True})
+    try:
+        task.use.context.stop.check()
+        result = task.tool.function(task.use, **task.args)
+    except Waits as waits:
+        return waits
+    except (Stopped, StoreDown, StoreFull):
+        raise
+    except (FqError, OSError) as error:
+        return Result(str(error), failed=True)
+    except Exception as error:
+        log.exception("The tool %s failed", task.call.name)
+        return Result(f"{task.call.name} failed: {error!r}", failed=True)
+    return Result(result) if isinstance(result, str) else result
+
+
+def _store_result(context: RunContext, task: _Task, result: Result, repeats: dict[str, int]) -> None:
+    call, watch = task.call, task.watch
+    text, notes = cut_middle(context.redact(result.text), RESULT_CHARS), [context.redact(result.note)]
+    if task.use.approval and task.use.approval.answer and (edited := task.use.approval.answer.command):
+        notes.append(f"The user changed the command to: {edited}")
+    changed = watch.end() if watch else []
+    if changed:
+        repeats.clear()
+    if (count := loops.count_repeat(repeats, call, text + result.note)) >= loops.WARN_AT:
+        notes.append(loops.WARNING.format(count))
+    body = "\n".join(part for part in (text and fence(text.rstrip("\n"), "tool_output"), *notes) if part)
+
+    def record(tx: Transaction, run: Run) -> None:
+        if watch:
+            watch.save(tx, run)
+        note_evidence(tx.run(run.root).check, changed, task.args.get("command"), result)
+        shown = {"text": cut_middle(text, SHOWN_CHARS), "note": notes[0], **result.shown}
+        tx.emit(run, "tool_result", call=call.id, tool=call.name, failed=result.failed, **shown)
+        if result.shown.get("unknown"):
+            tx.emit(run, "notice", text=f"The outcome of {call.name} is unknown. It was not run again.")
+        if count == loops.WARN_AT:
+            tx.emit(run, "notice", text=f"The model has made the same {call.name} call {count} times.")
+        if result.also:
+            result.also(tx, run)
+
+    message = Message("tool", body or "No output.", images=result.images, call_id=call.id, failed=result.failed)
+    context.transcript.append(message, also=record)

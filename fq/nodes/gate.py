@@ -1,0 +1,113 @@
+"""Deciding which of the model's calls run next, and asking the user where the policy says so."""
+
+from dataclasses import replace
+
+from fq.core.errors import FqError
+from fq.core.messages import ToolCall
+from fq.core.runs import Approval, Wait, Waits
+from fq.nodes.state import AgentState, Clearance
+from fq.policy.action import Action
+from fq.policy.decide import Decision, decide
+from fq.policy.rules import Rules
+from fq.store import approvals
+from fq.store.tables import GRANTS, Json
+from fq.tools import registry
+from fq.tools.base import Tool
+from fq.tools.context import RunContext
+from fq.tools.delegation import hands_over
+from fq.workspace import sandbox
+
+
+def gate(state: AgentState, context: RunContext) -> AgentState:
+    """The batch is one call that must run alone, or as many of the next calls as have no effect."""
+    batch: list[Clearance] = []
+    for slot, call in enumerate(context.transcript.open_calls(), context.transcript.end):
+        cleared = _clear(context, call, slot)
+        if batch and (isinstance(cleared, Approval) or cleared["alone"] or batch[0]["alone"]):
+            break
+        if isinstance(cleared, Approval):
+            _ask(context, cleared)
+        else:
+            batch.append(cleared)
+    return {"batch": batch}
+
+
+def approval_of(context: RunContext, call: ToolCall, slot: int) -> Approval | None:
+    """The approval that was shown for exactly this call."""
+    approval = approvals.find(context.held.store, f"{context.run.id}-{slot}")
+    return approval if approval and (approval.tool, approval.args) == (call.name, call.args) else None
+
+
+def arguments(tool: Tool, call: ToolCall, approval: Approval | None) -> Json:
+    edited = approval and approval.answer and approval.answer.command
+    return tool.check({**call.args, tool.command: edited} if edited else call.args)
+
+
+def _ask(context: RunContext, approval: Approval) -> None:
+    context.held.write(lambda tx, run: approvals.ask(tx, run, approval))
+    raise Waits(Wait(approval=approval.id))
+
+
+def _clear(context: RunContext, call: ToolCall, slot: int) -> Clearance | Approval:
+    try:
+        if call.fault:
+            raise FqError(call.fault)
+        tool, approval = registry.find(context, call.name), approval_of(context, call, slot)
+        args = arguments(tool, call, approval)
+        decision = _decide(context, tool.action(args), outside=args.get("outside_sandbox", False))
+        if decision.verdict == "deny":
+            return _refusal(slot, f"Denied by policy: {decision.reason}", decision.risk)
+        if not approval and decision.verdict == "ask":
+            return _new_approval(context, tool, call, args, slot, decision)
+    except FqError as error:
+        return _refusal(slot, str(error))
+    if approval and not approval.answer:
+        return approval
+    if approval and approval.answer and not approval.answer.approved:
+        return _refusal(slot, f"The user denied this call. {approval.answer.text}".strip(), decision.risk)
+    harmless = decision.risk == "read-only" or tool.effect == "none"
+    hand_over = tool.name == "delegate" and hands_over(context.mode)
+    return Clearance(
+        slot=slot,
+        verdict="approved" if approval else "allow",
+        risk=decision.risk,
+        reason=decision.reason,
+        confined=decision.confined and not approval,
+        alone=not harmless or hand_over or tool.name == "ask_user" or bool(args.get("background")),
+    )
+
+
+def _refusal(slot: int, reason: str, risk: str = "") -> Clearance:
+    return Clearance(slot=slot, verdict="refused", risk=risk, reason=reason, confined=False, alone=False)
+
+
+def _decide(context: RunContext, action: Action, *, outside: bool = False) -> Decision:
+    settings, run, store = context.settings, context.run, context.held.store
+    trust = context.held.records.run(run.root).trust
+    policy = "ask" if trust == "strict" and settings.approval_policy != "never" else settings.approval_policy
+    granted = GRANTS.get(store, approvals.project_key(run.host, context.request.workspace)) or []
+    rules = Rules((*settings.allow, *granted), tuple(settings.ask), tuple(settings.deny))
+    # Finding out costs a process, so it is left until a command needs it.
+    state = "missing" if settings.sandbox == "on" and action.command and not sandbox.available() else settings.sandbox
+    decision = decide(action, context.place, policy, rules, sandbox=state, all_for_run=trust == "all")
+    if not (outside and decision.confined):
+        return decision
+    verdict = {"auto": "allow", "never": "deny"}.get(policy, "ask")
+    return replace(decision, verdict=verdict, risk="high", reason="it would run outside the sandbox", confined=False, always=())
+
+
+def _new_approval(
+    context: RunContext, tool: Tool, call: ToolCall, args: Json, slot: int, decision: Decision
+) -> Approval:
+    approval = Approval(f"{context.run.id}-{slot}", call.name, call.args, decision.risk, decision.reason)
+    approval.always = list(decision.always)
+    if tool.plan:
+        try:
+            change = tool.plan(context, **args)
+        except FqError:
+            # An edit that cannot work needs no answer. But its error quotes the file, which must be free to read.
+            if _decide(context, Action("read_file", "none", reads=(args[tool.writes],))).verdict == "allow":
+                raise
+        else:
+            approval.diff, approval.fingerprint = context.redact(change.diff(args[tool.writes])), change.before_digest
+    return approval

@@ -1,0 +1,103 @@
+"""What the nodes and tools of a run are given. It is LangGraph's runtime context, so none of it is saved."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from fq.core.modes import Mode
+from fq.core.paths import config_dir, home_dir
+from fq.core.paths import state_dir as state_dir_of
+from fq.core.runs import Environment, Request, Run
+from fq.core.settings import Settings
+from fq.core.stop import Stop
+from fq.models.providers import KEY_VARIABLES
+from fq.policy.action import Place
+from fq.policy.secrets import redact, secret_values
+from fq.store.held import HeldRun
+from fq.store.tables import NOTES, Json
+from fq.store.transcript import Transcript
+
+# Nothing is there to press a key, so nothing may wait for one.
+_NO_TERMINAL = {
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "MANPAGER": "cat",
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_EDITOR": "false",
+    "GIT_TERMINAL_PROMPT": "0",
+    "TERM": "dumb",
+}
+_FQ_ONLY = {*KEY_VARIABLES, "FQ_REDIS_URL", "FQ_SESSION", "_FQ_SHELL_CONTEXT"}
+
+
+@dataclass
+class RunContext:
+    held: HeldRun
+    request: Request
+    settings: Settings
+    environment: Environment
+    modes: dict[str, Mode]
+    state_dir: Path  # where this host keeps the run's files
+    leaving: Stop  # set when the worker wants to hand its runs over
+    # Submits a run that goes on by itself, with this run's environment. Repeating it changes nothing.
+    launch: Callable[[Run, Request], None]
+
+    @property
+    def run(self) -> Run:
+        return self.held.run
+
+    @property
+    def stop(self) -> Stop:
+        return self.held.stop
+
+    @property
+    def mode(self) -> Mode:
+        return self.modes[self.run.mode]
+
+    @property
+    def folder(self) -> Path:
+        """For the run's own files. It is removed when the run expires."""
+        return run_folder(self.state_dir, self.run.id)
+
+    @cached_property
+    def transcript(self) -> Transcript:
+        return Transcript(self.held)
+
+    @cached_property
+    def place(self) -> Place:
+        env = self.environment.variables
+        private = {self.state_dir, Path(state_dir_of(env)), Path(config_dir(env))}
+        home = Path(home_dir(env)).resolve()
+        return Place(Path(self.request.workspace), Path(self.request.cwd), home, tuple(sorted(private)))
+
+    @cached_property
+    def command_env(self) -> dict[str, str]:
+        """The client's environment, less the model's keys."""
+        kept = {name: value for name, value in self.environment.variables.items() if name not in _FQ_ONLY}
+        return {**kept, **_NO_TERMINAL, "PWD": self.request.cwd}
+
+    @cached_property
+    def _secrets(self) -> list[str]:
+        return [*{*secret_values(self.environment.variables), *secret_values(self.environment.for_models)}]
+
+    def redact(self, text: str) -> str:
+        return redact(text, self._secrets)
+
+    def path(self, given: str) -> Path:
+        """A path as a model wrote it, made absolute."""
+        if given == "~" or given.startswith("~/"):
+            return self.place.home / given[2:]
+        return self.place.cwd / given
+
+    def notes(self, topic: str) -> Json:
+        return NOTES.of(self.run.transcript).get(self.held.store, topic) or {}
+
+    def notice(self, text: str, **fields: Any) -> None:
+        self.held.emit("notice", text=text, **fields)
+
+
+def run_folder(state_dir: Path, run_id: str) -> Path:
+    return state_dir / "runs" / run_id

@@ -1,0 +1,39 @@
+"""Tools that speak to the user: the to-do list, and questions."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel
+
+from fq.core.runs import Approval, Wait, Waits
+from fq.store import approvals
+from fq.store.tables import NOTES
+from fq.tools.base import Result, Use, tool
+
+
+class Todo(BaseModel):
+    text: str
+    status: Literal["pending", "doing", "done"] = "pending"
+
+
+@tool("none")
+def set_todos(use: Use, todos: list[Todo]) -> Result:
+    """Replace your to-do list, which the user sees. Use it for work of three steps or more."""
+    listed = {"todos": [todo.model_dump() for todo in todos]}
+    return Result(
+        "", note="Saved.", shown=listed, also=lambda tx, run: NOTES.of(run.transcript).put(tx, "todos", listed)
+    )
+
+
+@tool("none")
+def ask_user(
+    use: Use, question: str, options: Annotated[list[str] | None, "Likely answers"] = None
+) -> Result:
+    """Ask the user, only for a choice that you cannot make or look up."""
+    args = {"question": question, "options": options or []}
+    asked = Approval(f"{use.context.run.id}-q{use.slot}", "ask_user", args, "read-only", "", kind="question")
+    answer = use.context.held.write(lambda tx, run: approvals.ask(tx, run, asked))
+    if not answer:
+        raise Waits(Wait(approval=asked.id))
+    if not answer.approved:
+        return Result("", note=f"The user did not answer. Use your judgement. {answer.text}".strip())
+    return Result("", note=f"The user answers: {answer.text}")

@@ -1,0 +1,146 @@
+"""Shell commands, in the foreground and in the background."""
+
+import math
+import shutil
+import time
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from fq.core.errors import FqError
+from fq.core.runs import Run
+from fq.store.records import Transaction
+from fq.store.tables import NOTES
+from fq.tools.base import UNKNOWN_OUTCOME, Result, Use, tool
+from fq.tools.context import RunContext
+from fq.workspace import sandbox
+from fq.workspace.commands import MAX_OUTPUT_BYTES, Command, Job, Outcome
+
+OUTPUT_BYTES = 24_000
+MAX_SECONDS = 86_400
+BACKGROUND_SECONDS = 8 * 3600
+_BLOCKED = "The sandbox may have blocked this. If it must get out, call it again with outside_sandbox: true."
+
+
+@tool("external", command="command", recovers=True)
+def run_shell(
+    use: Use,
+    command: str,
+    timeout: Annotated[float | None, "Seconds", Field(gt=0, le=MAX_SECONDS)] = None,
+    background: Annotated[bool, "For servers and watchers: return at once"] = False,
+    outside_sandbox: Annotated[bool, "Only after the sandbox blocked it"] = False,
+) -> Result:
+    """Run a bash command in the working directory. It has no terminal and no input; `cd` does not last."""
+    if "\0" in command:
+        raise FqError("The command holds a NUL character, which no shell can take. Write it as an escape.")
+    path = use.context.command_env.get("PATH")
+    argv = [shutil.which("bash", path=path) or shutil.which("bash") or "/bin/sh", "-c", command]
+    if background:
+        return _start_in_background(use, argv, command, timeout or BACKGROUND_SECONDS)
+    return run_once(use, argv, timeout or use.context.settings.command_timeout)
+
+
+def run_once(use: Use, argv: list[str], timeout: float) -> Result:
+    """Run a program for this call, or collect what it did for an earlier worker."""
+    context, command = use.context, Command(use.folder)
+    if use.folder.exists():
+        command.run(_job(use, argv, timeout), [context.stop, context.leaving])
+    outcome, output = command.outcome(), command.both_ends(OUTPUT_BYTES)
+    if outcome is None and use.folder.exists() and not command.claimed:
+        raise FqError("The command did not start: its run was stopped, or the disk is full.")
+    if outcome is None:
+        return Result(output, failed=True, note=UNKNOWN_OUTCOME, shown={"unknown": True})
+    note = _describe(outcome, timeout)
+    if use.confined and outcome.exit_code and sandbox.looks_blocked(output, outcome.exit_code):
+        note += f" {_BLOCKED}"
+    failed = bool(outcome.cause or outcome.exit_code)
+    return Result(output, failed, note, shown={"exit_code": None if outcome.cause else outcome.exit_code})
+
+
+@tool("none", deferred=True)
+def list_commands(use: Use) -> str:
+    """List this session's background commands."""
+    started = use.context.notes("commands")
+    lines = [f"{name}: {_state(_command(use.context, name))} {started[name]['command']}" for name in started]
+    return "\n".join(lines) or "There are none."
+
+
+@tool("none", deferred=True)
+def read_command(
+    use: Use,
+    id: str,
+    cursor: Annotated[int, "From the last read; 0 is the start", Field(ge=0)] = 0,
+    wait: Annotated[float, "Seconds to wait for new output", Field(ge=0, le=120)] = 0,
+) -> Result:
+    """Read a background command's output."""
+    command, deadline = _command(use.context, id), time.monotonic() + wait
+    while command.size() <= cursor and command.is_running() and time.monotonic() < deadline:
+        use.context.stop.sleep(0.05)
+    state, size = _state(command), command.size()
+    return Result(command.both_ends(OUTPUT_BYTES, cursor, size), note=f"{state} The next cursor is {size}.")
+
+
+# It only ends what this session started, so it needs no approval.
+@tool("none", deferred=True)
+def stop_command(use: Use, id: str) -> Result:
+    """Stop a background command and all that it started."""
+    command = _command(use.context, id)
+    command.stop()
+    while command.is_running():
+        use.context.stop.sleep(0.02)
+    return Result("", note=_state(command))
+
+
+def _start_in_background(use: Use, argv: list[str], text: str, timeout: float) -> Result:
+    context, command = use.context, Command(use.folder)
+    if not use.folder.exists():
+        return Result("", failed=True, note=UNKNOWN_OUTCOME, shown={"unknown": True})
+    if not command.claimed:
+        command.run(_job(use, argv, timeout, max_output=math.inf), [context.stop], wait=False)
+    name = f"bg{len(context.notes('commands')) + 1}"
+
+    def remember(tx: Transaction, run: Run) -> None:
+        notes = NOTES.of(run.transcript)
+        entry = {"command": text, "folder": str(use.folder)}
+        notes.put(tx, "commands", {**(notes.get(tx, "commands") or {}), name: entry})
+        found = (notes.get(tx, "tools") or {}).get("found", [])
+        notes.put(tx, "tools", {"found": [*dict.fromkeys([*found, "read_command", "stop_command"])]})
+
+    return Result("", note=f"Started as {name}. Use read_command and stop_command with that id.", also=remember)
+
+
+def _job(use: Use, argv: list[str], timeout: float, max_output: float = MAX_OUTPUT_BYTES) -> Job:
+    context = use.context
+    env = context.command_env
+    if use.confined:
+        temp = context.folder / "tmp"
+        temp.mkdir(exist_ok=True)
+        argv = sandbox.confine(argv, context.place, writable=not use.read_only, temp=temp, env=env)
+    return Job(argv, context.request.cwd, env, context.environment.umask, timeout, max_output)
+
+
+def _command(context: RunContext, name: str) -> Command:
+    started = context.notes("commands")
+    if name not in started:
+        raise FqError(f"There is no background command {name!r}. There are: {', '.join(started) or 'none'}.")
+    return Command(Path(started[name]["folder"]))
+
+
+def _state(command: Command) -> str:
+    if command.is_running():
+        return "It is running."
+    outcome = command.outcome()
+    return _describe(outcome) if outcome else "It was lost, with its host or in a reboot."
+
+
+def _describe(outcome: Outcome, timeout: float | None = None) -> str:
+    causes = {
+        "": f"Exit code {outcome.exit_code}.",
+        "stop": "It was stopped.",
+        "output": f"It was ended for writing over {MAX_OUTPUT_BYTES >> 20} MB. Filter its output.",
+        "timeout": f"It timed out after {timeout:g} s and was ended. Raise timeout, or use background."
+        if timeout
+        else "It timed out and was ended.",
+    }
+    return causes.get(outcome.cause, outcome.cause)
