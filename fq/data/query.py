@@ -22,10 +22,12 @@ _INTEGERS = {
     sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")
 }
 _NATIVE = {"boolean", "varchar", "double", "decimal", *_INTEGERS}
-# These table functions change settings or write files although they are called from a SELECT.
-_SIDE_EFFECTS = ("enable_", "disable_", "truncate_", "checkpoint", "force_checkpoint")
-# These run SQL that is put together at run time, where it cannot be checked.
-_INDIRECT = ("query", "json_execute_serialized_sql")
+# Other table functions change settings, write files or run SQL that cannot be checked, all from a SELECT.
+_TABLE_FUNCTIONS = {
+    *("range", "generate_series", "unnest", "repeat", "json_each", "json_tree", "histogram", "summary"),
+    *("duckdb_tables", "duckdb_views", "duckdb_columns", "duckdb_functions", "pragma_table_info"),
+}
+_ONLY_TABLES = "A query can read only the loaded tables, not files or the network."
 
 
 class QueryError(FqError):
@@ -96,7 +98,7 @@ def explained() -> Iterator[None]:
     try:
         yield
     except duckdb.PermissionException:
-        raise QueryError("A query can read only the loaded tables, not files or the network.") from None
+        raise QueryError(_ONLY_TABLES) from None
     except (duckdb.OutOfMemoryException, MemoryError):
         raise QueryError("The query needs too much memory. Filter or aggregate earlier.") from None
     except duckdb.Error as error:
@@ -112,10 +114,17 @@ def _check_reads_only(connection: Connection, sql: str) -> None:
     if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
         raise QueryError("Only a single SELECT is allowed. A PIVOT needs its values listed with IN (...).")
     tree = one(connection, "SELECT json_serialize_sql(?)", [sql])
-    calls = "SELECT lower(value ->> '$') FROM json_tree(?) WHERE key = 'function_name'"
-    for (name,) in connection.execute(calls, [tree]).fetchall():
-        if name.startswith(_SIDE_EFFECTS) or name in _INDIRECT:
-            raise QueryError(f"{name}() is not allowed: a query can only read the loaded tables.")
+    json.loads(tree, object_hook=_check_node)
+
+
+def _check_node(node: dict[str, Any]) -> dict[str, Any]:
+    if node.get("error") is True:
+        raise QueryError(f"Only a SELECT is allowed: {node.get('error_message')}")
+    if node.get("type") == "TABLE_FUNCTION":
+        name = node["function"].get("function_name", "")
+        if name.lower() not in _TABLE_FUNCTIONS:
+            raise QueryError(f"{name}() is not allowed. {_ONLY_TABLES}")
+    return node
 
 
 @contextmanager

@@ -31,10 +31,18 @@ def head(path: Path, size: int = SAMPLE_BYTES) -> bytes:
         return file.read(size)
 
 
-def chunks(path: Path) -> Iterator[bytes]:
+def sample(path: Path) -> str:
+    """The first lines of a UTF-8 file, or the start of its first line if that is very long."""
+    start = head(path)
+    if len(start) == SAMPLE_BYTES:
+        start = start[: start.rfind(b"\n") + 1] or start
+    return start.decode(errors="ignore")
+
+
+def chunks(path: Path, size: int = CHUNK) -> Iterator[bytes]:
     """The file in pieces that end at line ends."""
     with path.open("rb") as file:
-        while chunk := file.read(CHUNK):
+        while chunk := file.read(size):
             yield chunk + file.readline()
 
 

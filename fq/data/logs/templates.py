@@ -1,13 +1,76 @@
-"""Give each row of a log the template that its message was printed from."""
+"""Give each row of a log the template that its message was printed from.
 
-from fq.data.database import Connection
+DuckDB masks the numbers in every row. That leaves few distinct masks, which Python clusters.
+"""
+
+import json
+from collections.abc import Iterator
+
+from fq.data.database import Connection, one
+from fq.data.logs.clustering import templates_of
 from fq.data.table import quote
+
+MASKED_CHARS = 1000
+# Masks are clustered in batches of this many characters, which bounds memory when most are distinct.
+BATCH_CHARS = 6_000_000
+# Starts a mask that is a template already.
+FINISHED = "\x01"
+
+
+def masked_sql(text: str) -> str:
+    """SQL for the text with `<*>` for every word that has a digit, and for chains of them such as addresses."""
+    return f"regexp_replace({text}, '[A-Za-z]*[0-9](?:(?:[A-Za-z0-9.:-]*[0-9])?[A-Za-z]*)', '<*>', 'g')"
+
+
+def mask_sql(message: str) -> str:
+    return masked_sql(f"left(coalesce(({message})::VARCHAR, ''), {MASKED_CHARS})")
 
 
 def add_templates(connection: Connection, name: str, message_sql: str) -> None:
     """Add `template_id` and `template` to a table that has a `line_number` column."""
-    mask = rf"regexp_replace(coalesce(({message_sql})::VARCHAR, ''), '[\w.:/-]*\d[\w.:/-]*', '<*>', 'g')"
-    connection.execute(f"""
-        CREATE OR REPLACE TABLE {quote(name)} AS
-        SELECT * EXCLUDE (template), dense_rank() OVER (ORDER BY template)::INTEGER AS template_id, template
-        FROM (SELECT *, {mask} AS template FROM {quote(name)}) ORDER BY line_number""")
+    create_with_templates(connection, name, f"(SELECT *, {mask_sql(message_sql)} AS fq_mask FROM {quote(name)})")
+
+
+def create_with_templates(connection: Connection, name: str, rows: str) -> None:
+    """Make the table `name` from rows with a `line_number` and an `fq_mask`. Ids count up in order of appearance."""
+    try:
+        connection.execute(f"""
+            CREATE OR REPLACE TEMP TABLE fq_masks AS
+            SELECT fq_mask, count(*) AS lines, min(line_number) AS first_line FROM {rows} GROUP BY fq_mask
+            ORDER BY least(lines, 3) DESC, hash(fq_mask), fq_mask;
+            CREATE OR REPLACE TEMP TABLE fq_templates (mask_row BIGINT, template VARCHAR)""")
+        for first_row, masks in _batches(connection):
+            found = templates_of(each for each in masks if not each[0].startswith(FINISHED))
+            connection.execute(
+                """INSERT INTO fq_templates SELECT ? + generate_subscripts(batch, 1) - 1, unnest(batch)
+                FROM (SELECT from_json(?, '["VARCHAR"]') AS batch)""",
+                [first_row, json.dumps([found.get(mask, mask[1:]) for mask, _ in masks])],
+            )
+        connection.execute(f"""
+            CREATE OR REPLACE TEMP TABLE fq_templates AS
+            SELECT fq_mask, dense_rank() OVER (ORDER BY first_seen)::INTEGER AS template_id, template
+            FROM (
+                SELECT fq_mask, template, min(first_line) OVER (PARTITION BY template) AS first_seen
+                FROM fq_masks JOIN fq_templates ON mask_row = fq_masks.rowid);
+            CREATE OR REPLACE TABLE {quote(name)} AS
+            SELECT * EXCLUDE (fq_mask) FROM {rows} JOIN fq_templates USING (fq_mask)""")
+        _keep_in_order(connection, quote(name))
+    finally:
+        connection.execute("DROP TABLE IF EXISTS temp.fq_masks; DROP TABLE IF EXISTS temp.fq_templates")
+
+
+def _batches(connection: Connection) -> Iterator[tuple[int, list[tuple[str, int]]]]:
+    """The masks and their line counts, with the first one's row. Those that repeat come first, the rest mixed."""
+    count, mean_length = connection.execute("SELECT count(*), avg(length(fq_mask)) FROM fq_masks").fetchall()[0]
+    batches = int(count * ((mean_length or 0) + 20)) // BATCH_CHARS + 1
+    size = count // batches + 1
+    for first in range(0, count, size):
+        sql = f"SELECT fq_mask, lines FROM fq_masks WHERE rowid >= {first} AND rowid < {first + size}"
+        yield first, connection.execute(sql).fetchall()
+
+
+def _keep_in_order(connection: Connection, table: str) -> None:
+    """A join nearly always keeps its rows' order, and checking that costs far less than sorting."""
+    behind = "SELECT line_number < lag(line_number) OVER () AS behind"
+    if one(connection, f"SELECT bool_or(behind) FROM ({behind} FROM {table})"):
+        connection.execute(f"CREATE OR REPLACE TABLE {table} AS FROM {table} ORDER BY line_number")

@@ -1,0 +1,103 @@
+"""`fq sql`: a query over files, with no service and no model."""
+
+import functools
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fq.core.errors import UsageError
+from fq.core.text import harmless
+from fq.data.table import FORMATS, LoadOptions, Table, quote
+
+_LOAD_FLAGS = [
+    click.option(
+        "--input-format", type=click.Choice(FORMATS), help="The files' format, if it is not recognised."
+    ),
+    click.option("--encoding", metavar="NAME", help="The text's encoding, such as cp1252 or shift_jis."),
+    click.option("--delimiter", metavar="CHAR", help="What separates fields: one character, or 'tab'."),
+    click.option(
+        "--header-row", type=click.IntRange(0), metavar="LINE", help="The line of column names; 0 for none."
+    ),
+    click.option("--sheet", metavar="NAME", help="Load only this sheet of a workbook."),
+    click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read 01/02/03."),
+    click.option("--decimal-mark", type=click.Choice([".", ","]), help="How to read 1,234 and 1.234."),
+]
+
+
+def load_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the flags that settle what a file leaves ambiguous. The command gets them as `options`."""
+
+    @functools.wraps(command)
+    def with_options(*args: Any, input_format: str | None, **values: Any) -> Any:
+        given = {
+            field.name: values.pop(field.name) for field in fields(LoadOptions) if field.name != "format"
+        }
+        if given["delimiter"] in ("tab", "\\t"):
+            given["delimiter"] = "\t"
+        return command(*args, options=LoadOptions(format=input_format, **given), **values)
+
+    return functools.reduce(lambda wrapped, flag: flag(wrapped), reversed(_LOAD_FLAGS), with_options)
+
+
+@click.command()
+@click.argument("query")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False))
+@click.option(
+    "--format", "output", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True
+)
+@load_options
+def sql(query: str, files: tuple[str, ...], output: str, options: LoadOptions) -> None:
+    """Run SQL on CSV, JSON, Parquet, xlsx or log files.
+
+    A table is named after its file's stem; `-` reads standard input as the table `stdin`.
+    Rows that were left out are reported on standard error.
+
+    \b
+      fq sql "SELECT region, sum(amount) FROM sales GROUP BY 1" sales.csv
+    """
+    from fq.cli.sql_output import WRITERS
+    from fq.data.database import connect
+    from fq.data.load.files import add_shorthands, expand, load
+    from fq.data.query import QueryError, explained, lock_down, plain_rows
+
+    with tempfile.TemporaryDirectory(prefix="fq-") as folder, connect() as connection:
+        names = [_save_stdin(Path(folder)) if name == "-" else name for name in dict.fromkeys(files)]
+        tables = load(connection, expand(names, Path.cwd()), options)
+        _refuse_unsettled(query, tables)
+        for table in tables:
+            for remark in (*table.skipped, *table.notes):
+                click.echo(harmless(f"{table.name}: {remark}"), err=True)
+        add_shorthands(connection, tables)
+        lock_down(connection)
+        try:
+            with explained():
+                relation = connection.sql(query)
+                if relation is None:
+                    raise UsageError("The query gives no result. End it with a SELECT.")
+                WRITERS[output](relation.columns, plain_rows(relation), sys.stdout)
+        except QueryError as error:
+            if not re.search(r"Table with name|syntax error", str(error)):
+                raise
+            listed = ", ".join(quote(table.name) for table in tables)
+            raise QueryError(f"{str(error).splitlines()[0]} (Loaded tables: {listed}.)") from None
+
+
+def _save_stdin(folder: Path) -> str:
+    with (folder / "stdin").open("wb") as copy:
+        shutil.copyfileobj(sys.stdin.buffer, copy)
+    return copy.name
+
+
+def _refuse_unsettled(query: str, tables: Sequence[Table]) -> None:
+    """An ambiguous column is kept as text, which sorts and compares wrongly as a date or a number."""
+    for table in tables:
+        for column, problem in table.unsettled.items():
+            if re.search(rf"(?<!\w){re.escape(column)}(?![\w(])", query, re.IGNORECASE):
+                raise UsageError(f"{table.name}: {problem}")

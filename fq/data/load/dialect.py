@@ -1,0 +1,105 @@
+"""How a delimited file separates and quotes its fields, and reading it so that no line is lost."""
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from fq.data.load.grid import MAX_ROW_BYTES, Record
+from fq.data.load.reading import kind_of
+
+# A control character that text does not hold: with it, each line is one field.
+NO_DELIMITER = "\x1f"
+_ANOTHER_DELIMITER = re.compile(r"[;\t|]|,(?![ \d])|(?<!\d),\d|,[^,]*\d,")
+
+csv.field_size_limit(MAX_ROW_BYTES // 2)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    quote: str = '"'
+    escape: str | None = None
+
+    def records(self, lines: Iterable[str], first_line: int = 1) -> Iterator[Record]:
+        """Each row with the line that it starts on. A quote that never closes affects only its own line."""
+        source = iter(lines)
+        taken: list[str] = []
+        put_back: deque[str] = deque()
+
+        def feed() -> Iterator[str]:
+            while text := put_back.popleft() if put_back else next(source, ""):
+                taken.append(text)
+                yield text
+
+        line = first_line
+        while True:
+            try:
+                for cells in self._reader(feed(), strict=True):
+                    yield line, cells
+                    line += len(taken)
+                    taken.clear()
+                return
+            except csv.Error:
+                yield line, self._split_damaged(taken[0].rstrip("\n"))
+                line += 1
+                put_back.extendleft(reversed(taken[1:]))
+                taken.clear()
+
+    def _reader(self, lines: Iterable[str], *, strict: bool) -> Iterator[list[str]]:
+        return csv.reader(
+            lines,
+            delimiter=self.delimiter,
+            quotechar=self.quote,
+            escapechar=self.escape,
+            skipinitialspace=True,
+            strict=strict,
+        )
+
+    def _split_damaged(self, text: str) -> list[str]:
+        """Quotes count only where they enclose a whole field; any other is part of the text."""
+        quote, delimiter = self.quote, re.escape(self.delimiter)
+        end = rf" *(?:{delimiter}|$)"
+        quoted = rf" *{quote}((?:[^{quote}]|{quote}{quote}|(?<!{delimiter}){quote}(?!{end}))*){quote}{end}"
+        fields = re.finditer(rf"{quoted}|([^{delimiter}]*){delimiter}", text + self.delimiter)
+        return [field[2] if field[1] is None else field[1].replace(quote * 2, quote) for field in fields]
+
+
+def sniff(sample: str, delimiter: str | None) -> Dialect:
+    """The dialect that splits the sample's lines most evenly."""
+    lines = sample.splitlines(keepends=True)[:300]
+    if declared := re.match(r'"?sep=(.)"?\n', sample):
+        delimiter = delimiter or declared[1]
+    quote = "'" if len(re.findall(r"'[,;\t|]'", sample)) > sample.count('"') + len(lines) // 2 else '"'
+    escape = "\\" if re.search(r'\\"[^,;\t|\n"]', sample) else None
+    if delimiter:
+        return Dialect(delimiter, quote, escape)
+    scores = {candidate: _score(Dialect(candidate, quote, escape), lines) for candidate in "\t;,| "}
+    best = max(scores, key=scores.__getitem__)
+    return Dialect(best if scores[best] else NO_DELIMITER, quote, escape)
+
+
+def _score(dialect: Dialect, lines: list[str]) -> float:
+    rows = [cells for _, cells in dialect.records(lines) if cells]
+    split = [cells for cells in rows if len(cells) > 1]
+    if not split or (len(rows[0]) == 1 and _is_one_column(dialect, rows, split, lines)):
+        return 0
+    even = Counter(map(len, split)).most_common(1)[0][1]
+    cells = [cell for row in split[:50] for cell in row]
+    if dialect.delimiter == " ":  # spaces are in all text, so they separate only columns of figures
+        figures = sum(kind_of(cell) != "text" for cell in cells)
+        return 0.01 if even > 0.9 * len(rows) and figures * 2 > len(cells) and len(rows[0]) > 1 else 0
+    unsplit = sum(bool(_ANOTHER_DELIMITER.search(cell)) or '"' in cell for cell in cells)
+    return (even + len(split)) / len(rows) * (2 - unsplit / len(cells))
+
+
+def _is_one_column(dialect: Dialect, rows: list[list[str]], split: list[list[str]], lines: list[str]) -> bool:
+    """Under a one-word header, separators may be only the commas of prose or of decimals."""
+    if len(split) < 2 or len(split) * 10 < len(rows):
+        return True
+    if dialect.delimiter != ",":
+        return False
+    decimals = all(re.fullmatch(r"-?[\d.]+(,\d+)?\s*", line) for line in lines[1:])
+    prose = not any(re.search(r",(?! )", line) for line in lines) and len(split) < len(rows) - 3
+    return decimals or prose

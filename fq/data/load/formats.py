@@ -1,0 +1,57 @@
+"""Telling a file's format, by its content where the name does not say."""
+
+import json
+import re
+from pathlib import Path
+
+from fq.core.errors import UsageError
+from fq.data.load import source
+from fq.data.load.dialect import NO_DELIMITER, sniff
+from fq.data.logs.load import looks_like_log
+
+_BINARY = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
+_JSON_DOCUMENT = re.compile(r'\s*(?:\[\s*(?:[{\["]|\]\s*$)|\{\s*["}])')
+_CONTROL = re.compile("[\x00-\x06\x0e-\x1a]")
+
+
+def binary_format(path: Path) -> str | None:
+    start = source.head(path, 16)
+    # A header may well start with the letters PAR1.
+    return None if start.isascii() and start.decode().strip().isprintable() else _BINARY.get(start[:4])
+
+
+def text_format(path: Path, suffix: str) -> str:
+    """`path` is UTF-8, and `suffix` that of the original file's name."""
+    sample = source.sample(path)
+    lines = [line for line in sample.split("\n")[:1000] if line.strip()]
+    if len(_CONTROL.findall(sample.replace("\0\0", ""))) > len(sample) / 20 + len(lines):
+        raise UsageError("it is neither text, Parquet nor a workbook. Export it as CSV.")
+    if suffix in ("csv", "tsv"):
+        return suffix
+    if suffix in ("jsonl", "ndjson") and not re.match(r"\s*\[\s*\{", sample):
+        return "jsonl"
+    if found := _json_format(sample, lines, suffix):
+        return found
+    if suffix == "log" or looks_like_log(sample):
+        return "log"
+    is_prose = sniff(sample, None).delimiter == NO_DELIMITER and sample.count(" ") > len(lines)
+    return "log" if is_prose else "csv"
+
+
+def _json_format(sample: str, lines: list[str], suffix: str) -> str | None:
+    objects = sum(map(_is_object, lines))
+    is_document = bool(_JSON_DOCUMENT.match(sample))
+    if is_document and (not _is_object(lines[0]) or len(lines) == 1):
+        cut_first_line = lines[0].startswith('{"') and objects * 2 >= len(lines)
+        one_record = objects == 1 == len(lines) and suffix == "log"
+        return "jsonl" if cut_first_line or one_record else "json"
+    if objects and (objects * 5 >= len(lines) or is_document or suffix == "json"):
+        return "jsonl"
+    return "json" if suffix == "json" else None
+
+
+def _is_object(line: str) -> bool:
+    try:
+        return line.startswith("{") and isinstance(json.loads(line), dict)
+    except (ValueError, RecursionError):
+        return False

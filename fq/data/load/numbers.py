@@ -1,0 +1,60 @@
+"""Numbers as people write them: decimal commas, thousands marks, currencies, units, accountants' minus."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from fq.data.load.reading import Reading
+
+# No leading zero, and no plus sign before many digits: those are codes and phone numbers.
+_INTEGER = Reading("BIGINT", r"-?(?:0|[1-9]\d{0,18})|\+(?:0|[1-9]\d{0,5})", "try_cast(@ AS BIGINT)")
+# A DOUBLE holds 15 digits exactly.
+_WHOLE = r"(?:0|[1-9]\d{0,14})"
+_SPACE = "[ \u2009\u202f]"
+_CURRENCY = "(?:US|[ACR])?[$]|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr|zł|Kč"
+_MEASURE = "%|‰|°[CF]?|[mk]?g|[mck]m|[mµn]s|m[lL]|lbs?|oz|ft|mi|min|sec|[kKMGT]i?B|[kM]Wh?|km/h|mph|pcs"
+# Without a space, 12A is a seat and 5m may be five million.
+_UNIT = re.compile(rf"({_CURRENCY})|\d{_SPACE}?({_MEASURE})$|\d ([mshtlLVW]|m²|m³|hours|days|years)$")
+_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
+
+
+def number_readings(sample: Sequence[str]) -> Iterator[Reading]:
+    """The readings worth trying, simplest first."""
+    if all(map(_ADDRESS.fullmatch, sample)):
+        return
+    yield _INTEGER
+    yield from map(_plain, ".,")
+    unit = next(filter(None, map(_UNIT.search, sample)), None)
+    for kind in ("BIGINT", "DOUBLE"):
+        for mark in ".,":
+            yield _dressed(kind, mark, unit)
+
+
+def _plain(mark: str) -> Reading:
+    fraction = rf"[{mark}]\d+"
+    digits = rf"-?{_WHOLE}|\+(?:0|[1-9]\d{{0,5}})|[-+]?(?:0|[1-9]\d*)?{fraction}"
+    text = "@" if mark == "." else "replace(@, ',', '.')"
+    pattern = rf"(?:{digits})(?:[eE][-+]?\d{{1,3}})?|[-+]?(?i:inf|infinity)"
+    return Reading("DOUBLE", pattern, f"try_cast({text} AS DOUBLE)", mark)
+
+
+def _dressed(kind: str, mark: str, unit: re.Match[str] | None) -> Reading:
+    groups = "[,]" if mark == "." else "[.]"
+    digits = rf"{_WHOLE}|[1-9]\d{{0,2}}(?:(?:{groups}|{_SPACE}|['’])\d{{3}}){{1,4}}"
+    if mark == ".":
+        digits += r"|[1-9]\d?(?:,\d\d){1,5},\d{3}"  # lakhs and crores
+    body = f"(?:{digits})" if kind == "BIGINT" else rf"(?:(?:{digits})(?:[{mark}]\d+)?|[{mark}]\d+)"
+    symbol = next(filter(None, unit.groups())) if unit else ""
+    escaped = symbol.replace("$", "[$]")
+    before = after = ""
+    if unit and unit[1]:  # people leave the currency off some amounts
+        before, after = f"(?:{escaped}{_SPACE}*)?", f"(?:{_SPACE}?{escaped})?"
+    elif unit:
+        after = f"{_SPACE}?{escaped}"
+    amount = before + body + after
+    pattern = rf"[-−–]?{amount}|{before}[-−]{body}|{before}\({amount}\)|{before}{body}-{after}"
+    number = f"try_cast(replace(regexp_replace(@, '[^0-9{mark}]', '', 'g'), ',', '.') AS {kind})"
+    template = f"CASE WHEN regexp_matches(@, '[-−–(]') THEN 0 - {number} ELSE {number} END"
+    if kind == "DOUBLE" and (before or not after):
+        plain = _plain(mark)
+        pattern, template = f"{pattern}|{plain.pattern}", f"coalesce({plain.sql('@')}, {template})"
+    return Reading(kind, pattern, template, mark, f"is in {symbol}" if symbol else "")

@@ -1,0 +1,205 @@
+"""Recognise how a log spells time, and write the SQL that reads it as UTC."""
+
+import calendar
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from fq.core.errors import UsageError
+from fq.data.logs.layout import unnamed
+from fq.data.table import literal
+
+# Hours east of UTC. Abbreviations with several meanings (CST, IST, BST) are left out.
+ZONES = {
+    **{"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3},
+    **{"SGT": 8, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
+    **{"EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8},
+}
+UNCLEAR_ZONES = ("CST", "IST", "BST", "AST")
+ORDER_NAMES = {"ymd": "year first", "dmy": "day first", "mdy": "month first"}
+
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_WEEKDAY = "(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?"
+_CLOCK = r"\d\d?:\d\d(?::\d\d?)?"
+_SECONDS = r"\d\d?:\d\d:\d\d"
+_AFTER_CLOCK = (
+    r"(?P<fraction>\.\d+|,\d{3,}|:\d{1,3})?(?P<half> ?[AP]M\b| ?[ap]m\b)?"
+    rf"(?P<zone>(?: |UTC|GMT| UTC| GMT)?[+-](?:0\d|1[0-4]):?[0134][05]\b|[+-][01]\d\b|Z"
+    rf"| (?:{'|'.join([*ZONES, *UNCLEAR_ZONES][1:])})\b)?"
+)
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """`orders` are those in which the date's parts may come; y, m and d stand for year, month and day."""
+
+    pattern: str
+    orders: tuple[str, ...]
+
+
+def _spelling(stamp: str, *orders: str, end: str = "") -> Spelling:
+    return Spelling(f"{_WEEKDAY}(?P<stamp>{stamp}){_AFTER_CLOCK}{end}", orders)
+
+
+EPOCH = Spelling(r"(?P<stamp>[12]\d{9})(?P<fraction>\.\d+|(?:\d{3}){1,3})?\b", ())
+SPELLINGS = [
+    _spelling(rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?(?:[T_:-]|,? +| - )(?:{_CLOCK}|\d\d[.-]\d\d[.-]\d\d)", "ymd"),
+    _spelling(rf"\d\d?[-/ ]{_MONTH}[-/ ](?:\d{{4}}|\d\d)(?::|,? +){_CLOCK}", "dmy"),
+    _spelling(rf"\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d? +{_CLOCK}", "ymd"),
+    _spelling(rf"{_MONTH} +\d\d?,? \d{{4}},? +{_CLOCK}", "mdy"),
+    _spelling(rf"{_MONTH} +\d\d? +{_CLOCK}", "md", end=r" (?P<year>(?:19|20)\d\d)\b"),
+    _spelling(rf"{_MONTH}[ -]+\d\d? +{_CLOCK}", "md"),
+    _spelling(rf"\d\d? {_MONTH} +{_CLOCK}", "dm"),
+    _spelling(rf"\d\d?[-/.]\d\d?[-/.]\d{{4}}(?:[T:-]|,? +){_CLOCK}", "dmy", "mdy"),
+    _spelling(rf"\d\d?[-/.]\d\d?[-/.]\d\d(?:-|,? +){_CLOCK}", "ymd", "dmy", "mdy"),
+    _spelling(rf"(?:19|20)\d\d[01]\d[0-3]\d(?:[T _-]\d\d?:\d\d?:\d\d?|[T _-]?[0-2]\d[0-5]\d[0-5]\d)", "ymd"),
+    _spelling(rf"\d\d[01]\d[0-3]\d +(?:{_SECONDS}|[0-2]\d[0-5]\d[0-5]\d)", "ymd"),
+    _spelling(rf"\d\d?[-/.]\d\d? +{_SECONDS}", "md", "dm"),
+    _spelling(rf"[01]\d[0-3]\d {_SECONDS}", "md"),
+    EPOCH,
+    _spelling(_SECONDS, ""),
+]
+ANY_TIME = "(?:" + "|".join(unnamed(spelling.pattern) for spelling in SPELLINGS) + ")"
+# A time starts a field: it is not the end of a file name or of a longer number.
+_FIRST_TIME = re.compile(
+    r"(?:(?<![\w./-])|(?<=^[IWEF]))(?:" + "|".join(f"({unnamed(each.pattern)})" for each in SPELLINGS) + r")(?!\d)",
+    re.ASCII,
+)
+SEARCHED_CHARS = 160
+
+
+def first_time(line: str) -> re.Match[str] | None:
+    return _FIRST_TIME.search(line, 0, SEARCHED_CHARS)
+
+
+def commonest_spelling(lines: Sequence[str]) -> tuple[Spelling | None, list[str]]:
+    """The spelling of most lines' first time, and the lines that have it."""
+    found = [(match.lastindex, line) for line in lines if (match := first_time(line)) and match.lastindex]
+    if not found:
+        return None, []
+    [(best, _)] = Counter(index for index, _ in found).most_common(1)
+    return SPELLINGS[best - 1], [line for index, line in found if index == best]
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """What settles a date that the log leaves open."""
+
+    written: datetime  # when the file was last changed
+    date_order: str | None = None
+
+    def read(self, spelling: Spelling, found: Sequence[re.Match[str]]) -> tuple[str, list[str]]:
+        """SQL for the time in `part`, given a sample of its matches, and notes on what had to be assumed."""
+        if spelling is EPOCH:
+            micros = "rpad(ltrim(part.fraction, '.'), 6, '0')"
+            return f"make_timestamp(try_cast(part.stamp || {micros} AS BIGINT))", []
+        stamps = list(dict.fromkeys(match["stamp"] for match in found))
+        order, notes = self._order(spelling, stamps)
+        formats = [known for known, _ in Counter(_format(stamp, order) for stamp in stamps).most_common()]
+        formats += [known.replace("%b", "%B") for known in formats if "%b" in known]
+        if "y" in order:
+            sql = _parse_sql("part.stamp", formats)
+        elif "year" in found[0].re.groupindex:
+            sql = _parse_sql("part.year || ' ' || part.stamp", formats, "%Y ")
+        elif order:
+            sql, year = self._with_year(formats, _dates(stamps, order))
+            notes.append(f"The times have no year; going by the file's date, the log ends in {year}.")
+        else:
+            sql = _parse_sql(f"'{self.written:%F} ' || part.stamp", formats, "%Y-%m-%d ")
+            notes.append(f"The times have no date; they are put on the file's date, {self.written:%F}.")
+        zones = {(match["zone"] or "").strip() for match in found}
+        notes += [f"{zone} names several time zones; such times are left as written." for zone in UNCLEAR_ZONES if zone in zones]
+        return f"({sql}) + to_microseconds({_CORRECTION_SQL})", notes
+
+    def _order(self, spelling: Spelling, stamps: list[str]) -> tuple[str, list[str]]:
+        if len(spelling.orders) == 1:
+            return spelling.orders[0], []
+        dates = {order: _dates(stamps, order) for order in spelling.orders}
+        possible = [order for order in dates if len(dates[order]) == max(map(len, dates.values()))]
+        asked = self.date_order or ""
+        for order in {asked, asked.replace("y", "")} & set(dates):
+            if order not in possible:
+                raise UsageError(
+                    f"The log's dates, which run from {stamps[0]} to {stamps[-1]}, cannot all be "
+                    f"{ORDER_NAMES[asked]}. Leave out --date-order."
+                )
+            return order, []
+        if len({tuple(dates[order]) for order in possible}) == 1:
+            return possible[0], []
+        # A log is dense and lies in the past, so the likeliest reading has its dates closest together.
+        latest = self.written + timedelta(days=2)
+        best = min(possible, key=lambda order: (max(dates[order]) > latest, max(dates[order]) - min(dates[order])))
+        name = ORDER_NAMES.get(best) or ORDER_NAMES[best + "y"]
+        return best, [
+            f"Dates such as {stamps[0]} are ambiguous and were read {name}. "
+            "If that is wrong, pass --date-order dmy, mdy or ymd."
+        ]
+
+    def _with_year(self, formats: list[str], dates: list[datetime]) -> tuple[str, int]:
+        """The log ends at the start of the longest stretch of the year without lines, before the file's date."""
+        days = sorted(set(dates)) or [datetime(LEAP_YEAR, 1, 1)]
+        following = [*days[1:], days[0] + timedelta(days=366)]
+        gap, last = max((after - day, day) for day, after in zip(days, following, strict=True))
+        limit = self.written + timedelta(days=1)
+        year = limit.year - ((last.month, last.day) > (limit.month, limit.day))
+        while datetime(LEAP_YEAR, 2, 29) in days and not calendar.isleap(year - ((last.month, last.day) < (2, 29))):
+            year -= 1
+        cutoff = last.replace(year=year) + timedelta(days=1) + (gap - timedelta(days=1)) / 2
+        this, previous = (_parse_sql(f"'{each} ' || part.stamp", formats, "%Y ") for each in (year, year - 1))
+        return f"CASE WHEN {this} < TIMESTAMP '{cutoff}' THEN {this} ELSE {previous} END", year
+
+
+LEAP_YEAR = 2000
+_OFFSET = "replace(ltrim(part.zone, ' UTCGM'), ':', '')"
+_ZONE_CASES = " ".join(f"WHEN ' {name}' THEN {hours * 60}" for name, hours in ZONES.items() if hours)
+# Microseconds to add to the clock's reading. After a colon, a fraction is a count of milliseconds.
+_CORRECTION_SQL = f"""
+    CASE WHEN part.fraction = '' THEN 0
+        WHEN starts_with(part.fraction, ':') THEN part.fraction[2:]::BIGINT * 1000
+        ELSE rpad(part.fraction[2:], 6, '0')::BIGINT END
+    + 43200000000 * CASE WHEN part.half = '' THEN 0
+        ELSE contains(upper(part.half), 'P')::INT - regexp_matches(part.stamp, '(^|[^:0-9])12:')::INT END
+    - 60000000::BIGINT * CASE WHEN part.zone IN ('', 'Z', ' +0000', '+00:00', ' UTC') THEN 0
+        WHEN part.zone[-1] <= '9' THEN (rpad({_OFFSET}, 5, '0')::INT // 100) * 60 + rpad({_OFFSET}, 5, '0')::INT % 100
+        ELSE CASE part.zone {_ZONE_CASES} ELSE 0 END END"""
+
+
+def _parse_sql(stamp: str, formats: list[str], prefix: str = "") -> str:
+    return f"try_strptime({stamp}, [{', '.join(literal(prefix + known) for known in formats)}])"
+
+
+def _format(stamp: str, order: str) -> str:
+    """The strptime format of one stamp: its numbers and month name, replaced in turn."""
+    codes = iter([*order, "H", "M", "S"])
+    long_year = len(re.findall(r"\d", stamp)) == 14 or bool(re.search(r"(?<!\d)(?:\d{4}|\d{8})(?!\d)", stamp))
+
+    def replace(match: re.Match[str]) -> str:
+        if match[0].isalpha():
+            next(codes)
+            return "%b"
+        left, result = len(match[0]), ""
+        while left > 0:
+            code = next(codes)
+            wide = code == "y" and long_year
+            left -= 4 if wide else 2
+            result += "%Y" if wide else f"%{code}"
+        return result
+
+    return re.sub(r"\d+|[A-Za-z]{3,}", replace, re.sub(" +", " ", stamp))
+
+
+def _dates(stamps: list[str], order: str) -> list[datetime]:
+    """The days of the stamps that are valid in this order. Those with no year fall in a leap year."""
+    dates = []
+    prefix = ("", "") if "y" in order else (f"{LEAP_YEAR} ", "%Y ")
+    for stamp in stamps:
+        known = _format(stamp, order)
+        if re.search("[A-Za-z]{4}", stamp):
+            known = known.replace("%b", "%B")
+        try:
+            dates.append(datetime.strptime(prefix[0] + stamp, prefix[1] + known).replace(hour=0, minute=0, second=0))
+        except ValueError:
+            continue
+    return dates
