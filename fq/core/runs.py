@@ -69,6 +69,7 @@ class Run:
     children_made: int = 0
     start: int | None = None  # where its prompt is in the transcript
     steps: int = 0
+    compacted: bool = False
     steering: list[str] = field(default_factory=list)
     closed: bool = False  # too late to steer
     trust: Literal["", "all", "strict"] = ""
@@ -79,6 +80,10 @@ class Run:
     @property
     def finished(self) -> bool:
         return self.status in ("done", "failed", "cancelled")
+
+    @property
+    def background(self) -> bool:
+        return self.kind != "agent"
 
     @property
     def root(self) -> str:

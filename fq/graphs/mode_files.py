@@ -58,7 +58,9 @@ def read_mode(path: Path) -> Mode:
         header["thinking"] = "medium" if header["thinking"] else "off"
     given = {key: value for key, value in header.items() if value is not None}
     try:
-        return _MODE.validate_python({"description": "", **given, "name": path.stem, "prompt": match[2].strip()})
+        return _MODE.validate_python(
+            {"description": "", **given, "name": path.stem, "prompt": match[2].strip()}
+        )
     except ValidationError as error:
         fault = error.errors()[0]
         raise UsageError(f"{fault['loc'][0]} in {path} is not valid. {fault['msg']}.") from None

@@ -1,6 +1,7 @@
 """The providers that fq knows. A new preset is one row of the table."""
 
 import ipaddress
+import zlib
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal
@@ -103,3 +104,13 @@ def _ip_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | No
         return ipaddress.ip_address(host)
     except ValueError:
         return None
+
+
+def model_queue(endpoint: Endpoint, host: str) -> str:
+    """The queue shared by the workers that are set up for this endpoint. Loopback is one for each host."""
+    place = f"{host} {endpoint.address}" if is_loopback(endpoint.host) else endpoint.address
+    return f"model:{endpoint.provider}:{zlib.crc32(place.encode()):08x}"
+
+
+def is_model_queue(queue: str) -> bool:
+    return queue.startswith("model:")

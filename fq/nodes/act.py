@@ -141,5 +141,7 @@ def _store_result(context: RunContext, task: _Task, result: Result, repeats: dic
         if result.also:
             result.also(tx, run)
 
-    message = Message("tool", body or "No output.", images=result.images, call_id=call.id, failed=result.failed)
+    message = Message(
+        "tool", body or "No output.", images=result.images, call_id=call.id, failed=result.failed
+    )
     context.transcript.append(message, also=record)

@@ -56,5 +56,7 @@ def _instruction_files(context: RunContext) -> list[Path]:
         if folder.is_relative_to(workspace):
             # A link must not bring in a file that reading would have to ask for.
             files = [path.resolve() for name in INSTRUCTION_FILES if (path := folder / name).is_file()]
-            found += [path for path in files if path.is_relative_to(workspace) and not is_secret_file(path)][:1]
+            found += [path for path in files if path.is_relative_to(workspace) and not is_secret_file(path)][
+                :1
+            ]
     return list(dict.fromkeys(found))

@@ -44,7 +44,9 @@ def endpoint_of(context: RunContext, model: str = "") -> Endpoint:
 
 
 def window_of(context: RunContext, endpoint: Endpoint) -> int:
-    known = context.settings.context_window or catalog.context_window(endpoint, context.environment.for_models)
+    known = context.settings.context_window or catalog.context_window(
+        endpoint, context.environment.for_models
+    )
     return known or DEFAULT_WINDOW
 
 
@@ -54,7 +56,9 @@ def cost_of(settings: Settings, endpoint: Endpoint, usage: Usage) -> float | Non
     return catalog.cost(endpoint, usage)
 
 
-def call_model(context: RunContext, request: Request, model: str = "", listener: Listener | None = None) -> Call:
+def call_model(
+    context: RunContext, request: Request, model: str = "", listener: Listener | None = None
+) -> Call:
     """Raises `Waits` at a long rate limit, and `ModelError` once retries and the fallback have failed."""
     endpoint, fallback = endpoint_of(context, model), context.settings.fallback_model
     try:
@@ -77,7 +81,7 @@ def _call(context: RunContext, endpoint: Endpoint, request: Request, listener: L
     settings = context.settings
     max_tokens = request.max_tokens or settings.max_output_tokens or None
     request = replace(request, timeout=settings.model_timeout, max_tokens=max_tokens)
-    with turn_at(endpoint, context.stop, interactive=context.run.kind == "agent"):
+    with turn_at(endpoint, context.stop, interactive=not context.run.background):
         env = context.environment.for_models
         reply = complete(endpoint, request, env, listener, context.stop, settings.model_retries)
     return Call(reply, endpoint.name, cost_of(settings, endpoint, reply.usage))

@@ -7,7 +7,7 @@ from fq.core.messages import ToolCall
 from fq.core.runs import Approval, Wait, Waits
 from fq.nodes.state import AgentState, Clearance
 from fq.policy.action import Action
-from fq.policy.decide import Decision, decide
+from fq.policy.decide import Decision, Verdict, decide
 from fq.policy.rules import Rules
 from fq.store import approvals
 from fq.store.tables import GRANTS, Json
@@ -88,12 +88,23 @@ def _decide(context: RunContext, action: Action, *, outside: bool = False) -> De
     granted = GRANTS.get(store, approvals.project_key(run.host, context.request.workspace)) or []
     rules = Rules((*settings.allow, *granted), tuple(settings.ask), tuple(settings.deny))
     # Finding out costs a process, so it is left until a command needs it.
-    state = "missing" if settings.sandbox == "on" and action.command and not sandbox.available() else settings.sandbox
+    state = (
+        "missing"
+        if settings.sandbox == "on" and action.command and not sandbox.available()
+        else settings.sandbox
+    )
     decision = decide(action, context.place, policy, rules, sandbox=state, all_for_run=trust == "all")
     if not (outside and decision.confined):
         return decision
-    verdict = {"auto": "allow", "never": "deny"}.get(policy, "ask")
-    return replace(decision, verdict=verdict, risk="high", reason="it would run outside the sandbox", confined=False, always=())
+    verdict: Verdict = "allow" if policy == "auto" else "deny" if policy == "never" else "ask"
+    return replace(
+        decision,
+        verdict=verdict,
+        risk="high",
+        reason="it would run outside the sandbox",
+        confined=False,
+        always=(),
+    )
 
 
 def _new_approval(
@@ -109,5 +120,8 @@ def _new_approval(
             if _decide(context, Action("read_file", "none", reads=(args[tool.writes],))).verdict == "allow":
                 raise
         else:
-            approval.diff, approval.fingerprint = context.redact(change.diff(args[tool.writes])), change.before_digest
+            approval.diff, approval.fingerprint = (
+                context.redact(change.diff(args[tool.writes])),
+                change.before_digest,
+            )
     return approval

@@ -72,6 +72,8 @@ def _add_reply(context: RunContext, stopped: str) -> None:
             run.check.sent_back = run.closed = True
             tx.emit(run, "notice", text=stopped)
         elif call.reply.cut_off and not message.calls:
-            tx.emit(run, "notice", text="The answer was cut off at the model's output limit (max_output_tokens).")
+            tx.emit(
+                run, "notice", text="The answer was cut off at the model's output limit (max_output_tokens)."
+            )
 
     context.transcript.append(*last_word, message, also=count_step)

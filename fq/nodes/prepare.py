@@ -18,7 +18,9 @@ def prepare(state: AgentState, context: RunContext) -> AgentState:
         return {}
     transcript, request = context.transcript, context.request
     # Providers refuse a history in which a call has no result.
-    closing = [Message("tool", _INTERRUPTED, call_id=call.id, failed=True) for call in transcript.open_calls()]
+    closing = [
+        Message("tool", _INTERRUPTED, call_id=call.id, failed=True) for call in transcript.open_calls()
+    ]
     prompt = Message("user", request.prompt, turn_context(context), request.images)
 
     def mark_started(tx: Transaction, run: Run) -> None:

@@ -11,7 +11,9 @@ def check_caps(context: RunContext) -> None:
     """Each yes allows as much again. A no cancels the run."""
     run, settings = context.run, context.settings
     if settings.max_cost and run.cost is None:
-        raise FqError(f"max_cost cannot be kept: the price of {run.model} is unknown. Set input_price and output_price.")
+        raise FqError(
+            f"max_cost cannot be kept: the price of {run.model} is unknown. Set input_price and output_price."
+        )
     tokens = run.usage.input_tokens + run.usage.output_tokens
     by_cost = (run.cost or 0) / settings.max_cost if settings.max_cost else 0
     by_tokens = tokens / settings.max_run_tokens if settings.max_run_tokens else 0

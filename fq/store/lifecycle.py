@@ -10,7 +10,7 @@ from typing import Any
 from fq.core.runs import Ending, Request, Run, Wait
 from fq.store.records import Transaction
 from fq.store.table import numbered
-from fq.store.tables import CHECKPOINTS, EVENTS, LINES, REQUESTS, Json
+from fq.store.tables import CHECKPOINTS, EVENTS, LINES, REQUESTS, SESSION_RUNS, Json
 
 MAX_DEATHS = 3
 
@@ -23,6 +23,8 @@ def submit(tx: Transaction, run: Run, request: Request) -> bool:
     tx.runs[run.id] = run
     REQUESTS.put(tx, run.id, request)
     _join_line(tx, run)
+    if run.session:
+        SESSION_RUNS.of(run.session).put(tx, run.id, run.kind)
     if run.parent:
         parent = tx.run(run.parent)
         parent.children.append(run.id)

@@ -77,13 +77,13 @@ class Transaction:
 def _index_entries(run: Run) -> dict[tuple[Table[Any], str], Any]:
     entries: dict[tuple[Table[Any], str], Any] = {}
     if run.status == "running" or (run.status == "queued" and not run.behind):
-        entries[WORK, run.id] = Work(run.queue, run.host, run.lease)
+        entries[WORK, run.id] = Work(run.queue, run.host, run.background, run.lease)
     if run.finished and not run.tidied:
-        entries[WORK, run.id] = Work(run.queue, run.host)
+        entries[WORK, run.id] = Work(run.queue, run.host, finished=True)
     if not run.finished and "." not in run.id:
         entries[UNFINISHED, run.id] = "waiting" if run.approvals else run.status
     if run.status == "waiting" and run.wait and run.wait.until:
-        entries[TIMERS, f"{numbered(run.wait.until)}:{run.id}"] = run.id
+        entries[TIMERS, f"{numbered(run.wait.until)}:{run.id}"] = run.host
     return entries
 
 

@@ -17,7 +17,9 @@ class Work:
 
     queue: str
     host: str
+    background: bool = False
     lease: str = ""
+    finished: bool = False
 
 
 @dataclass
@@ -40,13 +42,6 @@ class Step:
     paths: list[str] | None = None  # None: the snapshots are of the whole workspace
 
 
-@dataclass
-class Turn:
-    run: str
-    prompt: str
-    at: float
-
-
 RUNS = Table("runs", Run)  # by id, which sorts by time
 INNER_RUNS = Table("inner-runs", Run)  # ids with a dot, which `fq runs` leaves out
 REQUESTS = Table("requests", Request)
@@ -58,7 +53,7 @@ GRANTS = Table("grants", list[str])  # by host and workspace: the rules saved by
 # Indexes, so that no everyday request reads more as the store grows.
 WORK = Table("work", Work)
 UNFINISHED = Table("unfinished", str)  # run id: status
-TIMERS = Table("timers", str)  # due time and run id: run id
+TIMERS = Table("timers", str)  # due time and run id: its host
 ENDED = Table("ended", str)  # expiry time and run id: run id
 RECENT_SESSIONS = Table("recent-sessions", str)  # id of its last run: session id
 LAST_SESSION = Table("last-session", str)  # by host and workspace
@@ -87,7 +82,7 @@ SCRATCH = per_run("scratch", Json)  # what a graph keeps that is too large for a
 CHECKPOINTS = per_run("checkpoints", Json)
 
 TRANSCRIPT = per_session("transcript", Message)
-TURNS = per_session("turns", Turn)
+SESSION_RUNS = per_session("session-runs", str)  # run id: its kind
 SEEN = per_session("seen", str)  # path: the fingerprint of the content that the model last saw
 NOTES = per_session("notes", Json)  # working memory, by topic
 

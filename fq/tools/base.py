@@ -131,7 +131,9 @@ def _plain(schema: Json, definitions: Json) -> Json:
     if "items" in schema:
         schema["items"] = _plain(schema["items"], definitions)
     if "properties" in schema:
-        schema["properties"] = {name: _plain(part, definitions) for name, part in schema["properties"].items()}
+        schema["properties"] = {
+            name: _plain(part, definitions) for name, part in schema["properties"].items()
+        }
     unwanted = ("title", "default", "additionalProperties", "exclusiveMinimum")
     return {key: value for key, value in schema.items() if key not in unwanted}
 

@@ -14,6 +14,8 @@ from fq.core.settings import Settings
 from fq.core.stop import Stop
 from fq.models.providers import KEY_VARIABLES
 from fq.policy.action import Place
+from fq.policy.decide import may_read
+from fq.policy.rules import Rules
 from fq.policy.secrets import redact, secret_values
 from fq.store.held import HeldRun
 from fq.store.tables import NOTES, Json
@@ -30,7 +32,7 @@ _NO_TERMINAL = {
     "GIT_TERMINAL_PROMPT": "0",
     "TERM": "dumb",
 }
-_FQ_ONLY = {*KEY_VARIABLES, "FQ_REDIS_URL", "FQ_SESSION", "_FQ_SHELL_CONTEXT"}
+_FQ_ONLY = {*KEY_VARIABLES, "FQ_REDIS_URL", "FQ_SESSION", "_FQ_SHELL_CONTEXT", "_FQ_WINDOW"}
 
 
 @dataclass
@@ -78,6 +80,11 @@ class RunContext:
         """The client's environment, less the model's keys."""
         kept = {name: value for name, value in self.environment.variables.items() if name not in _FQ_ONLY}
         return {**kept, **_NO_TERMINAL, "PWD": self.request.cwd}
+
+    @cached_property
+    def may_read(self) -> Callable[[str], bool]:
+        """For tools that read whole folders: false for an absolute path that a rule or secrecy guards."""
+        return may_read(self.place, Rules((), self.settings.ask, self.settings.deny))
 
     @cached_property
     def _secrets(self) -> list[str]:

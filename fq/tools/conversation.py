@@ -20,7 +20,10 @@ def set_todos(use: Use, todos: list[Todo]) -> Result:
     """Replace your to-do list, which the user sees. Use it for work of three steps or more."""
     listed = {"todos": [todo.model_dump() for todo in todos]}
     return Result(
-        "", note="Saved.", shown=listed, also=lambda tx, run: NOTES.of(run.transcript).put(tx, "todos", listed)
+        "",
+        note="Saved.",
+        shown=listed,
+        also=lambda tx, run: NOTES.of(run.transcript).put(tx, "todos", listed),
     )
 
 

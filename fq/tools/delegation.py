@@ -11,7 +11,7 @@ from fq.store import lifecycle
 from fq.store.records import Transaction
 from fq.store.tables import CHECKPOINTS, Json
 from fq.tools import registry
-from fq.tools.base import Result, Use, tool
+from fq.tools.base import Effect, Result, Use, tool
 from fq.tools.context import RunContext
 
 MAX_SUB_AGENTS = 4
@@ -29,7 +29,7 @@ def _choices(context: RunContext) -> dict[str, Mode]:
     return {name: mode for name, mode in others.items() if _rights(mode) <= _rights(current)}
 
 
-def _rights(mode: Mode) -> set[str]:
+def _rights(mode: Mode) -> set[Effect]:
     return {found.effect for found in registry.tools_of(mode).values()} - {"none"}
 
 
@@ -47,7 +47,9 @@ def delegate(use: Use, mode: str, task: Annotated[str, "What to do, and what to 
     """Give work to a specialist."""
     context = use.context
     if mode not in (choices := _choices(context)):
-        raise FqError(f"The {context.mode.name} mode cannot delegate to {mode!r}. Choose: {', '.join(choices)}.")
+        raise FqError(
+            f"The {context.mode.name} mode cannot delegate to {mode!r}. Choose: {', '.join(choices)}."
+        )
     if hands_over(context.mode):
         note = f"You are now the {mode} specialist, with its tools. Do the task and answer the user."
         return Result("", note=note, also=lambda tx, run: _hand_over(tx, run, mode))
@@ -57,7 +59,9 @@ def delegate(use: Use, mode: str, task: Annotated[str, "What to do, and what to 
         child = Run(child_id, "agent", mode, run.queue, one_line(task, 200), model=run.model, parent=run.id)
         child.host, child.state_dir = run.host, run.state_dir
         child.line, child.width = f"children:{run.id}", MAX_SUB_AGENTS
-        lifecycle.submit(tx, child, replace(context.request, prompt=task, piped="", shell_context="", images=[]))
+        lifecycle.submit(
+            tx, child, replace(context.request, prompt=task, piped="", shell_context="", images=[])
+        )
         return lifecycle.outcome(tx, child_id)
 
     if not (outcome := context.held.write(start_or_collect)):

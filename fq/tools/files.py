@@ -46,12 +46,11 @@ def list_files(use: Use, path: str = ".", glob: Annotated[str, "Such as *.py"] =
 
 
 @tool("none", reads="path")
-def search(
-    use: Use, pattern: Annotated[str, "A regular expression"], path: str = ".", glob: str = ""
-) -> str:
+def search(use: Use, pattern: Annotated[str, "A regular expression"], path: str = ".", glob: str = "") -> str:
     """Search the contents of files."""
     context = use.context
-    return finding.search(pattern, context.path(path), context.command_env, glob=glob or None, stop=context.stop)
+    root, env = context.path(path), context.command_env
+    return finding.search(pattern, root, env, glob=glob or None, stop=context.stop, readable=context.may_read)
 
 
 def _plan_write(context: RunContext, path: str, content: str) -> Change:

@@ -38,7 +38,9 @@ def available(context: RunContext) -> dict[str, Tool]:
 def find(context: RunContext, name: str) -> Tool:
     tools = available(context)
     if name not in tools:
-        raise FqError(f"The {context.mode.name} mode has no tool {name!r}. It has: {', '.join(tools) or 'none'}.")
+        raise FqError(
+            f"The {context.mode.name} mode has no tool {name!r}. It has: {', '.join(tools) or 'none'}."
+        )
     return tools[name]
 
 

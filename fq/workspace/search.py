@@ -66,6 +66,7 @@ def search(
     *,
     glob: str | None = None,
     stop: Stop | None = None,
+    readable: Callable[[str], bool] = bool,
     limit: int = 100,
 ) -> str:
     """Matching lines as `path:line:text`, relative to `root`. A secret file is searched only by name."""
@@ -73,7 +74,12 @@ def search(
         raise FqError("The pattern must be a regular expression for one line of text.")
     wanted = _glob_filter(glob)
     named = os.path.isfile(root)
-    shown = cache(lambda path: named or (wanted(path) and not is_secret_file(root / path)))
+    real = root.resolve()
+
+    @cache
+    def shown(path: str) -> object:
+        return named or (wanted(path) and not is_secret_file(root / path) and readable(f"{real}/{path}"))
+
     found = []
     with closing(_run(root, pattern, glob, env, stop or Stop())) as records:
         for record in records:

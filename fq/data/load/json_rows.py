@@ -36,7 +36,9 @@ def load_json(stage: Stage, path: Path, options: LoadOptions) -> Table:
         raise UsageError(_what_is_wrong(path, error)) from None
     if not is_array:
         _unwrap(stage)
-    rows = "SELECT rowid + 1 AS fq_line, CASE WHEN doc ^@ '{' THEN doc ELSE json_object('value', doc) END AS doc"
+    rows = (
+        "SELECT rowid + 1 AS fq_line, CASE WHEN doc ^@ '{' THEN doc ELSE json_object('value', doc) END AS doc"
+    )
     return _load_objects(stage, f"{rows}, NULL AS raw FROM {RAW}", options, may_be_log=False)
 
 

@@ -35,13 +35,18 @@ class Group:
 
     def add(self, other: "Group") -> None:
         if self.texts != other.texts:
-            self.texts = [ours if ours == theirs else None for ours, theirs in zip(self.texts, other.texts, strict=True)]
+            self.texts = [
+                ours if ours == theirs else None for ours, theirs in zip(self.texts, other.texts, strict=True)
+            ]
         self.masks += other.masks
         self.lines += other.lines
 
     def template(self) -> str:
         slots, end = slots_of(self.masks[0])
-        texts = (slot.lead + (text or words.blanked(slot.text)) for slot, text in zip(slots, self.texts, strict=True))
+        texts = (
+            slot.lead + (text or words.blanked(slot.text))
+            for slot, text in zip(slots, self.texts, strict=True)
+        )
         return VARIABLE_RUN.sub(VARIABLE, "".join(texts) + end).strip()
 
 
@@ -95,7 +100,9 @@ class Miner:
 
     def _merge(self, groups: list[Group], differing: list[int]) -> tuple[Group | None, list[Group]]:
         """One group of those whose differing words are all values, if there are several, and the others."""
-        shared = sum(word != VARIABLE for position, word in enumerate(groups[0].shape) if position not in differing)
+        shared = sum(
+            word != VARIABLE for position, word in enumerate(groups[0].shape) if position not in differing
+        )
         if shared < len(differing):
             return None, groups
         slots, _ = slots_of(groups[0].masks[0])
@@ -111,7 +118,9 @@ class Miner:
         members: list[Group] = []
         others: list[Group] = []
         for group in groups:
-            (members if all(group.shape[each] in values[each] for each in differing) else others).append(group)
+            (members if all(group.shape[each] in values[each] for each in differing) else others).append(
+                group
+            )
         if len(members) < 2:
             return None, groups
         self.names.update(*values.values())
@@ -126,7 +135,9 @@ class Miner:
         """Which of the words at one position are values of a variable: none, if it is no variable."""
         expected = words.expects_value(slots, position)
         names = {word for word in counts if word != VARIABLE and not words.tells_event(word)}
-        if words.is_key(slots, position) or len(names) + (VARIABLE in counts) < len(counts) * (0.3 if expected else 0.5):
+        if words.is_key(slots, position) or len(names) + (VARIABLE in counts) < len(counts) * (
+            0.3 if expected else 0.5
+        ):
             return set()
         enough = ENOUGH_WHERE_UNLIKELY if crowded or position == 0 else ENOUGH
         if expected:

@@ -40,7 +40,11 @@ def is_logfmt(line: str) -> bool:
 
 def named_format(sample: Sequence[str], dates: Calendar) -> Layout | None:
     """The layout of the named format that at least a third of the lines are in."""
-    for fits, build in ((is_access, _access), (re.compile(SYSLOG_START).match, _syslog), (is_logfmt, _logfmt)):
+    for fits, build in (
+        (is_access, _access),
+        (re.compile(SYSLOG_START).match, _syslog),
+        (is_logfmt, _logfmt),
+    ):
         lines = [line for line in sample if fits(line)]
         if len(lines) * 3 >= len(sample) and (layout := build(lines, dates)):
             return layout
@@ -49,7 +53,9 @@ def named_format(sample: Sequence[str], dates: Calendar) -> Layout | None:
 
 def _timed(start: str, end: str, lines: Sequence[str], dates: Calendar) -> tuple[str, str, list[str]] | None:
     """The pattern with the lines' time between `start` and `end`, the time's SQL, and notes on it."""
-    spelling, _ = commonest_spelling([line[match.end() :] for line in lines if (match := re.match(start, line))])
+    spelling, _ = commonest_spelling(
+        [line[match.end() :] for line in lines if (match := re.match(start, line))]
+    )
     if not spelling:
         return None
     pattern = start + spelling.pattern + end
@@ -78,12 +84,18 @@ def _access(lines: Sequence[str], dates: Calendar) -> Layout | None:
         "bytes": integer("bytes"),
         "referrer": text("referrer"),
         "user_agent": text("user_agent"),
-        **({"extra": f"nullif(trim({REST_OF_LINE}), '')"} if any(m.end() < len(m.string) for m in found) else {}),
+        **(
+            {"extra": f"nullif(trim({REST_OF_LINE}), '')"}
+            if any(m.end() < len(m.string) for m in found)
+            else {}
+        ),
         "message": "part.request || ' ' || part.status",
     }
     # What tells requests apart is the method, the start of the path and the status.
     route = masked_sql(f"regexp_replace({path}, '^((?:/[^/]*){{2}}/).+', '\\1<*>')")
-    return Layout(pattern, columns, notes, f"coalesce({method} || ' ' || {route}, '<*>') || ' ' || part.status")
+    return Layout(
+        pattern, columns, notes, f"coalesce({method} || ' ' || {route}, '<*>') || ' ' || part.status"
+    )
 
 
 def _syslog(lines: Sequence[str], dates: Calendar) -> Layout | None:

@@ -1,0 +1,40 @@
+"""A session's record, and the indexes that find the latest ones."""
+
+import re
+import time
+
+from fq.core.errors import UsageError
+from fq.core.runs import Run, Session
+from fq.core.text import one_line
+from fq.store.approvals import project_key
+from fq.store.records import Transaction
+from fq.store.tables import LAST_SESSION, RECENT_SESSIONS, SESSION_TABLES, SESSIONS
+
+TITLE_CHARS = 60
+
+
+def check_id(session: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,63}", session):
+        raise UsageError(
+            f"{one_line(session, 80)!r} cannot be a session id. Use up to 64 letters, digits and . _ -"
+        )
+    return session
+
+
+def note_turn(tx: Transaction, run: Run, workspace: str) -> None:
+    now, title = time.time(), one_line(run.prompt, TITLE_CHARS)
+    session = SESSIONS.get(tx, run.session) or Session(run.session, title, workspace, now, now, run.id)
+    RECENT_SESSIONS.delete(tx, session.last_run)
+    session.workspace, session.updated, session.last_run = workspace, now, run.id
+    SESSIONS.put(tx, session.id, session)
+    RECENT_SESSIONS.put(tx, run.id, session.id)
+    LAST_SESSION.put(tx, project_key(run.host, workspace), session.id)
+
+
+def remove(tx: Transaction, session: Session, host: str) -> None:
+    SESSIONS.delete(tx, session.id)
+    RECENT_SESSIONS.delete(tx, session.last_run)
+    if LAST_SESSION.get(tx, key := project_key(host, session.workspace)) == session.id:
+        LAST_SESSION.delete(tx, key)
+    for table in SESSION_TABLES:
+        table.of(session.id).drop(tx)

@@ -1,0 +1,53 @@
+"""Removing finished runs' events and files once `keep_days` have passed."""
+
+import shutil
+import time
+from pathlib import Path
+
+from fq.core.locks import is_locked
+from fq.store.removal import forget_run
+from fq.store.table import numbered
+from fq.store.tables import ENDED, REQUESTS, runs_table
+from fq.workers.worker import Worker
+
+BATCH = 200
+# A file is made just before the record that it belongs to.
+ORPHAN_SECONDS = 600
+
+
+def expire_runs(worker: Worker) -> None:
+    for key, run_id in ENDED.items(worker.store, before=numbered(time.time()), limit=BATCH):
+        run = runs_table(run_id).get(worker.store, run_id)
+        request = REQUESTS.get(worker.store, run_id)
+        days = request.settings.get("keep_days", worker.settings.keep_days) if request else 0
+        # A run that was resumed has a later entry.
+        if run and run.finished and run.ended + days * 86_400 <= time.time():
+            forget_run(worker.records, run, keep_outcome=bool(run.session) and "." not in run.id)
+            remove_files(worker.files_of(run), run.id)
+        worker.records.transact(lambda tx, key=key: ENDED.delete(tx, key))  # type: ignore[misc]
+
+
+def remove_files(state_dir: Path, run_id: str) -> None:
+    for folder in (state_dir / "runs" / run_id, *(state_dir / "runs").glob(f"{run_id}.*")):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def clear_disk(worker: Worker) -> None:
+    """Remove old snapshots and dead workers' locks, and what another host expired but could not reach."""
+    from fq.workspace.snapshots import Snapshots
+
+    state, now = worker.state_dir, time.time()
+    Snapshots(state, state, {}).prune(worker.settings.keep_days)
+    for lock in (state / "workers").iterdir():
+        if lock.stat().st_mtime < now - ORPHAN_SECONDS and not is_locked(lock):
+            lock.unlink(missing_ok=True)
+    for folder in (state / "runs").glob("*"):
+        old = folder.stat().st_mtime < now - worker.settings.keep_days * 86_400
+        run = runs_table(folder.name).get(worker.store, folder.name) if old else None
+        if run and not REQUESTS.get(worker.store, run.id):
+            remove_files(state, run.id)
+    for file in (state / "environments").glob("*"):
+        if file.stat().st_mtime < now - ORPHAN_SECONDS:
+            run = runs_table(file.name).get(worker.store, file.name)
+            if run and run.finished:
+                file.unlink(missing_ok=True)

@@ -1,0 +1,97 @@
+"""What the local service and `fq worker` both do from start to end."""
+
+import gc
+import logging
+import os
+import signal
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+from fq.core.config import load_config
+from fq.core.stop import Stop, Stopped
+from fq.models.choice import configured_endpoints
+from fq.models.providers import model_queue
+from fq.store.base import StoreDown
+from fq.workers.environments import environment_of
+from fq.workers.queues import this_host
+from fq.workers.sweeper import Sweeper, keep_beating
+from fq.workers.worker import Worker
+
+log = logging.getLogger(__name__)
+
+
+class Process:
+    def __init__(self) -> None:
+        self.asked_to_leave = Stop()
+        self.hurry = Stop()
+        self.worker: Worker | None = None
+        self.sweeper: Sweeper | None = None
+        self._over = Stop()
+        os.umask(0o077)
+        logging.basicConfig(format="%(asctime)s %(process)d %(levelname)s %(message)s")
+        log.setLevel(logging.INFO)
+        # These turn on tracing, or send model calls to a gateway.
+        for name in [name for name in os.environ if name.startswith(("LANGSMITH_", "LANGCHAIN_"))]:
+            del os.environ[name]
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._on_signal)
+
+    def begin(self, worker: Worker) -> None:
+        worker.start()
+        self.worker, self.sweeper = worker, Sweeper(worker)
+        threading.Thread(target=self.sweeper.serve, args=(self.asked_to_leave,), daemon=True).start()
+        threading.Thread(target=keep_beating, args=(worker, self._over), daemon=True).start()
+
+    def end(self) -> NoReturn:
+        if self.worker:
+            self.worker.hand_over(self.hurry, self._over)
+        logging.shutdown()
+        os._exit(0)  # threads that wait on a model cannot be joined
+
+    def _on_signal(self, *_: object) -> None:
+        # The interrupted thread may hold a Stop's lock.
+        threading.Thread(
+            target=(self.hurry if self.asked_to_leave.is_set() else self.asked_to_leave).set
+        ).start()
+
+
+def warm_up(protocols: Sequence[str] = ()) -> None:
+    """Do the slow imports ahead of the first run."""
+    from fq.workers import runner  # noqa: F401, I001
+    from fq.models import chat
+    from fq.tools.registry import built_in
+    from fq.workspace.commands import LAUNCHER
+
+    built_in()
+    LAUNCHER.start()
+    for protocol in protocols:
+        chat.warm_up(protocol)
+    gc.freeze()
+
+
+def run_worker(env: Mapping[str, str], queues: Sequence[str], threads: int | None) -> NoReturn:
+    """`fq worker`: serve these queues, and the model queue of each provider that `env` sets up."""
+    config = load_config(env, None, {"threads": threads})
+    for queue in queues:
+        load_config({**env, "FQ_QUEUE": queue}, None)
+    environment = environment_of(env, config, os.umask(0o077))
+    endpoints = configured_endpoints(environment.for_models)
+    names = [
+        *(queues or [config.settings.queue or this_host()]),
+        *(model_queue(e, this_host()) for e in endpoints),
+    ]
+    process = Process()
+    warm_up([endpoint.protocol for endpoint in endpoints[:1]])
+    with suppress(Stopped):
+        while not process.worker:
+            try:
+                process.begin(Worker(env, config.settings, names, environment))
+            except StoreDown as error:
+                log.warning("%s Trying again.", error)
+                process.asked_to_leave.sleep(2)
+        log.info("Worker %s serves %s on %s", process.worker.id, ", ".join(names), process.worker.store.name)
+        while True:
+            process.asked_to_leave.sleep(3600)
+    process.end()

@@ -1,0 +1,133 @@
+"""Executing one run under a lease, until it ends, waits or is handed over."""
+
+import errno
+import importlib
+import logging
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+
+from fq.core.errors import FqError
+from fq.core.runs import Environment, Run, Wait
+from fq.core.settings import Settings
+from fq.core.stop import Stop, Stopped
+from fq.graphs.mode_files import built_in_modes
+from fq.graphs.wiring import Graph
+from fq.nodes.act import HandedOver
+from fq.store import lifecycle
+from fq.store.base import StoreDown
+from fq.store.checkpoints import RunSaver
+from fq.store.held import HeldRun
+from fq.store.records import Transaction
+from fq.store.tables import REQUESTS
+from fq.tools.context import RunContext
+from fq.workers import environments
+from fq.workers.resting import note_turn
+from fq.workers.tidy import tidy
+from fq.workers.worker import Worker
+
+log = logging.getLogger(__name__)
+Ending = Callable[[Transaction, Run], None]
+# Runs have limits of their own, such as max_steps.
+_NO_LIMIT = 2**31
+
+
+def execute(worker: Worker, run_id: str) -> None:
+    run = worker.records.run(run_id)
+    environment = _environment(worker, run)
+    if not environment and run.host != worker.host and run.queue not in worker.own_queues:
+        return  # another host's work on a shared model queue
+    lease, stop = f"{worker.id}-{os.urandom(4).hex()}", Stop()
+    worker.leases[lease] = run_id, stop
+    try:
+        with worker.store.signals.listening(f"lease:{lease}", stop.set):
+            if worker.leaving.is_set():
+                worker.wake(run_id, run.queue, run.background)
+                return
+            if not (claimed := worker.records.transact(lambda tx: lifecycle.claim(tx, run_id, lease))):
+                return
+            with suppress(Stopped):
+                _advance(worker, HeldRun(worker.records, claimed, stop), environment)
+        run = worker.records.run(run_id)
+        if run.finished:
+            tidy(worker, run)
+        if run.status == "done" and environment:
+            note_turn(worker, run, environment)
+    finally:
+        del worker.leases[lease]
+
+
+def _environment(worker: Worker, run: Run) -> Environment | None:
+    if worker.is_origin_of(run):
+        return environments.load(run)
+    return worker.own_environment
+
+
+def _advance(worker: Worker, held: HeldRun, environment: Environment | None) -> None:
+    try:
+        ending = _invoke(worker, held, environment) if environment else _park(Wait(environment=True))
+    except Stopped:
+        held.stop.check()
+        held.records.transact(lambda tx: lifecycle.release(tx, held.run.id, held.lease, died=False))
+        return
+    except StoreDown:
+        raise
+    except Exception as error:
+        reason = _explain(error, worker)
+        held.write(lambda tx, run: lifecycle.finish(tx, run, "failed", error=reason))
+        return
+    held.write(ending)
+
+
+def _invoke(worker: Worker, held: HeldRun, environment: Environment) -> Ending:
+    context = _context(worker, held, environment)
+    config: RunnableConfig = {"configurable": {"thread_id": held.run.id}, "recursion_limit": _NO_LIMIT}
+    saver = RunSaver(held, after_step=worker.leaving.check)
+    while True:
+        graph: Graph = importlib.import_module(f"fq.graphs.{held.run.kind}").graph(context)
+        start: dict[str, Any] | None = None if saver.get_tuple(config) else {}
+        with suppress(HandedOver):
+            state = graph.copy({"checkpointer": saver}).invoke(
+                start, config, context=context, durability="sync"
+            )
+            break
+    if "__interrupt__" in state:
+        return _park(Wait(**state["__interrupt__"][0].value))
+    return lambda tx, run: lifecycle.finish(tx, run, "done", **state.get("result", {}))
+
+
+def _context(worker: Worker, held: HeldRun, environment: Environment) -> RunContext:
+    run = held.run
+    request = REQUESTS.get(held.store, run.id)
+    if not request:
+        raise FqError("Its request has expired. Ask again.")
+    if request.cwd and not os.path.isdir(request.cwd):
+        raise FqError(
+            f"The directory {request.cwd} does not exist on {worker.host}. Put it back, then `fq resume {run.id}`."
+        )
+    return RunContext(
+        held,
+        request,
+        Settings.model_validate(request.settings),
+        environment,
+        built_in_modes() | request.modes,
+        worker.files_of(run),
+        worker.leaving,
+        lambda new, its_request: worker.launch(new, its_request, environment),
+    )
+
+
+def _park(wait: Wait) -> Ending:
+    return lambda tx, run: lifecycle.park(tx, run, wait)
+
+
+def _explain(error: Exception, worker: Worker) -> str:
+    if isinstance(error, FqError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "The disk is full. Free some space, then `fq resume`."
+    log.error("A run failed", exc_info=error)
+    return f"fq met an unexpected {type(error).__name__}: {error}. The log in {worker.state_dir} has the details."

@@ -1,0 +1,147 @@
+"""The local service: a worker with a Unix socket, which leaves when it has been idle for long."""
+
+import importlib
+import json
+import logging
+import os
+import socket
+import struct
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from fq.core import wire
+from fq.core.config import load_config
+from fq.core.errors import EXIT_FAILED, FqError
+from fq.core.settings import Settings
+from fq.core.stop import Stopped
+from fq.store.base import StoreDown
+from fq.workers.call import Call, Passing
+from fq.workers.process import Process
+from fq.workers.worker import Worker
+
+MAX_REQUEST_BYTES = 256 << 20
+# With no usable store there is nothing to stay for.
+BROKEN_IDLE_SECONDS = 3
+log = logging.getLogger(__name__)
+
+
+class Service(Process):
+    def __init__(self, listener: int) -> None:
+        super().__init__()
+        self._listener = socket.socket(fileno=listener)
+        self._path = wire.service_path(os.environ)
+        self._identity = self._socket_identity()
+        self._build = wire.build()
+        self._calls: set[socket.socket] = set()
+        self._active = time.monotonic()
+        self._opening = threading.Lock()
+        self._broken = False
+        try:
+            self._settings = load_config(os.environ, None).settings
+        except FqError:  # each client is told of its own faults
+            self._settings = Settings()
+
+    def serve(self) -> NoReturn:
+        threading.Thread(target=self._accept, daemon=True).start()
+        with suppress(Stopped):
+            while not self._is_idle() and self._socket_identity() == self._identity:
+                with suppress(FqError, OSError):
+                    self.open_worker()
+                self.asked_to_leave.sleep(min(1.0, self._settings.idle_seconds / 2))
+        self.give_way()
+        self.end()
+
+    def open_worker(self) -> Worker:
+        with self._opening:
+            if not self.worker:
+                try:
+                    self.begin(Worker(os.environ, self._settings))
+                except (FqError, OSError) as error:
+                    self._broken = not isinstance(error, StoreDown)
+                    raise
+                self._broken = False
+            assert self.worker
+            return self.worker
+
+    def give_way(self) -> None:
+        """Free the socket's name and the lock, so that a new service can start while this one drains."""
+        with self._opening, suppress(FileNotFoundError):
+            if self._identity and self._socket_identity() == self._identity:
+                os.unlink(f"{self._path}.sock")
+                os.unlink(f"{self._path}.lock")
+        self.asked_to_leave.set()
+
+    def _is_idle(self) -> bool:
+        if self._calls or (self.worker and self.sweeper and (self.sweeper.busy or self.worker.leases)):
+            self._active = time.monotonic()
+        return time.monotonic() - self._active > (
+            BROKEN_IDLE_SECONDS if self._broken else self._settings.idle_seconds
+        )
+
+    def _socket_identity(self) -> tuple[int, int] | None:
+        with suppress(OSError):
+            status = os.stat(f"{self._path}.sock")
+            return status.st_ino, status.st_mtime_ns
+        return None
+
+    def _accept(self) -> None:
+        while True:
+            try:
+                client, _ = self._listener.accept()
+            except OSError:  # out of descriptors
+                time.sleep(0.1)
+                continue
+            self._calls.add(client)
+            threading.Thread(target=self._attend, args=(client,), daemon=True).start()
+
+    def _attend(self, client: socket.socket) -> None:
+        with client, suppress(OSError):
+            try:
+                with client.makefile("rb") as stream:
+                    line = stream.readline(MAX_REQUEST_BYTES)
+                if _peer_uid(client) == os.getuid() and line.endswith(b"\n"):
+                    call = Call(client, self, self.open_worker)
+                    call.send(self._answer(call, line))
+            finally:
+                self._calls.discard(client)
+                self._active = time.monotonic()
+
+    def _answer(self, call: Call, line: bytes) -> dict[str, Any]:
+        try:
+            request = json.loads(line)
+            if request["build"] > self._build and not request["op"].startswith("service."):
+                self.give_way()
+            if self.asked_to_leave.is_set():
+                raise Passing("The service is restarting.")
+            module, _, name = request["op"].partition(".")
+            operation = getattr(importlib.import_module(f"fq.workers.ops.{module}"), name)
+            return {"result": operation(call, **request["params"])}
+        except FqError as error:
+            return {
+                "error": str(error),
+                "exit": error.exit_code,
+                "passing": isinstance(error, StoreDown | Passing),
+            }
+        except ConnectionError:
+            raise
+        except OSError as error:
+            return {
+                "error": f"Cannot use {error.filename or 'the disk'}: {error.strerror}.",
+                "exit": EXIT_FAILED,
+            }
+        except Exception as error:
+            log.exception("A request failed")
+            reason = (
+                f"fq met an unexpected {type(error).__name__}: {error}. {self._path}.log has the details."
+            )
+            return {"error": reason, "exit": EXIT_FAILED}
+
+
+def _peer_uid(client: socket.socket) -> int:
+    if sys.platform == "linux":
+        return int(struct.unpack("3i", client.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[1])
+    # LOCAL_PEERCRED, whose struct xucred starts with a version and the uid.
+    return int(struct.unpack_from("2I", client.getsockopt(0, 1, 76))[1])

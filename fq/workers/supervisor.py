@@ -1,0 +1,33 @@
+"""The service's small parent. It holds the socket and the lock, and restarts the worker if that dies."""
+
+import gc
+import os
+import signal
+import sys
+import time
+
+MAX_QUICK_FAILURES = 5
+
+
+def supervise(listener: int, lock: int) -> None:
+    for descriptor in (listener, lock):
+        os.set_inheritable(descriptor, False)
+    failures = 0
+    while failures < MAX_QUICK_FAILURES:
+        started = time.monotonic()
+        if (child := os.fork()) == 0:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            # Imports make no garbage, and go faster without searches for it.
+            gc.set_threshold(50_000, 20, 100)
+            from fq.workers.service import Service
+
+            Service(listener).serve()
+        signal.signal(signal.SIGTERM, lambda number, frame, pid=child: os.kill(pid, number))  # type: ignore[misc]
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        if status in (0, -signal.SIGTERM):
+            return
+        failures = failures + 1 if status > 0 and time.monotonic() - started < 5 else 0
+
+
+if __name__ == "__main__":
+    supervise(int(sys.argv[1]), int(sys.argv[2]))

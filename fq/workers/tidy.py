@@ -1,0 +1,65 @@
+"""What is left to do after a run has ended. Every part of it can be repeated."""
+
+import shutil
+import time
+from contextlib import suppress
+
+from fq.core.errors import FqError
+from fq.core.runs import Run
+from fq.core.settings import Settings
+from fq.nodes.changes import snapshots_of, take
+from fq.store.records import Transaction
+from fq.store.table import numbered
+from fq.store.tables import ENDED, REQUESTS, STEPS
+from fq.tools.context import run_folder
+from fq.workers import environments
+from fq.workers.worker import Worker
+from fq.workspace.commands import Command
+
+STOPPING_SECONDS = 3
+
+
+def tidy(worker: Worker, run: Run) -> None:
+    request = REQUESTS.get(worker.store, run.id)
+    environment = environments.load(run) if run.status != "done" else None
+    if worker.is_origin_of(run):
+        environments.remove(run)
+    if run.status != "done":
+        _stop_commands(worker, run)
+    shutil.rmtree(run_folder(worker.files_of(run), run.id) / "tmp", ignore_errors=True)
+    if run.tidied:
+        return
+    # What a command changed before it was stopped can be undone too.
+    steps = STEPS.of(run.id)
+    cut_short = (
+        {key: step for key, step in steps.items(worker.store) if not step.after} if environment else {}
+    )
+    for step in cut_short.values():
+        assert request and environment
+        with suppress(FqError, OSError):
+            step.after = take(
+                snapshots_of(worker.files_of(run), request.workspace, environment.variables), step.paths
+            )
+    keep_days = Settings.model_validate(request.settings if request else {}).keep_days
+
+    def mark(tx: Transaction) -> None:
+        stored = tx.find(run.id)
+        if stored and stored.finished:
+            stored.tidied = True
+            for key, step in cut_short.items():
+                steps.put(tx, key, step)
+            if not run.parent:
+                ENDED.put(tx, f"{numbered(stored.ended + keep_days * 86_400)}:{run.id}", run.id)
+
+    worker.records.transact(mark)
+
+
+def _stop_commands(worker: Worker, run: Run) -> None:
+    own = run_folder(worker.files_of(run), run.id)
+    folders = [own, *own.parent.glob(f"{run.id}.*")] if run.children_made else [own]
+    commands = [Command(path) for folder in folders for path in folder.glob("[0-9]*")]
+    for command in commands:
+        command.stop()
+    deadline = time.monotonic() + STOPPING_SECONDS
+    while any(command.is_running() for command in commands) and time.monotonic() < deadline:
+        time.sleep(0.01)

@@ -1,0 +1,143 @@
+"""A process that executes runs: the local service, or `fq worker`."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from fq.core.errors import FqError
+from fq.core.locks import try_lock
+from fq.core.paths import make_private_dir, state_dir
+from fq.core.runs import Environment, Request, Run
+from fq.core.settings import Settings
+from fq.core.stop import Stop
+from fq.core.wire import new_id
+from fq.models.providers import is_model_queue
+from fq.store import lifecycle
+from fq.store.base import Batch, Store
+from fq.store.records import Records, Transaction
+from fq.store.sqlite import SqliteStore
+from fq.store.tables import WORKERS, WorkerInfo
+from fq.workers import environments
+from fq.workers.lanes import Lane, lane_topic
+from fq.workers.queues import Queue, Queues, this_host
+
+log = logging.getLogger(__name__)
+
+
+def open_store(env: Mapping[str, str]) -> Store:
+    if url := env.get("FQ_REDIS_URL"):
+        from fq.store.redis import RedisStore
+
+        return RedisStore(url)
+    return SqliteStore(Path(state_dir(env), "store.db"))
+
+
+class Worker:
+    def __init__(
+        self,
+        env: Mapping[str, str],
+        settings: Settings,
+        queues: Sequence[str] = (),
+        own_environment: Environment | None = None,
+    ) -> None:
+        """`own_environment` is for the runs of other hosts. The local service has none."""
+        self.id, self.host, self.settings = new_id(), this_host(), settings
+        self.state_dir = Path(state_dir(env))
+        make_private_dir(self.state_dir)
+        make_private_dir(self.state_dir / "workers")
+        self.records = Records(open_store(env))
+        self.store = self.records.store
+        self.own_environment = own_environment
+        self.own_queues = list(queues) or [self.host]
+        # The model queues of this host's analyses, whose keys it has for as long as they last.
+        self.borrowed_queues: set[str] = set()
+        self.leaving = Stop()
+        self.leases: dict[str, tuple[str, Stop]] = {}  # each with its run, from just before it is claimed
+        self.followed: list[str] = []  # the runs that a client of this process is watching
+        self.watching = threading.Lock()
+        # Sessions whose facts are yet to be extracted: when, the last run, and its environment.
+        self.resting: dict[str, tuple[float, Run, Environment]] = {}
+        self.queues = Queues(self.store, self._execute)
+        self._lanes = {
+            lane: Lane(lane, settings.threads, partial(self._served, lane), self.store.signals)
+            for lane in (False, True)
+        }
+        self._lock_path = self.state_dir / "workers" / f"{self.id}.lock"
+        self.records.on_move = self._on_move
+
+    def start(self) -> None:
+        try_lock(self._lock_path)  # held until the process ends
+        with suppress(FqError):  # with the disk full, what is stored can still be read
+            self.beat()
+        for lane in self._lanes.values():
+            threading.Thread(target=lane.serve, args=(self.leaving,), daemon=True).start()
+
+    def beat(self) -> None:
+        lease, lock = self.settings.lease_seconds, str(self._lock_path)
+        info = WorkerInfo(self.id, self.host, os.getpid(), lock, self.own_queues, lease, time.time())
+        self.records.transact(lambda tx: WORKERS.put(tx, self.id, info))
+
+    def serves(self, queue: str) -> bool:
+        return queue in self.own_queues or queue in self.borrowed_queues
+
+    def files_of(self, run: Run) -> Path:
+        """The state folder that holds a run's commands and snapshots on this host."""
+        return Path(run.state_dir) if self.is_origin_of(run) else self.state_dir
+
+    def is_origin_of(self, run: Run) -> bool:
+        return run.host == self.host and os.access(run.state_dir, os.W_OK)
+
+    def launch(self, run: Run, request: Request, environment: Environment) -> None:
+        """Submit a run that was made here. Repeating this changes nothing."""
+        run.host, run.state_dir = self.host, str(self.state_dir)
+        environments.save(run, environment)
+        self.records.transact(lambda tx: lifecycle.submit(tx, run, request))
+
+    def wake(self, run_id: str, queue: str, background: bool) -> None:
+        self.queues.get(queue, background).put(run_id)
+        lane = self._lanes[background]
+        if not self.serves(queue) or not lane.has_room or is_model_queue(queue) or self.leaving.is_set():
+            self.store.commit(Batch(topics={lane_topic(background)}))
+        lane.wake()
+
+    def hand_over(self, hurry: Stop, heartbeat: Stop) -> None:
+        """Let each run reach its next step, or with `hurry` drop it where it is, and sign off."""
+        self.leaving.set()
+        while self.leases and not hurry.is_set():
+            time.sleep(0.02)
+        heartbeat.set()
+        left = dict(self.leases)
+
+        def sign_off(tx: Transaction) -> None:
+            for lease, (run_id, _) in left.items():
+                lifecycle.release(tx, run_id, lease, died=False)
+            WORKERS.delete(tx, self.id)
+
+        with suppress(FqError):
+            self.records.transact(sign_off)
+        self._lock_path.unlink(missing_ok=True)
+
+    def _served(self, background: bool) -> list[Queue]:
+        names = [*self.own_queues, *self.borrowed_queues]
+        return [self.queues.get(name, background) for name in names if background or not is_model_queue(name)]
+
+    def _on_move(self, run: Run) -> None:
+        if run.status != "queued" or run.behind:
+            return
+        if is_model_queue(run.queue) and run.host == self.host:
+            self.borrowed_queues = self.borrowed_queues | {run.queue}
+        with suppress(FqError):  # the sweeper finds a run whose wake-up was lost
+            self.wake(run.id, run.queue, run.background)
+
+    def _execute(self, run_id: str) -> None:
+        from fq.workers.runner import execute  # imports LangGraph, which most requests do not need
+
+        try:
+            execute(self, run_id)
+        except FqError as error:
+            log.warning("Run %s is left to the sweeper: %s", run_id, error)
