@@ -1,6 +1,6 @@
 """The records that describe a run. They are stored as JSON, less the fields that hold their default."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from fq.core.messages import Image, Usage
@@ -105,10 +105,15 @@ class Request:
     prompt: str = ""
     piped: str = ""
     shell_context: str = ""
+    files: dict[str, str] = field(default_factory=dict)  # named with @ in the prompt: their text
     images: list[Image] = field(default_factory=list)
     modes: dict[str, Mode] = field(default_factory=dict)  # the user's own, as they were at the submit
     trusted: bool = False  # whether the project's own files count
     payload: dict[str, Any] = field(default_factory=dict)  # the input of a graph other than the agent's
+
+    def with_prompt(self, prompt: str) -> "Request":
+        """The same place and settings, with nothing attached."""
+        return replace(self, prompt=prompt, piped="", shell_context="", files={}, images=[])
 
 
 @dataclass

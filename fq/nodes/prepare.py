@@ -1,7 +1,5 @@
 """Adding the prompt to the transcript."""
 
-from dataclasses import replace
-
 from fq.core.messages import Message
 from fq.core.runs import Run
 from fq.nodes.briefing import turn_context
@@ -25,7 +23,7 @@ def prepare(state: AgentState, context: RunContext) -> AgentState:
 
     def mark_started(tx: Transaction, run: Run) -> None:
         run.start = transcript.end + len(closing)
-        REQUESTS.put(tx, run.id, replace(request, prompt="", piped="", shell_context="", images=[]))
+        REQUESTS.put(tx, run.id, request.with_prompt(""))
 
     transcript.append(*closing, prompt, also=mark_started)
     return {}

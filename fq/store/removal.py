@@ -1,6 +1,7 @@
 """Removing what has expired, and what the user has deleted."""
 
 from fq.core.runs import Run
+from fq.store import artefacts
 from fq.store.records import Records, Transaction
 from fq.store.table import numbered
 from fq.store.tables import EVENTS, INNER_RUNS, REQUESTS, RUN_TABLES, SESSION_TABLES, WORK, runs_table
@@ -26,7 +27,9 @@ def forget_run(records: Records, run: Run, *, keep_outcome: bool) -> None:
             return
         runs_table(run.id).delete(tx, run.id)
         WORK.delete(tx, run.id)
-        for table in SESSION_TABLES:
-            table.of(run.id).drop(tx)
+        if not stored.session:  # then it was its own
+            artefacts.disown(tx, run.id)
+            for table in SESSION_TABLES:
+                table.of(run.id).drop(tx)
 
     records.transact(change)

@@ -6,6 +6,7 @@ import time
 from fq.core.errors import UsageError
 from fq.core.runs import Run, Session
 from fq.core.text import one_line
+from fq.store import artefacts
 from fq.store.approvals import project_key
 from fq.store.records import Transaction
 from fq.store.tables import LAST_SESSION, RECENT_SESSIONS, SESSION_TABLES, SESSIONS
@@ -36,5 +37,6 @@ def remove(tx: Transaction, session: Session, host: str) -> None:
     RECENT_SESSIONS.delete(tx, session.last_run)
     if LAST_SESSION.get(tx, key := project_key(host, session.workspace)) == session.id:
         LAST_SESSION.delete(tx, key)
+    artefacts.disown(tx, session.id)
     for table in SESSION_TABLES:
         table.of(session.id).drop(tx)

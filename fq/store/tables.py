@@ -42,6 +42,15 @@ class Step:
     paths: list[str] | None = None  # None: the snapshots are of the whole workspace
 
 
+@dataclass
+class Artefact:
+    digest: str
+    name: str
+    media_type: str
+    size: int
+    at: float
+
+
 RUNS = Table("runs", Run)  # by id, which sorts by time
 INNER_RUNS = Table("inner-runs", Run)  # ids with a dot, which `fq runs` leaves out
 REQUESTS = Table("requests", Request)
@@ -49,6 +58,7 @@ SESSIONS = Table("sessions", Session)
 WORKERS = Table("workers", WorkerInfo)
 LINES = Table("lines", list[str])  # the unfinished runs of a line, in order
 GRANTS = Table("grants", list[str])  # by host and workspace: the rules saved by "always"
+OWNERS = Table("owners", list[str])  # an artefact's digest: the sessions that have it
 
 # Indexes, so that no everyday request reads more as the store grows.
 WORK = Table("work", Work)
@@ -83,6 +93,7 @@ CHECKPOINTS = per_run("checkpoints", Json)
 
 TRANSCRIPT = per_session("transcript", Message)
 SESSION_RUNS = per_session("session-runs", str)  # run id: its kind
+ARTEFACTS = per_session("artefacts", Artefact)  # by digest
 SEEN = per_session("seen", str)  # path: the fingerprint of the content that the model last saw
 NOTES = per_session("notes", Json)  # working memory, by topic
 

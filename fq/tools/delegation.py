@@ -1,6 +1,5 @@
 """Handing a run over to another mode, and giving a task to a sub-agent."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from fq.core.errors import FqError
@@ -59,9 +58,7 @@ def delegate(use: Use, mode: str, task: Annotated[str, "What to do, and what to 
         child = Run(child_id, "agent", mode, run.queue, one_line(task, 200), model=run.model, parent=run.id)
         child.host, child.state_dir = run.host, run.state_dir
         child.line, child.width = f"children:{run.id}", MAX_SUB_AGENTS
-        lifecycle.submit(
-            tx, child, replace(context.request, prompt=task, piped="", shell_context="", images=[])
-        )
+        lifecycle.submit(tx, child, context.request.with_prompt(task))
         return lifecycle.outcome(tx, child_id)
 
     if not (outcome := context.held.write(start_or_collect)):

@@ -5,7 +5,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from fq.cli.sql import sql
+from fq.cli.commands.sql import sql
 from fq.core.errors import FqError, UsageError
 
 

@@ -47,7 +47,7 @@ def _submit(
     session = sessions.check_id(session or run_id)
     request = new_request(caller)
     request.prompt, request.modes = prompt, modes
-    attachments.attach(worker.store, request, caller, session, base64.b64decode(piped), images)
+    pictures = attachments.attach(request, caller, base64.b64decode(piped), images)
     model = model_name(
         call, caller, "" if "default_model" in caller.flags or mode.model == "small" else mode.model
     )
@@ -62,6 +62,7 @@ def _submit(
     def store(tx: Transaction) -> None:
         if lifecycle.submit(tx, run, request):
             sessions.note_turn(tx, run, caller.workspace)
+            pictures.keep(tx, session)
 
     for notice in (*config.notices, *map(str, faults.values())):
         call.send({"notice": notice})

@@ -1,0 +1,1 @@
+"""The click commands. They parse, send and show."""

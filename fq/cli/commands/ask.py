@@ -1,0 +1,90 @@
+"""`fq ask` and `fq chat`."""
+
+import binascii
+import os
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from fq.cli.client import call, caller
+from fq.cli.output import say
+from fq.core.errors import UsageError
+from fq.core.wire import new_id
+
+
+def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    policies = click.Choice(["ask", "focused", "auto", "never"])
+    for option in (
+        click.option(
+            "--continue", "last_session", is_flag=True, help="Go on with this project's last session."
+        ),
+        click.option("--session", metavar="ID", help="Go on with this session, or start it."),
+        click.option("--approval", "approval_policy", type=policies, help="Which changes ask first."),
+        click.option("--model", "default_model", metavar="PROVIDER:NAME", help="The model."),
+        click.option(
+            "--mode", "default_mode", metavar="MODE", help="auto, code, debug, reader, plan, write, data."
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@run_options
+@click.option(
+    "--image", "images", multiple=True, metavar="FILE", help="Attach an image; `clipboard` pastes one."
+)
+@click.option("--detach", is_flag=True, help="Print the run's id and return.")
+@click.option("--json", "as_json", is_flag=True, help="Print events, one a line.")
+@click.argument("words", nargs=-1)
+def ask(
+    words: tuple[str, ...],
+    session: str | None,
+    last_session: bool,
+    images: tuple[str, ...],
+    detach: bool,
+    as_json: bool,
+    **flags: str | None,
+) -> int:
+    """Ask the agent, and wait for its answer.
+
+    Piped input and @FILE are attached. The answer goes to standard output, and progress to standard error.
+    Ctrl-C cancels the run. Ctrl-\\ detaches from it, as closing the terminal does.
+    """
+    from fq.cli.following import Follower
+    from fq.cli.stdin import read_piped
+    from fq.cli.views import choose_view
+
+    if session is not None and last_session:
+        raise UsageError("--session and --continue each choose the session. Give one of them.")
+    prompt, piped = " ".join(words), read_piped()
+    if not prompt.strip() and not piped.strip():
+        raise UsageError("There is nothing to ask. Write `fq ask WORDS...`, or pipe text in.")
+    if "clipboard" in images and not os.path.exists("clipboard"):
+        from fq.cli.clipboard import save_image
+
+        images = tuple(save_image() if name == "clipboard" else name for name in images)
+    params = {
+        "caller": caller(**flags),
+        "prompt": prompt,
+        "piped": binascii.b2a_base64(piped).decode(),
+        "images": images,
+        "session": session or ("" if last_session else os.environ.get("FQ_SESSION", "")),
+        "last_session": last_session,
+    }
+    run_id = new_id()
+    if not detach:
+        return Follower(run_id, choose_view(as_json)).follow("ask.submit", **params)
+    call("ask.submit", run_id=run_id, **params)
+    say(run_id)
+    return 0
+
+
+@click.command()
+@run_options
+def chat(session: str | None, last_session: bool, **flags: str | None) -> None:
+    """Talk with the agent. /help lists the commands."""
+    from fq.cli.chat.loop import start
+
+    start(session, last_session, flags)

@@ -1,0 +1,70 @@
+"""`fq worker`, `fq status` and `fq stop`."""
+
+import gc
+from contextlib import suppress
+
+import click
+
+from fq.cli.client import Interrupted, Link, environment, result_of
+from fq.cli.output import Json, complain, duration, remark, say, say_json, say_table
+
+
+@click.command()
+@click.option(
+    "--queue", "queues", multiple=True, metavar="NAME", help="A queue to serve. Default: this host's."
+)
+@click.option("--threads", type=click.IntRange(1, 1024), help="Runs at once. Default: the `threads` setting.")
+def worker(queues: tuple[str, ...], threads: int | None) -> None:
+    """Execute runs, in the foreground.
+
+    It also takes analysis work for each provider that its environment sets up. SIGTERM hands its runs over at
+    their next step; a second one, at once.
+    """
+    from fq.workers.process import run_worker
+
+    gc.enable()
+    run_worker(environment(), queues, threads)
+
+
+def service_status() -> Json:
+    # The second try reaches a worker that was being restarted.
+    for _ in range(2):
+        with suppress(Interrupted):
+            found: Json = result_of(Link("service.status", {}, start=False))
+            return found
+    return {"pid": None}
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON object.")
+def status(as_json: bool) -> int:
+    """Show the service, its workers and its queues."""
+    found = service_status()
+    if as_json:
+        say_json(found)
+    elif not found["pid"]:
+        say("The service is not running. It starts when it is needed.")
+    elif "error" in found:
+        complain(f"The service runs as process {found['pid']}, but: {found['error']}")
+    else:
+        say(f"Service {found['pid']} on {found['store']}, with {found['unfinished']} unfinished runs\n")
+        workers = [
+            (w["host"], w["pid"], f"{duration(w['heartbeat'])} ago", w["running"], ", ".join(w["queues"]))
+            for w in found["workers"]
+        ]
+        say_table([("WORKER", "PID", "HEARTBEAT", "RUNS", "QUEUES"), *workers])
+        say("")
+        queues = [(q["name"], q["depth"], q["workers"] or "no live worker") for q in found["queues"]]
+        say_table([("QUEUE", "DEPTH", "WORKERS"), *queues])
+    return int("error" in found)
+
+
+@click.command()
+def stop() -> None:
+    """Stop the service. Its runs go on when it next starts."""
+    stopped = False
+    with suppress(Interrupted):
+        link = Link("service.stop", {}, start=False)
+        while True:  # until the process has ended
+            stopped = bool(list(link.read())) or stopped
+    remark("Stopped." if stopped else "The service is not running.")

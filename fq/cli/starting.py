@@ -1,0 +1,60 @@
+"""Starting the service: once, however many clients race."""
+
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+
+from fq.core import wire
+from fq.core.errors import FqError
+from fq.core.locks import try_lock
+from fq.core.paths import make_private_dir
+
+MAX_LOG_BYTES = 1 << 20
+# Runs bring their own environment, so the service gets only what finds its files and its store.
+_KEPT = (
+    *("PATH", "HOME", "LANG", "LC_", "TZ", "TMPDIR", "XDG_", "PYTHON", "LD_LIBRARY_PATH", "SSL_CERT_"),
+    *("FQ_HOME", "FQ_REDIS_URL", "FQ_THREADS", "FQ_IDLE_SECONDS", "FQ_LEASE_SECONDS", "FQ_KEEP_DAYS"),
+)
+
+
+def start_service(path: str, env: Mapping[str, str]) -> None:
+    """The socket is bound here, so that requests queue on it while the service loads."""
+    try:
+        make_private_dir(os.path.dirname(path))
+        if (lock := try_lock(f"{path}.lock")) is None:
+            return
+        with ExitStack() as stack:
+            stack.callback(os.close, lock)
+            # A service that leaves deletes its lock file, and a lock on that one excludes nobody.
+            with suppress(FileNotFoundError):
+                if os.path.samestat(os.fstat(lock), os.stat(f"{path}.lock")):
+                    _spawn(path, lock, stack.enter_context(socket.socket(socket.AF_UNIX)), env)
+    except OSError as error:
+        folder = os.path.dirname(path)
+        raise FqError(
+            f"Cannot start the service in {folder}: {error.strerror}. Mend that, or set FQ_HOME."
+        ) from None
+
+
+def _spawn(path: str, lock: int, listener: socket.socket, env: Mapping[str, str]) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(f"{path}.sock")
+    wire.at_socket(f"{path}.sock", listener.bind)
+    os.chmod(f"{path}.sock", 0o600)
+    listener.listen(1024)
+    with open(os.open(f"{path}.log", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as log:
+        if log.tell() > MAX_LOG_BYTES:
+            log.truncate(0)
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "fq.workers.supervisor", str(listener.fileno()), str(lock)],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd="/",
+            env={"MALLOC_ARENA_MAX": "2", **{name: env[name] for name in env if name.startswith(_KEPT)}},
+            pass_fds=[listener.fileno(), lock],
+            start_new_session=True,
+        )

@@ -1,0 +1,80 @@
+"""Markdown as styled lines. Code keeps its own line ends and no padding, so that it can be copied."""
+
+import io
+from functools import cache
+from typing import ClassVar
+
+from markdown_it import MarkdownIt
+from rich import markdown
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.segment import Segment
+from rich.syntax import Syntax
+from rich.theme import Theme as RichTheme
+
+from fq.cli.theme import Theme
+
+# With HTML off, `List<int>` stays text.
+_PARSER = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"])
+
+
+class _Code(markdown.CodeBlock):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        code = str(self.text).removesuffix("\n")
+        text = Syntax(code, self.lexer_name, theme=self.theme, background_color="default").highlight(code)
+        text.remove_suffix("\n")
+        if options.max_width < console.width:  # inside a list or a quote, which crop
+            text.justify, text.no_wrap, text.overflow = "default", False, "fold"
+            yield text
+        else:
+            yield from text.render(console)
+            yield Segment.line()
+
+
+class _Heading(markdown.Heading):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield self.text
+
+
+class _Table(markdown.TableElement):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for table in super().__rich_console__(console, options):
+            for column in getattr(table, "columns", ()):
+                column.overflow = "fold"  # rich would cut a long cell
+            yield table
+
+
+class _Markdown(markdown.Markdown):
+    elements: ClassVar = {
+        **markdown.Markdown.elements,
+        **{"fence": _Code, "code_block": _Code, "heading_open": _Heading, "table_open": _Table},
+    }
+
+
+def render(text: str, theme: Theme, width: int) -> list[str]:
+    console = _console(theme, width)
+    document = _Markdown("", code_theme=theme.code_style, hyperlinks=False)
+    document.parsed = _PARSER.parse(text)
+    with console.capture() as captured:
+        console.print(document, crop=False, justify="default")
+    lines = [line.rstrip(" ") for line in captured.get().split("\n")]
+    while lines and not lines[-1]:
+        lines.pop()
+    return lines[next((index for index, line in enumerate(lines) if line), 0) :]
+
+
+@cache
+def _console(theme: Theme, width: int) -> Console:
+    accent, dim = (f"color({theme.colours.get(role, 7)})" for role in ("accent", "dim"))
+    styles = {f"markdown.h{level}": f"bold {accent}" if level < 3 else "bold" for level in range(1, 7)}
+    styles |= dict.fromkeys(
+        ("markdown.code", "markdown.item.bullet", "markdown.item.number", "markdown.link_url"), accent
+    )
+    styles |= dict.fromkeys(("markdown.block_quote", "markdown.hr", "markdown.table.border"), dim)
+    styles |= {"markdown.table.header": "bold", "markdown.code_block": "none", "markdown.link": "none"}
+    return Console(
+        file=io.StringIO(),
+        width=width,
+        color_system="256" if theme.name else None,
+        force_terminal=bool(theme.name),
+        theme=RichTheme(styles),
+    )

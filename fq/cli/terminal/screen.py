@@ -1,0 +1,61 @@
+"""Ordinary scrollback, with a few lines at its end that are redrawn."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+
+_STYLE = re.compile(r"\x1b\[[0-9;]*m")
+
+
+def cells(text: str) -> int:
+    text = _STYLE.sub("", text).expandtabs()
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text
+    )
+
+
+def last_cells(text: str, room: int) -> str:
+    text = text[-room:]
+    while cells(text) > room:
+        text = text[1:]
+    return text
+
+
+class Screen:
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self._live: list[str] = []
+        self.redraws = os.environ.get("TERM") != "dumb"
+
+    def size(self) -> tuple[int, int]:
+        with suppress(OSError):
+            columns, rows = os.get_terminal_size(self._descriptor)
+            return columns or 80, rows or 24
+        return 80, 24
+
+    def update(self, settled: Sequence[str] = (), live: Sequence[str] = ()) -> None:
+        """Add lines to the scrollback and replace the live ones, in one write that erases nothing first."""
+        columns, rows = self.size()
+        live = list(live[-max(1, rows - 2) :]) if self.redraws else []
+        if not settled and live == self._live:
+            return
+        text = "".join(f"{line}\n" for line in settled)
+        if self.redraws:
+            height = sum(max(1, -(-cells(line) // columns)) for line in self._live)
+            home = "\r" + f"\x1b[{height - 1}A" * (height > 1) if height else ""
+            # Erasing after a full line would take its last character.
+            lines = [
+                line + "\x1b[K" * bool(cells(line) % columns or not line)
+                for line in (*text.split("\n")[:-1], *live)
+            ]
+            text = home + "\n".join(lines) + "\n" * (not live and bool(lines)) + "\x1b[J" * bool(height)
+        self._live = live
+        self.write(text)
+
+    def write(self, text: str) -> None:
+        with open(self._descriptor, "w", encoding="utf-8", errors="replace", closefd=False) as terminal:
+            terminal.write(text)

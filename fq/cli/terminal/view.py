@@ -1,0 +1,144 @@
+"""Showing a run on a terminal: Markdown as it streams, dimmed thinking, a line for each call, and a spinner."""
+
+import os
+import re
+import sys
+import textwrap
+import time
+from contextlib import suppress
+
+from fq.cli import wording
+from fq.cli.client import call, caller
+from fq.cli.output import Json, duration
+from fq.cli.terminal.blocks import Blocks
+from fq.cli.terminal.screen import Screen, cells, last_cells
+from fq.cli.theme import Theme
+from fq.cli.views import View
+from fq.core.errors import FqError
+from fq.core.text import harmless
+
+SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+HINT_AFTER_SECONDS = 3
+# Text with none of these reads the same as Markdown, which saves loading the renderer for a short answer.
+_MARKUP = re.compile(r"[*_`#>|~\[\\&<\t]|^\s*(?:[-+=]|\d+[.)])|^ |  $|[^\x00-\u24ff]", re.MULTILINE)
+
+
+def current_theme() -> Theme:
+    with suppress(FqError):  # the request that follows reports a broken config
+        return Theme(call("settings.value", caller=caller(), name="theme"))
+    return Theme("dark")
+
+
+class TerminalView(View):
+    animated = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.theme = current_theme()
+        self._screen = Screen(sys.stdout.fileno())
+        self._settled: list[str] = []
+        self._blocks, self._kind = Blocks(), "text"
+        self._tail: tuple[str, list[str]] = ("", [])
+        self._needs_gap = False
+        self._reply: list[str] = []
+        self._last_reply = ""
+        self._doing, self._since = "waiting", time.monotonic()
+        self._progress: list[Json] = []  # the first and the latest
+
+    def width(self) -> int:
+        return self._screen.size()[0]
+
+    def lines(self, lines: list[str]) -> None:
+        if not os.isatty(2):
+            super().lines([re.sub(r"\x1b\[[0-9;]*m", "", line) for line in lines])
+        elif lines:
+            self._end_text()
+            self._screen.update([*self._settled, *lines])
+            self._settled, self._needs_gap = [], True
+
+    def event(self, event: Json) -> None:
+        kind = event["type"]
+        if kind in ("text", "thinking"):
+            self._add_text(kind, event["text"])
+        elif kind == "retry":
+            self._blocks, self._reply = Blocks(), []
+        elif kind == "reply":
+            self._end_text()
+            self._last_reply, self._reply = "".join(self._reply), []
+        elif kind == "progress":
+            self._progress = [*self._progress[:1], event]
+        doing = {"tool_call": "running", "text": "writing", "thinking": "thinking", "stage": "working"}.get(
+            kind, "waiting"
+        )
+        if doing != self._doing:
+            self._doing, self._since = doing, time.monotonic()
+        super().event(event)
+
+    def draw(self, typed: str = "") -> None:
+        tail = self._blocks.tail()
+        if tail[0] != self._tail[0]:
+            self._tail = tail[0], self._render(*tail)
+        live = [*self._tail[1], self._status()]
+        if typed:
+            live.append(self.theme("accent", "↳ ") + last_cells(typed, self.width() - 3))
+        self._screen.update(self._settled, live)
+        self._settled = []
+
+    def pause(self) -> None:
+        self._end_text()
+        self._screen.update(self._settled)
+        self._settled = []
+
+    def end(self, event: Json) -> None:
+        if event.get("answer", "").strip() not in ("", self._last_reply.strip()):
+            self._add_text("text", event["answer"])
+        self.pause()
+        self.lines(wording.ending(event, self.theme, with_bill=True))
+
+    def _add_text(self, kind: str, text: str) -> None:
+        if kind != self._kind:
+            self._end_text()
+            self._kind = kind
+        if kind == "text":
+            self._reply.append(text)
+        for piece in self._blocks.add(harmless(text)):
+            self._settle(*piece)
+
+    def _end_text(self) -> None:
+        self._settle(*self._blocks.tail())
+        self._blocks = Blocks()
+
+    def _settle(self, text: str, continues: bool) -> None:
+        if lines := self._render(text, continues):
+            self._settled += lines
+            self._needs_gap, self._tail = True, ("", [])
+
+    def _render(self, text: str, continues: bool) -> list[str]:
+        if not text.strip():
+            return []
+        if self._kind == "thinking":
+            wrapped = (
+                part
+                for line in text.strip().split("\n")
+                for part in textwrap.wrap(line, self.width() - 1) or [""]
+            )
+            lines = [self.theme("dim", line) for line in wrapped]
+        elif _MARKUP.search(text):
+            from fq.cli.terminal.markdown import render
+
+            lines = render(text, self.theme, self.width() - 1)
+        else:
+            lines = textwrap.wrap(text.strip(), self.width() - 1, break_on_hyphens=False)
+        return ["", *lines] if lines and self._needs_gap and not continues else lines
+
+    def _status(self) -> str:
+        waited = time.monotonic() - self._since
+        text = f"{self._doing} {duration(waited)}" if waited > 1 else self._doing
+        if self._progress:
+            first, last = self._progress[0], self._progress[-1]
+            done, spent = last["done"] - first["done"], last["at"] - first["at"]
+            left = spent / done * (last["total"] - last["done"]) if done > 0 else None
+            text = wording.progress_bar(last["done"], last["total"], left)
+        if waited > HINT_AFTER_SECONDS and cells(text) + 22 < self.width():
+            text += " · Ctrl-\\ detaches"
+        return f"{self.theme('accent', SPINNER[int(time.monotonic() * 12) % len(SPINNER)])} {self.theme('dim', text)}"
