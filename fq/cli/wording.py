@@ -8,6 +8,7 @@ from fq.core.text import harmless, one_line
 
 DIFF_LINES = 24
 OUTPUT_LINES = 3
+TABLE_ROWS = 30
 _MAIN_ARGUMENTS = ("command", "pattern", "path", "sql", "query", "question", "task", "id")
 _MARKS = {"done": "✓", "doing": "▸", "pending": "·"}
 
@@ -112,6 +113,8 @@ def progress_bar(done: int, total: int, seconds_left: float | None, width: int =
 def _result(event: Json, theme: Theme, width: int) -> list[str]:
     if "todos" in event:
         return todo_lines(event["todos"], theme)
+    if "rows" in event:
+        return _table(event["rows"], theme, width)
     if diff := event.get("diff"):
         lines = theme.diff(harmless(diff))[2:]
         more = [theme("dim", f"… {len(lines) - DIFF_LINES} more lines")] if len(lines) > DIFF_LINES else []
@@ -125,3 +128,14 @@ def _result(event: Json, theme: Theme, width: int) -> list[str]:
         if event["failed"] and event["note"]
         else lines
     )
+
+
+def _table(result: Json, theme: Theme, width: int) -> list[str]:
+    rows = [
+        [harmless(one_line("" if cell is None else cell, 40)) for cell in row]
+        for row in [result["columns"], *result["rows"]]
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip()[:width] for row in rows]
+    more = [theme("dim", "… more rows")] if len(rows) > TABLE_ROWS + 1 or result["more"] else []
+    return [theme("bold", lines[0]), *lines[1 : TABLE_ROWS + 1], *more]

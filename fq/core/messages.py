@@ -46,6 +46,7 @@ class Message:
     echo: dict[str, Any] = field(default_factory=dict)
     call_id: str = ""
     failed: bool = False
+    private: bool = False  # typed with memory off, so no fact is ever taken from it
     run: str = ""
     at: float = 0.0
 

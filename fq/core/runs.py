@@ -67,9 +67,11 @@ class Run:
     approvals: list[str] = field(default_factory=list)  # unanswered: its own and its children's
     children: list[str] = field(default_factory=list)  # unfinished
     children_made: int = 0
+    children_planned: int = 0
     start: int | None = None  # where its prompt is in the transcript
     steps: int = 0
     compacted: bool = False
+    squeezed: bool = False  # the user was told that its input did not fit the window
     steering: list[str] = field(default_factory=list)
     closed: bool = False  # too late to steer
     trust: Literal["", "all", "strict"] = ""
@@ -83,7 +85,7 @@ class Run:
 
     @property
     def background(self) -> bool:
-        return self.kind != "agent"
+        return self.kind not in ("agent", "compaction")
 
     @property
     def root(self) -> str:

@@ -30,9 +30,11 @@ UNVETTED_MEMORY = 3 << 30
 CHECKING_SECONDS = 300
 
 
-def load(database: Path, patterns: list[str], cwd: Path, options: LoadOptions) -> list[Table]:
+def load(
+    database: Path, patterns: list[str], cwd: Path, options: LoadOptions, keep: tuple[str, ...] = ()
+) -> list[Table]:
     with connect(database) as connection:
-        return files.load(connection, files.expand(patterns, cwd), options)
+        return files.load(connection, files.expand(patterns, cwd), options, keep=keep)
 
 
 def profile(database: Path, tables: list[Table]) -> list[Profile]:

@@ -1,5 +1,6 @@
 """What loading takes and what it gives: options, tables, and the source rows left out."""
 
+import re
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
@@ -7,7 +8,6 @@ from typing import Any, Literal, Self
 LINES_SCHEMA = "fq_lines"
 LISTED_LINES = 5
 SAMPLE_CHARS = 200
-FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "log")
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,15 @@ class Table:
     first_line: int | None = 1  # None: the line numbers are in LINES_SCHEMA
     # Columns kept as text because they can be read in two ways, each with the note that says so.
     unsettled: dict[str, str] = field(default_factory=dict)
+
+    def unsettled_in(self, sql: str) -> str:
+        """The problem with an ambiguous column that the SQL names. Kept as text, it sorts and compares wrongly."""
+        named = (
+            name
+            for name in self.unsettled
+            if re.search(rf"(?<!\w){re.escape(name)}(?![\w(])", sql, re.IGNORECASE)
+        )
+        return next((f"{self.name}: {self.unsettled[name]}" for name in named), "")
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

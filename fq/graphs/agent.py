@@ -6,6 +6,7 @@ from langgraph.graph import END, START
 
 from fq.graphs.wiring import Graph, with_nodes
 from fq.nodes.act import act
+from fq.nodes.compact import compact
 from fq.nodes.finish import finish
 from fq.nodes.gate import gate
 from fq.nodes.model import model
@@ -27,7 +28,9 @@ def compile_mode(name: str, *, verifies: bool) -> Graph:
     first_ending = next(iter(ending))
 
     def after_model(state: AgentState) -> str:
-        return "wait" if state.get("wait") else "gate" if state["calls_open"] else first_ending
+        if state.get("wait") or state.get("crowded"):
+            return "wait" if state.get("wait") else "compact"
+        return "gate" if state["calls_open"] else first_ending
 
     def after_gate(state: AgentState) -> str:
         return "approve" if state.get("wait") else "act"
@@ -39,11 +42,22 @@ def compile_mode(name: str, *, verifies: bool) -> Graph:
         return state["sent_back"]
 
     builder = with_nodes(
-        AgentState, prepare=prepare, model=model, gate=gate, approve=wait, act=act, wait=wait, **ending
+        AgentState,
+        prepare=prepare,
+        model=model,
+        compact=compact,
+        gate=gate,
+        approve=wait,
+        act=act,
+        wait=wait,
+        **ending,
     )
     builder.add_edge(START, "prepare")
     builder.add_edge("prepare", "model")
-    builder.add_conditional_edges("model", after_model, ["wait", "gate", first_ending])
+    builder.add_conditional_edges("model", after_model, ["wait", "compact", "gate", first_ending])
+    builder.add_conditional_edges(
+        "compact", lambda state: bool(state.get("wait")), {True: "wait", False: "model"}
+    )
     builder.add_conditional_edges("gate", after_gate, ["approve", "act"])
     builder.add_edge("approve", "gate")
     builder.add_conditional_edges("act", after_act, ["wait", "gate", "model"])

@@ -1,13 +1,14 @@
 """What every graph is built with."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
-from langgraph.graph import StateGraph
+from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
-from fq.nodes.waiting import may_wait
+from fq.nodes.waiting import may_wait, wait
 from fq.tools.context import RunContext
 
 Builder = StateGraph[Any, RunContext, Any, Any]
@@ -20,6 +21,20 @@ def with_nodes(state: type[Any], **nodes: Callable[[Any, RunContext], Any]) -> B
     for name, node in nodes.items():
         builder.add_node(name, _adapt(node))
     return builder
+
+
+def in_sequence(state: type[Any], **nodes: Callable[[Any, RunContext], Any]) -> Graph:
+    """One node after another. Each has an interrupt node beside it, after which it is repeated."""
+    builder = with_nodes(state, **nodes, **{f"{name}_waits": wait for name in nodes})
+    builder.add_edge(START, next(iter(nodes)))
+    for name, following in pairwise([*nodes, END]):
+        builder.add_conditional_edges(name, _waits, {True: f"{name}_waits", False: following})
+        builder.add_edge(f"{name}_waits", name)
+    return builder.compile()
+
+
+def _waits(state: Any) -> bool:
+    return bool(state.get("wait"))
 
 
 def _adapt(node: Callable[[Any, RunContext], Any]) -> Any:

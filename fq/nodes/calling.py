@@ -57,17 +57,22 @@ def cost_of(settings: Settings, endpoint: Endpoint, usage: Usage) -> float | Non
 
 
 def call_model(
-    context: RunContext, request: Request, model: str = "", listener: Listener | None = None
+    context: RunContext,
+    request: Request,
+    model: str = "",
+    listener: Listener | None = None,
+    retries: int | None = None,
 ) -> Call:
     """Raises `Waits` at a long rate limit, and `ModelError` once retries and the fallback have failed."""
     endpoint, fallback = endpoint_of(context, model), context.settings.fallback_model
+    retries = context.settings.model_retries if retries is None else retries
     try:
-        return _call(context, endpoint, request, listener)
+        return _call(context, endpoint, request, listener, retries)
     except ModelError as error:
         if error.transient and fallback and fallback != endpoint.name:
             reason = f"{error} {fallback} takes over."
             listener.restart(reason) if listener else context.notice(reason)
-            call = _call(context, endpoint_of(context, fallback), request, listener)
+            call = _call(context, endpoint_of(context, fallback), request, listener, retries)
             if endpoint.name == context.run.model:
                 context.held.write(lambda tx, run: setattr(run, "model", fallback))
             return call
@@ -77,11 +82,13 @@ def call_model(
         raise
 
 
-def _call(context: RunContext, endpoint: Endpoint, request: Request, listener: Listener | None) -> Call:
+def _call(
+    context: RunContext, endpoint: Endpoint, request: Request, listener: Listener | None, retries: int
+) -> Call:
     settings = context.settings
     max_tokens = request.max_tokens or settings.max_output_tokens or None
     request = replace(request, timeout=settings.model_timeout, max_tokens=max_tokens)
     with turn_at(endpoint, context.stop, interactive=not context.run.background):
         env = context.environment.for_models
-        reply = complete(endpoint, request, env, listener, context.stop, settings.model_retries)
+        reply = complete(endpoint, request, env, listener, context.stop, retries)
     return Call(reply, endpoint.name, cost_of(settings, endpoint, reply.usage))

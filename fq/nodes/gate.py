@@ -85,7 +85,7 @@ def _decide(context: RunContext, action: Action, *, outside: bool = False) -> De
     settings, run, store = context.settings, context.run, context.held.store
     trust = context.held.records.run(run.root).trust
     policy = "ask" if trust == "strict" and settings.approval_policy != "never" else settings.approval_policy
-    granted = GRANTS.get(store, approvals.project_key(run.host, context.request.workspace)) or []
+    granted = GRANTS.get(store, context.project) or []
     rules = Rules((*settings.allow, *granted), tuple(settings.ask), tuple(settings.deny))
     # Finding out costs a process, so it is left until a command needs it.
     state = (

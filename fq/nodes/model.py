@@ -2,17 +2,18 @@
 
 from fq.core.messages import Message
 from fq.core.runs import Run
-from fq.models.chat import Request
-from fq.nodes.briefing import system_prompt
+from fq.models.errors import ModelError
+from fq.nodes.budget import Budget
 from fq.nodes.calling import call_model
 from fq.nodes.loops import STOP_AT
 from fq.nodes.spending import check_caps
 from fq.nodes.state import AgentState
 from fq.nodes.streaming import EventStream, emit_deltas
 from fq.store.records import Transaction
-from fq.tools import registry
 from fq.tools.context import RunContext
 
+MAX_OVERFLOWS = 5
+MAX_SCALE = 3.0
 _SUM_UP = "Call no more tools. Tell the user what is done, what is not, and what to do next."
 
 
@@ -23,8 +24,23 @@ def model(state: AgentState, context: RunContext) -> AgentState:
         # Otherwise the reply was stored just before a crash.
         if transcript.messages[-1].role != "assistant":
             check_caps(context)
-            _add_reply(context, _reason_to_stop(state, context))
-    return {"calls_open": bool(transcript.open_calls()), "sent_back": False}
+            budget = Budget(context)
+            if budget.size > budget.room and not state.get("made_room"):
+                return {"crowded": True}
+            try:
+                _add_reply(context, budget, _reason_to_stop(state, context))
+            except ModelError as error:
+                if error.kind != "overflow" or state.get("overflows", 0) >= MAX_OVERFLOWS:
+                    raise
+                _learn_window(context, budget, error)
+                return {"crowded": True, "overflows": state.get("overflows", 0) + 1}
+    return {
+        "calls_open": bool(transcript.open_calls()),
+        "sent_back": False,
+        "crowded": False,
+        "made_room": False,
+        "overflows": 0,
+    }
 
 
 def _take_steering(context: RunContext) -> None:
@@ -33,7 +49,9 @@ def _take_steering(context: RunContext) -> None:
         def taken(tx: Transaction, run: Run) -> None:
             del run.steering[: len(typed)]
 
-        context.transcript.append(Message("user", "\n\n".join(typed)), also=taken)
+        context.transcript.append(
+            Message("user", "\n\n".join(typed), private=not context.settings.memory), also=taken
+        )
 
 
 def _reason_to_stop(state: AgentState, context: RunContext) -> str:
@@ -45,29 +63,45 @@ def _reason_to_stop(state: AgentState, context: RunContext) -> str:
     return ""
 
 
-def _add_reply(context: RunContext, stopped: str) -> None:
-    mode, stream = context.mode, EventStream(context.held)
-    last_word = [Message("user", context=f"{stopped} {_SUM_UP}")] if stopped else []
-    request = Request(
-        system_prompt(context),
-        [*context.transcript.messages, *last_word],
-        registry.offered(context),
-        thinking=context.settings.thinking or mode.thinking,
-        forbid_tools=bool(stopped),
+def _learn_window(context: RunContext, budget: Budget, error: ModelError) -> None:
+    """The error's own figure if that explains it; else the request that was refused is taken as too large."""
+    sent = (budget.fixed + min(budget.size, budget.room)) * context.history.scales.get(budget.model, 1)
+    context.history.windows[budget.model] = (
+        error.window if error.window and error.window < sent else int(sent * 0.85)
     )
+    context.held.write(context.save_history)
+
+
+def _add_reply(context: RunContext, budget: Budget, stopped: str) -> None:
+    stream, history = EventStream(context.held), context.history
+    last_word = [Message("user", context=f"{stopped} {_SUM_UP}")] if stopped else []
+    if budget.size > budget.room and not context.run.squeezed:
+        context.held.write(lambda tx, run: setattr(run, "squeezed", True))
+        context.notice(
+            f"This is more than {budget.model} can take ({budget.window:,} tokens), so it sees only the start and the "
+            "end of the longest parts. `fq analyze` reads all of a log or a table."
+        )
     try:
-        call = call_model(context, request, mode.model, stream)
+        call = call_model(context, budget.request(last_word), context.mode.model, stream)
     finally:
         deltas = stream.take()
     message = call.reply.message
     if stopped:
         message.calls, message.text = [], message.text or stopped
+    scale = min(
+        MAX_SCALE, max(1.0, call.reply.usage.input_tokens / (budget.fixed + min(budget.size, budget.room)))
+    )
+    rescaled = call.reply.usage.input_tokens and abs(scale - history.scales.get(budget.model, 1)) > 0.05
+    if rescaled:
+        history.scales[budget.model] = round(scale, 2)
 
     def count_step(tx: Transaction, run: Run) -> None:
         call.bill(run)
         run.steps += 1
         emit_deltas(tx, run, deltas)
         tx.emit(run, "reply", model=call.model, calls=len(message.calls))
+        if rescaled:
+            context.save_history(tx, run)
         if stopped:
             run.check.sent_back = run.closed = True
             tx.emit(run, "notice", text=stopped)
@@ -75,5 +109,7 @@ def _add_reply(context: RunContext, stopped: str) -> None:
             tx.emit(
                 run, "notice", text="The answer was cut off at the model's output limit (max_output_tokens)."
             )
+        elif not message.calls and not message.text.strip():
+            tx.emit(run, "notice", text="The model gave an empty answer.")
 
     context.transcript.append(*last_word, message, also=count_step)

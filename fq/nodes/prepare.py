@@ -6,24 +6,25 @@ from fq.nodes.briefing import turn_context
 from fq.nodes.state import AgentState
 from fq.store.records import Transaction
 from fq.store.tables import REQUESTS
+from fq.tools import extensions
 from fq.tools.context import RunContext
-
-_INTERRUPTED = "The run ended before this call had a result. It may have run in part, or not at all."
 
 
 def prepare(state: AgentState, context: RunContext) -> AgentState:
     if context.run.start is not None:
         return {}
     transcript, request = context.transcript, context.request
-    # Providers refuse a history in which a call has no result.
-    closing = [
-        Message("tool", _INTERRUPTED, call_id=call.id, failed=True) for call in transcript.open_calls()
-    ]
-    prompt = Message("user", request.prompt, turn_context(context), request.images)
+    transcript.close_open_calls()
+    prompt = Message(
+        "user", request.prompt, turn_context(context), request.images, private=not context.settings.memory
+    )
+    faults = [] if context.run.parent else extensions.faults(context)
 
     def mark_started(tx: Transaction, run: Run) -> None:
-        run.start = transcript.end + len(closing)
+        run.start = transcript.end
         REQUESTS.put(tx, run.id, request.with_prompt(""))
+        for fault in faults:
+            tx.emit(run, "notice", text=fault)
 
-    transcript.append(*closing, prompt, also=mark_started)
+    transcript.append(prompt, also=mark_started)
     return {}

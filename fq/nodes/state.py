@@ -21,6 +21,9 @@ class WaitingState(TypedDict, total=False):
 
 class AgentState(WaitingState, total=False):
     calls_open: bool
+    crowded: bool  # the history must shrink before the next call
+    made_room: bool
+    overflows: int  # in a row
     batch: list[Clearance]
     repeats: dict[str, int]  # how often a call gave the same result since the workspace last changed
     sent_back: bool  # a reply that would have ended the run was answered

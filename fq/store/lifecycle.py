@@ -119,7 +119,12 @@ def _tell_parent(tx: Transaction, child: Run, withdrawn: list[str]) -> None:
     parent.cost = None if parent.cost is None or child.cost is None else parent.cost + child.cost
     if not parent.finished:
         done = parent.children_made - len(parent.children)
-        tx.emit(parent, "child", child=child.id, status=child.status, done=done, total=parent.children_made)
+        kind, total = (
+            ("progress", parent.children_planned)
+            if parent.children_planned
+            else ("child", parent.children_made)
+        )
+        tx.emit(parent, kind, child=child.id, status=child.status, done=done, total=total)
         wake_if_due(tx, parent)
 
 

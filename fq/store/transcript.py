@@ -10,6 +10,8 @@ from fq.store.records import Transaction
 from fq.store.table import numbered
 from fq.store.tables import TRANSCRIPT
 
+_INTERRUPTED = "The run ended before this call had a result. It may have run in part, or not at all."
+
 
 class Transcript:
     """The messages from position `first` on. Only the first run in a session's line writes them."""
@@ -37,6 +39,15 @@ class Transcript:
 
         self._held.write(change)
         self.messages += messages
+
+    def start_at(self, first: int) -> None:
+        del self.messages[: first - self.first]
+        self.first = first
+
+    def close_open_calls(self) -> None:
+        """Providers refuse a history in which a call has no result."""
+        if calls := self.open_calls():
+            self.append(*(Message("tool", _INTERRUPTED, call_id=call.id, failed=True) for call in calls))
 
     def open_calls(self) -> list[ToolCall]:
         """The calls of the last reply that have no result yet. Results are stored in the calls' order."""

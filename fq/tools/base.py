@@ -12,6 +12,7 @@ from fq.core.errors import FqError
 from fq.core.messages import Image, ToolSpec
 from fq.core.runs import Approval, Run
 from fq.policy.action import Action
+from fq.store import artefacts
 from fq.store.records import Transaction
 from fq.store.table import numbered
 from fq.store.tables import JOURNAL, Json
@@ -33,6 +34,22 @@ class Result:
     images: list[Image] = field(default_factory=list)
     shown: Json = field(default_factory=dict)  # for clients: `diff`, `exit_code`, `todos`
     also: Callable[[Transaction, Run], object] | None = None  # committed together with the result
+
+
+def with_files(result: Result, files: list[tuple[str, str, bytes]]) -> Result:
+    """Keep files, each a name, a media type and its content, with the session. The model sees the images."""
+
+    def keep(tx: Transaction, run: Run) -> None:
+        for name, media_type, data in files:
+            artefacts.keep(tx, tx.run(run.root).transcript, name, media_type, data)
+
+    result.images = [
+        Image(kind, artefacts.digest_of(data), name)
+        for name, kind, data in files
+        if kind.startswith("image/")
+    ]
+    result.also = keep
+    return result
 
 
 @dataclass

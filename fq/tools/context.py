@@ -12,12 +12,16 @@ from fq.core.paths import state_dir as state_dir_of
 from fq.core.runs import Environment, Request, Run
 from fq.core.settings import Settings
 from fq.core.stop import Stop
+from fq.memory.book import Book, book_in
+from fq.memory.history import HISTORY, History
 from fq.models.providers import KEY_VARIABLES
 from fq.policy.action import Place
 from fq.policy.decide import may_read
 from fq.policy.rules import Rules
 from fq.policy.secrets import redact, secret_values
+from fq.store.approvals import project_key
 from fq.store.held import HeldRun
+from fq.store.records import Transaction
 from fq.store.tables import NOTES, Json
 from fq.store.transcript import Transcript
 
@@ -66,7 +70,22 @@ class RunContext:
 
     @cached_property
     def transcript(self) -> Transcript:
-        return Transcript(self.held)
+        return Transcript(self.held, self.history.first)
+
+    @cached_property
+    def history(self) -> History:
+        return HISTORY.of(self.run.transcript).get(self.held.store, "history") or History()
+
+    def save_history(self, tx: Transaction, run: Run) -> None:
+        HISTORY.of(run.transcript).put(tx, "history", self.history)
+
+    @property
+    def project(self) -> str:
+        return project_key(self.run.host, self.request.workspace)
+
+    @property
+    def book(self) -> Book:
+        return book_in(self.state_dir)
 
     @cached_property
     def place(self) -> Place:
@@ -108,3 +127,7 @@ class RunContext:
 
 def run_folder(state_dir: Path, run_id: str) -> Path:
     return state_dir / "runs" / run_id
+
+
+def session_folder(state_dir: Path, session: str) -> Path:
+    return state_dir / "sessions" / session

@@ -12,9 +12,9 @@ from fq.core.text import cut_middle
 from fq.policy.secrets import has_redaction_marker
 from fq.store.records import Transaction
 from fq.store.tables import SEEN
-from fq.tools.base import Result, Use, tool
+from fq.tools.base import Result, Use, tool, with_files
 from fq.tools.context import RunContext
-from fq.workspace import atomic, edits, reading
+from fq.workspace import atomic, edits, images, reading
 from fq.workspace import search as finding
 from fq.workspace.edits import Change
 
@@ -33,8 +33,11 @@ def read_file(
     offset: Annotated[int, "First line, from 1"] = 1,
     limit: Annotated[int | None, "Number of lines", Field(gt=0)] = None,
 ) -> Result:
-    """Read a text file, with line numbers."""
+    """Read a text file, with line numbers, or look at an image."""
     file = use.context.path(path)
+    if file.suffix.lower() in images.SUFFIXES:
+        media_type, data = images.read_image(file)
+        return with_files(Result("", note="Here is the image."), [(file.name, media_type, data)])
     window = reading.read_window(file, max(offset, 1), limit)
     return Result(window.text, also=_mark_seen(file, window.fingerprint))
 

@@ -85,5 +85,4 @@ class Caller:
     @property
     def window(self) -> str:
         """The shell window, if the zsh plugin is there to announce what happens."""
-        name = self.env.get("_FQ_WINDOW", "")
-        return name if name.isalnum() else ""
+        return self.env.get("_FQ_WINDOW", "")

@@ -15,7 +15,7 @@ QUIET_SECONDS = 300
 
 def note_turn(worker: Worker, run: Run, environment: Environment) -> None:
     request = REQUESTS.get(worker.store, run.id)
-    if run.kind == "agent" and run.session and request and request.settings.get("memory", True):
+    if not run.background and run.session and request and request.settings.get("memory", True):
         delay = 0 if run.compacted else min(QUIET_SECONDS, worker.settings.idle_seconds / 2)
         worker.resting[run.session] = time.monotonic() + delay, run, environment
 

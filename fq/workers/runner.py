@@ -11,7 +11,7 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 
 from fq.core.errors import FqError
-from fq.core.runs import Environment, Run, Wait
+from fq.core.runs import Environment, Request, Run, Wait
 from fq.core.settings import Settings
 from fq.core.stop import Stop, Stopped
 from fq.graphs.mode_files import built_in_modes
@@ -24,7 +24,7 @@ from fq.store.held import HeldRun
 from fq.store.records import Transaction
 from fq.store.tables import REQUESTS
 from fq.tools.context import RunContext
-from fq.workers import environments
+from fq.workers import environments, watching
 from fq.workers.resting import note_turn
 from fq.workers.tidy import tidy
 from fq.workers.worker import Worker
@@ -108,6 +108,11 @@ def _context(worker: Worker, held: HeldRun, environment: Environment) -> RunCont
         raise FqError(
             f"The directory {request.cwd} does not exist on {worker.host}. Put it back, then `fq resume {run.id}`."
         )
+
+    def launch(new: Run, its_request: Request) -> None:
+        worker.launch(new, its_request, environment)
+        watching.watch(worker, new, environment.variables.get("_FQ_WINDOW", ""))
+
     return RunContext(
         held,
         request,
@@ -116,7 +121,7 @@ def _context(worker: Worker, held: HeldRun, environment: Environment) -> RunCont
         built_in_modes() | request.modes,
         worker.files_of(run),
         worker.leaving,
-        lambda new, its_request: worker.launch(new, its_request, environment),
+        launch,
     )
 
 

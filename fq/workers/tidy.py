@@ -5,12 +5,16 @@ import time
 from contextlib import suppress
 
 from fq.core.errors import FqError
-from fq.core.runs import Run
+from fq.core.runs import Request, Run
 from fq.core.settings import Settings
+from fq.memory.book import book_in
+from fq.memory.recall import turn_text
 from fq.nodes.changes import snapshots_of, take
+from fq.policy.secrets import redact
+from fq.store.approvals import project_key
 from fq.store.records import Transaction
 from fq.store.table import numbered
-from fq.store.tables import ENDED, REQUESTS, STEPS
+from fq.store.tables import ENDED, EVENTS, REQUESTS, STEPS, TRANSCRIPT
 from fq.tools.context import run_folder
 from fq.workers import environments
 from fq.workers.worker import Worker
@@ -40,7 +44,10 @@ def tidy(worker: Worker, run: Run) -> None:
             step.after = take(
                 snapshots_of(worker.files_of(run), request.workspace, environment.variables), step.paths
             )
-    keep_days = Settings.model_validate(request.settings if request else {}).keep_days
+    settings = Settings.model_validate(request.settings if request else {})
+    if request and settings.memory and run.kind == "agent" and run.session and run.status == "done":
+        with suppress(FqError):  # the next recall tells the user of a broken memory file
+            _remember_turn(worker, run, request)
 
     def mark(tx: Transaction) -> None:
         stored = tx.find(run.id)
@@ -49,9 +56,19 @@ def tidy(worker: Worker, run: Run) -> None:
             for key, step in cut_short.items():
                 steps.put(tx, key, step)
             if not run.parent:
-                ENDED.put(tx, f"{numbered(stored.ended + keep_days * 86_400)}:{run.id}", run.id)
+                ENDED.put(tx, f"{numbered(stored.ended + settings.keep_days * 86_400)}:{run.id}", run.id)
 
     worker.records.transact(mark)
+
+
+def _remember_turn(worker: Worker, run: Run, request: Request) -> None:
+    prompt = TRANSCRIPT.of(run.session).get(worker.store, numbered(run.start or 0))
+    outcome = EVENTS.of(run.id).get(worker.store, numbered(run.events))
+    if prompt and outcome:
+        text = redact(turn_text(prompt.text, outcome["answer"]))
+        book_in(worker.files_of(run)).add_turn(
+            project_key(run.host, request.workspace), run.session, run.id, text
+        )
 
 
 def _stop_commands(worker: Worker, run: Run) -> None:

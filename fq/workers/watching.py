@@ -16,6 +16,7 @@ from fq.workers.worker import Worker
 
 
 def watch(worker: Worker, run: Run, window: str) -> None:
+    window = window if window.isalnum() else ""
     if window or run.queue != worker.host:
         _save(worker, run.id, {"window": window, "store": worker.store.name, "told": ""})
 

@@ -1,21 +1,19 @@
 """`fq sql`: a query over files, with no service and no model."""
 
 import functools
+import os
 import re
-import shutil
 import sys
-import tempfile
-from collections.abc import Callable, Sequence
-from dataclasses import fields
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import click
 
 from fq.core.errors import UsageError
 from fq.core.text import harmless
-from fq.data.table import FORMATS, LoadOptions, Table, quote
+from fq.data import FORMATS
 
+_PLAIN_FLAGS = ("encoding", "delimiter", "header_row", "sheet", "date_order", "decimal_mark")
 _LOAD_FLAGS = [
     click.option(
         "--input-format", type=click.Choice(FORMATS), help="The files' format, if it is not recognised."
@@ -36,12 +34,10 @@ def load_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(command)
     def with_options(*args: Any, input_format: str | None, **values: Any) -> Any:
-        given = {
-            field.name: values.pop(field.name) for field in fields(LoadOptions) if field.name != "format"
-        }
+        given = {name: values.pop(name) for name in _PLAIN_FLAGS}
         if given["delimiter"] in ("tab", "\\t"):
             given["delimiter"] = "\t"
-        return command(*args, options=LoadOptions(format=input_format, **given), **values)
+        return command(*args, options={"format": input_format, **given}, **values)
 
     return functools.reduce(lambda wrapped, flag: flag(wrapped), reversed(_LOAD_FLAGS), with_options)
 
@@ -53,7 +49,7 @@ def load_options(command: Callable[..., Any]) -> Callable[..., Any]:
     "--format", "output", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True
 )
 @load_options
-def sql(query: str, files: tuple[str, ...], output: str, options: LoadOptions) -> None:
+def sql(query: str, files: tuple[str, ...], output: str, options: dict[str, Any]) -> None:
     """Run SQL on CSV, JSON, Parquet, xlsx or log files.
 
     A table is named after its file's stem; `-` reads standard input as the table `stdin`.
@@ -62,15 +58,20 @@ def sql(query: str, files: tuple[str, ...], output: str, options: LoadOptions) -
     \b
       fq sql "SELECT region, sum(amount) FROM sales GROUP BY 1" sales.csv
     """
+    import tempfile
+    from pathlib import Path
+
     from fq.cli.sql_output import WRITERS
     from fq.data.database import connect
     from fq.data.load.files import add_shorthands, expand, load
     from fq.data.query import QueryError, explained, lock_down, plain_rows
+    from fq.data.table import LoadOptions, quote
 
     with tempfile.TemporaryDirectory(prefix="fq-") as folder, connect() as connection:
-        names = [_save_stdin(Path(folder)) if name == "-" else name for name in dict.fromkeys(files)]
-        tables = load(connection, expand(names, Path.cwd()), options)
-        _refuse_unsettled(query, tables)
+        names = [_save_stdin(folder) if name == "-" else name for name in dict.fromkeys(files)]
+        tables = load(connection, expand(names, Path.cwd()), LoadOptions(**options))
+        if problem := next(filter(None, (table.unsettled_in(query) for table in tables)), ""):
+            raise UsageError(problem)
         for table in tables:
             for remark in (*table.skipped, *table.notes):
                 click.echo(harmless(f"{table.name}: {remark}"), err=True)
@@ -89,15 +90,9 @@ def sql(query: str, files: tuple[str, ...], output: str, options: LoadOptions) -
             raise QueryError(f"{str(error).splitlines()[0]} (Loaded tables: {listed}.)") from None
 
 
-def _save_stdin(folder: Path) -> str:
-    with (folder / "stdin").open("wb") as copy:
+def _save_stdin(folder: str) -> str:
+    import shutil
+
+    with open(os.path.join(folder, "stdin"), "wb") as copy:
         shutil.copyfileobj(sys.stdin.buffer, copy)
     return copy.name
-
-
-def _refuse_unsettled(query: str, tables: Sequence[Table]) -> None:
-    """An ambiguous column is kept as text, which sorts and compares wrongly as a date or a number."""
-    for table in tables:
-        for column, problem in table.unsettled.items():
-            if re.search(rf"(?<!\w){re.escape(column)}(?![\w(])", query, re.IGNORECASE):
-                raise UsageError(f"{table.name}: {problem}")

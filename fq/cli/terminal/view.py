@@ -95,6 +95,10 @@ class TerminalView(View):
         self.pause()
         self.lines(wording.ending(event, self.theme, with_bill=True))
 
+    def show_document(self, markdown: str) -> None:
+        self._add_text("text", markdown)
+        self.pause()
+
     def _add_text(self, kind: str, text: str) -> None:
         if kind != self._kind:
             self._end_text()

@@ -1,0 +1,31 @@
+"""A background analysis: SQL reads every row, a model reads the evidence, and SQL checks the model."""
+
+from functools import cache
+
+from fq.graphs.wiring import Graph, in_sequence
+from fq.nodes.analysis.concluding import check, report
+from fq.nodes.analysis.fanning import windows
+from fq.nodes.analysis.measuring import load, profile
+from fq.nodes.analysis.planning import estimate, plan
+from fq.nodes.state import WaitingState
+from fq.tools.context import RunContext
+
+
+def graph(context: RunContext) -> Graph:
+    return compile_analysis(with_model=bool(context.run.model))
+
+
+@cache
+def compile_analysis(*, with_model: bool) -> Graph:
+    if not with_model:
+        return in_sequence(WaitingState, load=load, profile=profile, report=report)
+    return in_sequence(
+        WaitingState,
+        load=load,
+        profile=profile,
+        plan=plan,
+        estimate=estimate,
+        windows=windows,
+        check=check,
+        report=report,
+    )

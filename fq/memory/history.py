@@ -1,0 +1,90 @@
+"""A long conversation in three tiers: hot (verbatim), warm (summaries) and cold (merged summaries).
+
+The goal and the user's rules are kept word for word beside them, so that no summary can lose one.
+"""
+
+import re
+import time
+from dataclasses import dataclass, field
+
+from fq.core.messages import Message
+from fq.core.text import cut_middle, one_line
+from fq.store.table import Table
+from fq.store.tables import NOTES
+
+MAX_FILES = 30
+RULE_CHARS = 400
+_SENTENCE = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
+_RULE = re.compile(
+    r"\b(?:always|never|must|do not|don['’]t|from now on|going forward|rule|remember|avoid|make sure|only use|use only"
+    r"|every (?:time|answer|reply)|nunca|siempre|jamais|toujours|niemals|immer|никогда|всегда)\b"
+    r"|必ず|絶対|しないで|禁止|不要|必须|始终|总是|永远|记住",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class Summary:
+    since: float
+    until: float
+    text: str
+
+    def __str__(self) -> str:
+        since, until = (
+            time.strftime("%Y-%m-%d %H:%M", time.localtime(at)) for at in (self.since, self.until)
+        )
+        return f"[{since} to {until}] {self.text}"
+
+
+@dataclass
+class History:
+    first: int = 0  # where the hot tier starts in the transcript
+    trimmed: int = 0  # tool output and attachments before this position are no longer sent
+    warm: list[Summary] = field(default_factory=list)
+    cold: Summary | None = None
+    goal: str = ""  # the session's first prompt
+    rules: list[str] = field(default_factory=list)
+    task: str = ""  # the last prompt before the hot tier
+    files: list[str] = field(default_factory=list)
+    # What the provider's own counts and errors have shown, by model.
+    windows: dict[str, int] = field(default_factory=dict)
+    scales: dict[str, float] = field(default_factory=dict)
+
+    def absorb(self, messages: list[Message], summary: str, room: int) -> None:
+        """Move the oldest hot messages to the warm tier. `room` is the characters for each verbatim part."""
+        for message in messages:
+            if message.role == "user" and message.text:
+                self.task = cut_middle(message.text, room)
+                self.goal = self.goal or self.task
+                found = (
+                    one_line(part, RULE_CHARS) for part in _SENTENCE.split(message.text) if _RULE.search(part)
+                )
+                self.rules += [
+                    rule for rule in dict.fromkeys(found) if rule not in self.goal and rule not in self.rules
+                ]
+            for call in message.calls:
+                if isinstance(path := call.args.get("path"), str) and call.name.endswith("_file"):
+                    entry = f"{one_line(path, 120)} ({'read' if call.name == 'read_file' else 'edited'})"
+                    self.files = [*(other for other in self.files if other != entry), entry][-MAX_FILES:]
+        size = sum(map(len, self.rules))
+        while size > room and len(self.rules) > 2:  # the earliest and the latest matter most
+            size -= len(self.rules.pop(len(self.rules) // 2))
+        self.warm.append(Summary(messages[0].at, messages[-1].at, summary))
+        self.first += len(messages)
+
+    def memo(self, todos: list[str], *, mid_task: bool) -> str:
+        """What stands in for all that came before the hot tier."""
+        parts = {
+            "The user's first request": self.goal,
+            "The user's rules, which still hold": "\n".join(f"- {rule}" for rule in self.rules),
+            "What happened since": "\n".join(map(str, filter(None, (self.cold, *self.warm)))),
+            "Files": ", ".join(self.files),
+            "To-do list": "\n".join(todos),
+            "The request in hand": self.task if mid_task and self.task != self.goal else "",
+        }
+        body = "\n\n".join(f"{title}:\n{text}" for title, text in parts.items() if text)
+        return f"The earlier conversation was summarised; search_history finds its exact words.\n\n{body}"
+
+
+# A view of the session's notes, which are deleted with it.
+HISTORY = Table(NOTES.bucket, History)

@@ -1,0 +1,85 @@
+"""Finding lasting facts in what the user typed. The model sees nothing else of the conversation."""
+
+from contextlib import suppress
+from typing import Literal
+
+import json_repair
+from pydantic import BaseModel, ValidationError
+
+from fq.core.errors import UsageError
+from fq.core.messages import Message
+from fq.core.text import cut_middle, fence
+from fq.memory.book import GLOBAL, Kind
+from fq.models.chat import Request
+from fq.nodes.calling import call_model, endpoint_of, window_of
+from fq.nodes.state import WaitingState
+from fq.policy.secrets import has_redaction_marker
+from fq.store.tables import NOTES, SESSIONS, TRANSCRIPT
+from fq.tools.context import RunContext
+
+PROMPT_CHARS = 1500
+KNOWN_FACTS = 30
+MOST_FACTS = 10
+_EXTRACT = """List the facts in the user's words that will still matter in later conversations: who they are, what \
+they prefer, how their project works, what they decided. Leave out requests, passing matters and secrets. Most \
+conversations have none. Do not list a known fact again. If a new fact contradicts or updates a known one, give its \
+id as "replaces". Reply with JSON only:
+{"facts": [{"text": "one sentence", "kind": "profile|preference|project|decision|workflow|note", \
+"scope": "global|project", "replaces": null}]}"""
+
+
+class _Found(BaseModel):
+    text: str
+    kind: Kind = "note"
+    scope: Literal["global", "project"] = "project"
+    replaces: int | None = None
+
+
+def extract(state: WaitingState, context: RunContext) -> WaitingState:
+    session, store = context.run.session, context.held.store
+    rows = TRANSCRIPT.of(session).items(store, after=context.notes("extracted").get("until", ""))
+    typed = [
+        cut_middle(message.text, PROMPT_CHARS)
+        for _, message in rows
+        if message.role == "user" and message.text and not message.private
+    ]
+    if typed:
+        words = context.redact(
+            cut_middle("\n---\n".join(typed), window_of(context, endpoint_of(context, "small")))
+        )
+        found = _ask(context, words)
+        for fact in found if SESSIONS.get(store, session) else []:  # it may have been deleted meanwhile
+            with suppress(UsageError):
+                _save(context, fact)
+        context.held.write(lambda tx, run: NOTES.of(session).put(tx, "extracted", {"until": rows[-1][0]}))
+    return {"result": {}}
+
+
+def _ask(context: RunContext, words: str) -> list[_Found]:
+    book, project = context.book, context.project
+    related = [*book.search(project, words, KNOWN_FACTS, turns=False), *book.facts(project, KNOWN_FACTS)]
+    known = "\n".join(list({fact.id: f"{fact.id}: {fact.text}" for fact in related}.values())[:KNOWN_FACTS])
+    text = f"Known facts:\n{fence(known or 'none')}\nThe user's words:\n{fence(words)}"
+    call = call_model(context, Request(_EXTRACT, [Message("user", text)]), "small")
+    context.held.write(lambda tx, run: call.bill(run))
+    reply = {} if call.reply.cut_off else json_repair.loads(call.reply.message.text)
+    items = reply.get("facts") if isinstance(reply, dict) else reply
+    found = []
+    for item in items[:MOST_FACTS] if isinstance(items, list) else []:
+        with suppress(ValidationError):
+            found.append(_Found.model_validate(item))
+    return found
+
+
+def _save(context: RunContext, fact: _Found) -> None:
+    if has_redaction_marker(context.redact(fact.text)):
+        return
+    book = context.book
+    # Only what is about the person may show in other projects.
+    project = GLOBAL if fact.scope == "global" and fact.kind in ("profile", "preference") else context.project
+    saved = book.add_fact(project, fact.kind, fact.text, session=context.run.session)
+    if fact.replaces and fact.replaces != saved:
+        old = book.get(context.project, fact.replaces)
+        if old.kind != "turn" and project in (old.project, GLOBAL):
+            book.pin(saved, old.pinned)
+            book.delete(old.id)

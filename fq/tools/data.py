@@ -1,0 +1,246 @@
+"""Tables that last for a session, SQL on them, and background analyses."""
+
+import fcntl
+import glob
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from fq.core.errors import FqError
+from fq.core.wire import new_id
+from fq.data import evidence
+from fq.data.child import run_job
+from fq.data.findings import Profile, Query, from_json, to_json
+from fq.data.table import Table, quote
+from fq.store.tables import NOTES, REQUESTS, RUNS, SESSION_RUNS, Json
+from fq.tools.base import Result, Use, tool
+from fq.tools.context import RunContext, session_folder
+from fq.tools.reports import analysis_of, report_of
+
+RESULT_ROWS = 100
+MOST_FINDINGS = 25
+_WITHHELD = (
+    "The user sees the result. Its values are withheld from you (send_raw_rows), so do not guess them."
+)
+
+
+@tool("none", reads="paths")
+def load_data(
+    use: Use,
+    paths: Annotated[list[str], "Files or globs"],
+    date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, "Only if the user said"] = None,
+    decimal_mark: Annotated[Literal[".", ","] | None, "Only if the user said"] = None,
+) -> Result:
+    """Load CSV, TSV, JSON, Parquet, xlsx or log files as tables named after them."""
+    context = use.context
+    files, known = _files(context, paths), context.notes("tables")
+    keep = [name for name, entry in known.items() if entry["table"]["source"] not in files]
+    options = {"date_order": date_order, "decimal_mark": decimal_mark}
+    with _database(context) as database:
+        tables = run_job(
+            "load", list[Table], database, context.stop, patterns=files, cwd="/", options=options, keep=keep
+        )
+        columns = run_job(
+            "query",
+            list[Query],
+            database,
+            context.stop,
+            queries=list(map(_columns_query, tables)),
+            max_rows=500,
+        )
+        loaded = {
+            table.name: {
+                "table": to_json(table),
+                "columns": ", ".join(f"{quote(n or '')} {t}" for n, t in query.result.rows),
+            }
+            for table, query in zip(tables, columns, strict=True)
+        }
+        _save_tables(context, context.notes("tables") | loaded)
+    return Result("\n".join(_about(context, entry) for entry in loaded.values()))
+
+
+@tool("none")
+def describe_data(use: Use, table: Annotated[str, "Empty: list the loaded tables"] = "") -> str:
+    """Describe a table's columns and values."""
+    context = use.context
+    if not table:
+        return (
+            "\n".join(_about(context, entry) for entry in context.notes("tables").values())
+            or "Nothing is loaded."
+        )
+    share, profile = context.settings.send_raw_rows, _profile(context, table)
+    lines = [
+        _about(context, _entry(context, table)),
+        *(evidence.about_column(c, share_rows=share) for c in profile.columns),
+    ]
+    return "\n".join([*lines, *([f"Some rows:\n{evidence.as_text(profile.sample)}"] if share else [])])
+
+
+@tool("none")
+def query_data(use: Use, sql: Annotated[str, "One DuckDB SELECT"]) -> Result:
+    """Run SQL on the loaded tables. If it fails, correct it and call again."""
+    context, share = use.context, use.context.settings.send_raw_rows
+    if not (known := context.notes("tables")):
+        raise FqError("No table is loaded. Call load_data first.")
+    for entry in known.values():
+        if problem := from_json(Table, entry["table"]).unsettled_in(sql):
+            raise FqError(
+                f"{problem if share else 'A column is ambiguous.'} Ask the user, then load it again with that option."
+            )
+    with _database(context) as database:
+        [query] = run_job(
+            "query", list[Query], database, context.stop, queries=[Query("", sql)], max_rows=RESULT_ROWS
+        )
+    if query.error:
+        schema = "\n".join(f"{quote(name)}: {entry['columns']}" for name, entry in known.items())
+        return Result(
+            f"{evidence.about_error(query.error, share_rows=share)}\nThe tables are:\n{schema}", failed=True
+        )
+    shown = {"rows": to_json(query.result)}
+    if share:
+        return Result(evidence.as_text(query.result), shown=shown)
+    return Result(
+        f"{len(query.result.rows)} rows of {', '.join(query.result.columns)}", note=_WITHHELD, shown=shown
+    )
+
+
+@tool("none")
+def suggest_analyses(use: Use, table: str) -> str:
+    """Check every row for outliers, gaps, bursts, errors and duplicates, as leads worth following."""
+    share, findings = (
+        use.context.settings.send_raw_rows,
+        _profile(use.context, table).findings[:MOST_FINDINGS],
+    )
+    return (
+        "\n".join(evidence.about_finding(finding, share_rows=share) for finding in findings)
+        or "Nothing stands out."
+    )
+
+
+@tool("none")
+def annotate_data(use: Use, table: str, note: Annotated[str, "What the table or a column means"]) -> Result:
+    """Attach a note to a table, for the rest of the session."""
+    with _database(use.context):
+        entry = _entry(use.context, table)
+        entry["notes"] = [*dict.fromkeys([*entry.get("notes", []), note])]
+        _save_tables(use.context, use.context.notes("tables") | {entry["table"]["name"]: entry})
+    return Result("", note="Noted.")
+
+
+@tool("none")
+def reset_data(use: Use) -> Result:
+    """Unload all tables. The files are not touched."""
+    with _database(use.context) as database:
+        _save_tables(use.context, {})
+        shutil.rmtree(database.parent, ignore_errors=True)
+    return Result("", note="No table is loaded now.")
+
+
+@tool("none", reads="paths")
+def start_analysis(use: Use, paths: list[str], question: str = "") -> Result:
+    """Start a thorough background analysis of files. It goes on after you answer."""
+    context, run = use.context, use.context.run
+    files = _files(context, paths)
+    if "analysis" not in use.journal:
+        use.record(analysis=new_id())
+    new, request = analysis_of(
+        use.journal["analysis"], run.queue, run.model, context.request, files, question, False, {}
+    )
+    context.launch(replace(new, session=context.held.records.run(run.root).session), request)
+    return Result("", note=f"Started as run {new.id}. Tell the user: `fq attach {new.id}` follows it.")
+
+
+@tool("none")
+def analysis_status(use: Use) -> str:
+    """List this session's background analyses and how far they are."""
+    store = use.context.held.store
+    ids = [
+        run_id
+        for run_id, kind in SESSION_RUNS.of(use.context.run.transcript).items(store)
+        if kind == "analysis"
+    ]
+    lines = [
+        f"{run.id} {run.status}, {run.children_made - len(run.children)} of {run.children_planned} windows: {run.prompt}"
+        for run in RUNS.get_many(store, ids)
+    ]
+    return "\n".join(lines) or "There are none."
+
+
+@tool("none")
+def analysis_report(use: Use, run: str) -> str:
+    """Read the findings of a finished analysis."""
+    context, share = use.context, use.context.settings.send_raw_rows
+    if SESSION_RUNS.of(context.run.transcript).get(context.held.store, run) is None:
+        request = REQUESTS.get(context.held.store, run)
+        if not request or request.workspace != context.request.workspace:
+            raise FqError(f"This project has no analysis {run!r}. analysis_status lists them.")
+    report = report_of(context.held.store, context.held.records.run(run))
+    findings = (
+        evidence.about_finding(finding, share_rows=share) for finding in report.findings[:MOST_FINDINGS]
+    )
+    return "\n".join([evidence.schema(report.profiles), report.summary if share else "", *findings])
+
+
+def _files(context: RunContext, patterns: list[str]) -> list[str]:
+    """A name was cleared by the gate. What a glob brings in must be free to read without asking."""
+    files = []
+    for pattern in patterns:
+        path = context.path(pattern)
+        matches = [Path(name).resolve() for name in sorted(glob.glob(str(path), recursive=True))]
+        free = [
+            m
+            for m in matches
+            if m.is_file() and m.is_relative_to(context.place.workspace) and context.may_read(str(m))
+        ]
+        if not (found := [path] if path.exists() else free):
+            raise FqError(
+                f"No file matches {pattern}. A glob finds only the workspace's files that are not secret."
+            )
+        files += map(str, found)
+    return files
+
+
+@contextmanager
+def _database(context: RunContext) -> Iterator[Path]:
+    """One call at a time, since a process that writes a DuckDB file excludes all others."""
+    folder = session_folder(context.state_dir, context.run.transcript)
+    (folder / "data").mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        (folder / "data").mkdir(exist_ok=True)
+        yield folder / "data" / "tables.duckdb"
+
+
+def _save_tables(context: RunContext, tables: Json) -> None:
+    context.held.write(lambda tx, run: NOTES.of(run.transcript).put(tx, "tables", tables))
+
+
+def _columns_query(table: Table) -> Query:
+    return Query(table.name, f"SELECT column_name, column_type FROM (DESCRIBE {quote(table.name)})")
+
+
+def _entry(context: RunContext, name: str) -> Json:
+    known = context.notes("tables")
+    for other, entry in known.items():
+        if other.lower() == name.strip('"').lower():
+            return dict(entry)
+    raise FqError(f"There is no table {name!r}. Loaded: {', '.join(known) or 'none'}.")
+
+
+def _profile(context: RunContext, name: str) -> Profile:
+    with _database(context) as database:
+        return run_job(
+            "profile", list[Profile], database, context.stop, tables=[_entry(context, name)["table"]]
+        )[0]
+
+
+def _about(context: RunContext, entry: Json) -> str:
+    table, share = from_json(Table, entry["table"]), context.settings.send_raw_rows
+    skipped = [str(rows) if share else f"{rows.count} rows left out: {rows.reason}" for rows in table.skipped]
+    remarks = [*skipped, *(table.notes if share else []), *entry.get("notes", [])]
+    return "\n  ".join(
+        [f"{quote(table.name)}, {table.rows} rows from {table.source}: {entry['columns']}", *remarks]
+    )
