@@ -20,6 +20,7 @@ from fq.core.trust import is_trusted
 RULE_LISTS = ("allow", "ask", "deny")
 # These choose the service, so the client reads them before any file.
 VARIABLES_ONLY = ("home", "redis_url", "session")
+_NOT_SETTINGS = ("scratch", "prompt", "redis_password", "redis_port", "workspace")
 _STRICTEST_FIRST = {"approval_policy": get_args(Policy), "sandbox": ("on", "off")}
 
 
@@ -133,7 +134,13 @@ def _from_variables(
     values = {}
     for variable, text in env.items():
         name = variable[3:].lower()
-        if not variable.startswith("FQ_") or not text or name in exempt or name.startswith("zsh_"):
+        if (
+            not variable.startswith("FQ_")
+            or not text
+            or name in exempt
+            or name.startswith("zsh_")
+            or name in _NOT_SETTINGS
+        ):
             continue
         # Another program is called fq, so only a near miss is surely meant for this one.
         if name in Settings.model_fields or _nearest(name, 0.8):

@@ -1,17 +1,15 @@
 """Reading modes: Markdown files whose front matter names their description and tools."""
 
-import re
 from dataclasses import fields
 from functools import cache
 from pathlib import Path
 
-import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from fq.core.errors import UsageError
+from fq.core.front_matter import read_front_matter
 from fq.core.modes import Mode
 
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 _KEYS = [field.name for field in fields(Mode) if field.name != "prompt"]
 _MODE = TypeAdapter(Mode)
 
@@ -43,13 +41,7 @@ def choose_mode(name: str, modes: dict[str, Mode], faults: dict[str, UsageError]
 
 
 def read_mode(path: Path) -> Mode:
-    try:
-        match = _FRONT_MATTER.fullmatch(path.read_text(encoding="utf-8-sig"))
-        header = yaml.safe_load(match[1]) if match else None
-    except (OSError, UnicodeDecodeError, yaml.YAMLError) as error:
-        raise UsageError(f"Cannot read the mode {path}: {' '.join(str(error).split())}") from None
-    if not match or not isinstance(header, dict):
-        raise UsageError(f"{path} must start with front matter between `---` lines that names its tools.")
+    header, prompt = read_front_matter(path)
     if unknown := header.keys() - set(_KEYS):
         raise UsageError(f"{path} has the unknown key {min(map(str, unknown))}. Use: {', '.join(_KEYS)}.")
     if isinstance(header.get("tools"), str):
@@ -58,9 +50,7 @@ def read_mode(path: Path) -> Mode:
         header["thinking"] = "medium" if header["thinking"] else "off"
     given = {key: value for key, value in header.items() if value is not None}
     try:
-        return _MODE.validate_python(
-            {"description": "", **given, "name": path.stem, "prompt": match[2].strip()}
-        )
+        return _MODE.validate_python({"description": "", **given, "name": path.stem, "prompt": prompt})
     except ValidationError as error:
         fault = error.errors()[0]
         raise UsageError(f"{fault['loc'][0]} in {path} is not valid. {fault['msg']}.") from None

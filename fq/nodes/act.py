@@ -92,7 +92,7 @@ def _begin(tx: Transaction, run: Run, tasks: list[_Task]) -> None:
         JOURNAL.of(run.id).put(tx, numbered(task.use.slot), task.use.journal)
         args = {**task.call.args, **({"command": task.args["command"]} if "command" in task.args else {})}
         shown = {k: cut_middle(v, SHOWN_CHARS) if isinstance(v, str) else v for k, v in args.items()}
-        decision = {key: value for key, value in task.cleared.items() if key not in ("slot", "alone")}
+        decision = {key: value for key, value in task.cleared.items() if key != "alone"}
         tx.emit(run, "tool_call", call=task.call.id, tool=task.call.name, args=shown, **decision)
 
 
@@ -131,8 +131,15 @@ def _store_result(context: RunContext, task: _Task, result: Result, repeats: dic
     def record(tx: Transaction, run: Run) -> None:
         if watch:
             watch.save(tx, run)
-        note_evidence(tx.run(run.root).check, changed, task.args.get("command"), result)
-        shown = {"text": cut_middle(text, SHOWN_CHARS), "note": notes[0], **result.shown}
+        note_evidence(
+            tx.run(run.root).check, changed, task.args.get(task.tool.command) if task.tool else None, result
+        )
+        shown = {
+            "slot": task.use.slot,
+            "text": cut_middle(text, SHOWN_CHARS),
+            "note": notes[0],
+            **result.shown,
+        }
         tx.emit(run, "tool_result", call=call.id, tool=call.name, failed=result.failed, **shown)
         if result.shown.get("unknown"):
             tx.emit(run, "notice", text=f"The outcome of {call.name} is unknown. It was not run again.")

@@ -6,8 +6,8 @@ from fq.nodes.briefing import turn_context
 from fq.nodes.state import AgentState
 from fq.store.records import Transaction
 from fq.store.tables import REQUESTS
-from fq.tools import extensions
 from fq.tools.context import RunContext
+from fq.tools.extensions import extensions_of
 
 
 def prepare(state: AgentState, context: RunContext) -> AgentState:
@@ -18,7 +18,7 @@ def prepare(state: AgentState, context: RunContext) -> AgentState:
     prompt = Message(
         "user", request.prompt, turn_context(context), request.images, private=not context.settings.memory
     )
-    faults = [] if context.run.parent else extensions.faults(context)
+    faults = [] if context.run.parent else extensions_of(context).faults
 
     def mark_started(tx: Transaction, run: Run) -> None:
         run.start = transcript.end

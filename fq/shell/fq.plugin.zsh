@@ -7,3 +7,4 @@
   local part
   for part in $1/parts/*.zsh; source $part
 } "${${(%):-%x}:A:h}"
+_fq_setup

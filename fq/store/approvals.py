@@ -80,7 +80,7 @@ def grants_key(reader: Reader, run: Run) -> str:
 
 
 def _check(approval: Approval, given: Answer) -> None:
-    if given.command and "command" not in approval.args:
+    if given.command and approval.tool != "run_shell":
         raise UsageError(f"{approval.id} is not about a command, so there is none to edit.")
     if given.scope == "always" and not approval.always:
         raise UsageError(f"{approval.id} is too risky or too broad to allow for good. Approve it once.")

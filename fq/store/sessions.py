@@ -29,7 +29,8 @@ def note_turn(tx: Transaction, run: Run, workspace: str) -> None:
     session.workspace, session.updated, session.last_run = workspace, now, run.id
     SESSIONS.put(tx, session.id, session)
     RECENT_SESSIONS.put(tx, run.id, session.id)
-    LAST_SESSION.put(tx, project_key(run.host, workspace), session.id)
+    if run.mode != "command":  # the shell's proposals are no conversation to go on with
+        LAST_SESSION.put(tx, project_key(run.host, workspace), session.id)
 
 
 def remove(tx: Transaction, session: Session, host: str) -> None:

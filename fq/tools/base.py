@@ -15,11 +15,12 @@ from fq.policy.action import Action
 from fq.store import artefacts
 from fq.store.records import Transaction
 from fq.store.table import numbered
-from fq.store.tables import JOURNAL, Json
+from fq.store.tables import JOURNAL, NOTES, Json
 from fq.tools.context import RunContext
 from fq.workspace.edits import Change
 
 Effect = Literal["none", "workspace", "external"]
+MAX_LOADED_TOOLS = 30
 UNKNOWN_OUTCOME = (
     "This call was started, but its worker or host was lost before its outcome was recorded. It may or may not "
     "have taken effect, and it was not run again. Check what happened before you repeat it."
@@ -34,6 +35,12 @@ class Result:
     images: list[Image] = field(default_factory=list)
     shown: Json = field(default_factory=dict)  # for clients: `diff`, `exit_code`, `todos`
     also: Callable[[Transaction, Run], object] | None = None  # committed together with the result
+
+
+def offer_from_now(tx: Transaction, run: Run, tools: dict[str, Json]) -> None:
+    """Put deferred tools in the session's requests. A server's comes with its `spec` and `effect`."""
+    notes = NOTES.of(run.transcript)
+    notes.put(tx, "tools", dict(list(((notes.get(tx, "tools") or {}) | tools).items())[-MAX_LOADED_TOOLS:]))
 
 
 def with_files(result: Result, files: list[tuple[str, str, bytes]]) -> Result:

@@ -1,7 +1,7 @@
 """What the nodes and tools of a run are given. It is LangGraph's runtime context, so none of it is saved."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -36,7 +36,7 @@ _NO_TERMINAL = {
     "GIT_TERMINAL_PROMPT": "0",
     "TERM": "dumb",
 }
-_FQ_ONLY = {*KEY_VARIABLES, "FQ_REDIS_URL", "FQ_SESSION", "_FQ_SHELL_CONTEXT", "_FQ_WINDOW"}
+_FQ_ONLY = {*KEY_VARIABLES, "FQ_REDIS_URL", "FQ_SESSION", "_FQ_SHELL_CONTEXT", "_FQ_WINDOW", "_FQ_WINDOW_OF"}
 
 
 @dataclass
@@ -50,6 +50,7 @@ class RunContext:
     leaving: Stop  # set when the worker wants to hand its runs over
     # Submits a run that goes on by itself, with this run's environment. Repeating it changes nothing.
     launch: Callable[[Run, Request], None]
+    memo: dict[str, Any] = field(default_factory=dict)  # for what other modules work out once for a run
 
     @property
     def run(self) -> Run:

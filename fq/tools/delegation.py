@@ -10,7 +10,7 @@ from fq.store import lifecycle
 from fq.store.records import Transaction
 from fq.store.tables import CHECKPOINTS, Json
 from fq.tools import registry
-from fq.tools.base import Effect, Result, Use, tool
+from fq.tools.base import Result, Use, tool
 from fq.tools.context import RunContext
 
 MAX_SUB_AGENTS = 4
@@ -25,11 +25,9 @@ def _choices(context: RunContext) -> dict[str, Mode]:
     others = {name: mode for name, mode in context.modes.items() if not hands_over(mode) and mode.tools}
     if hands_over(current):
         return {name: mode for name, mode in others.items() if not mode.role}
-    return {name: mode for name, mode in others.items() if _rights(mode) <= _rights(current)}
-
-
-def _rights(mode: Mode) -> set[Effect]:
-    return {found.effect for found in registry.tools_of(mode).values()} - {"none"}
+    return {
+        name: mode for name, mode in others.items() if registry.rights_of(mode) <= registry.rights_of(current)
+    }
 
 
 def _details(context: RunContext) -> str:

@@ -3,35 +3,50 @@
 import re
 from typing import Annotated
 
-from fq.store.tables import NOTES
+from fq.core.text import one_line
 from fq.tools import registry
-from fq.tools.base import Result, Tool, Use, tool
+from fq.tools.base import Result, Tool, Use, offer_from_now, tool
 from fq.tools.context import RunContext
 
 MAX_FOUND = 5
+LISTED_CHARS = 700
 
 
 def _deferred(context: RunContext) -> list[Tool]:
     return [candidate for candidate in registry.available(context).values() if candidate.deferred]
 
 
-@tool("none", details=lambda context: "Among them: " + ", ".join(found.name for found in _deferred(context)))
+def _details(context: RunContext) -> str:
+    names = [
+        *(f"{server.prefix}*" for server in registry.servers_of(context)),
+        *(t.name for t in _deferred(context)),
+    ]
+    return f"Among them: {one_line(', '.join(names), LISTED_CHARS)}"
+
+
+@tool("none", details=_details)
 def tool_search(use: Use, query: Annotated[str, "A tool's name, or words for what it does"]) -> Result:
     """Load more tools."""
     words = set(re.findall(r"[^\W_]+", query.lower()))
 
     def score(candidate: Tool) -> int:
         name, description = candidate.name.lower(), candidate.spec.description.lower()
-        return sum(3 * (word in name) + (word in description) for word in words)
+        whole = {*re.findall(r"[^\W_]+", f"{name} {description}")}
+        return 100 * (name in query.lower().split()) + sum(
+            3 * (w in name) + (w in description) + 2 * (w in whole) for w in words
+        )
 
-    found = sorted(filter(score, _deferred(use.context)), key=score, reverse=True)[:MAX_FOUND]
+    remote, faults = registry.from_servers(use.context, registry.servers_of(use.context))
+    found = sorted(filter(score, [*_deferred(use.context), *remote.values()]), key=score, reverse=True)[
+        :MAX_FOUND
+    ]
     if not found:
-        return Result("", failed=True, note="No tool matches. Try other words, or use the tools you have.")
-    notes, names = NOTES.of(use.context.run.transcript), [match.name for match in found]
+        return Result(
+            "\n".join(faults), failed=True, note="No tool matches. Try other words, or use those you have."
+        )
+    kept = {t.name: {"spec": vars(t.spec), "effect": t.effect} if t.name in remote else {} for t in found}
     return Result(
-        "\n".join(f"{match.name}: {match.spec.description}" for match in found),
+        "\n".join([*(f"{match.name}: {one_line(match.spec.description, 200)}" for match in found), *faults]),
         note="You can call these now.",
-        also=lambda tx, run: notes.put(
-            tx, "tools", {"found": [*dict.fromkeys((notes.get(tx, "tools") or {}).get("found", []) + names)]}
-        ),
+        also=lambda tx, run: offer_from_now(tx, run, kept),
     )

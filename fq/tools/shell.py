@@ -3,6 +3,7 @@
 import math
 import shutil
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -12,10 +13,10 @@ from fq.core.errors import FqError
 from fq.core.runs import Run
 from fq.store.records import Transaction
 from fq.store.tables import NOTES
-from fq.tools.base import UNKNOWN_OUTCOME, Result, Use, tool
+from fq.tools.base import UNKNOWN_OUTCOME, Result, Use, offer_from_now, tool
 from fq.tools.context import RunContext
 from fq.workspace import sandbox
-from fq.workspace.commands import MAX_OUTPUT_BYTES, Command, Job, Outcome
+from fq.workspace.commands import MAX_OUTPUT_BYTES, Command, Job, Outcome, stop_all
 
 OUTPUT_BYTES = 24_000
 MAX_SECONDS = 86_400
@@ -41,11 +42,12 @@ def run_shell(
     return run_once(use, argv, timeout or use.context.settings.command_timeout)
 
 
-def run_once(use: Use, argv: list[str], timeout: float) -> Result:
+def run_once(use: Use, argv: list[str], timeout: float, **variables: str) -> Result:
     """Run a program for this call, or collect what it did for an earlier worker."""
     context, command = use.context, Command(use.folder)
     if use.folder.exists():
-        command.run(_job(use, argv, timeout), [context.stop, context.leaving])
+        job = _job(use, argv, timeout)
+        command.run(replace(job, env=job.env | variables), [context.stop, context.leaving])
     outcome, output = command.outcome(), command.both_ends(OUTPUT_BYTES)
     if outcome is None and use.folder.exists() and not command.claimed:
         raise FqError("The command did not start: its run was stopped, or the disk is full.")
@@ -86,9 +88,7 @@ def read_command(
 def stop_command(use: Use, id: str) -> Result:
     """Stop a background command and all that it started."""
     command = _command(use.context, id)
-    command.stop()
-    while command.is_running():
-        use.context.stop.sleep(0.02)
+    stop_all([command])
     return Result("", note=_state(command))
 
 
@@ -104,8 +104,7 @@ def _start_in_background(use: Use, argv: list[str], text: str, timeout: float) -
         notes = NOTES.of(run.transcript)
         entry = {"command": text, "folder": str(use.folder)}
         notes.put(tx, "commands", {**(notes.get(tx, "commands") or {}), name: entry})
-        found = (notes.get(tx, "tools") or {}).get("found", [])
-        notes.put(tx, "tools", {"found": [*dict.fromkeys([*found, "read_command", "stop_command"])]})
+        offer_from_now(tx, run, {"read_command": {}, "stop_command": {}})
 
     return Result(
         "", note=f"Started as {name}. Use read_command and stop_command with that id.", also=remember

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from fq.core.errors import FqError, UsageError
@@ -27,7 +27,11 @@ _SCANNED_CHARS = 100_000
 
 @dataclass
 class Pictures:
-    read: list[tuple[Image, bytes]] = field(default_factory=list)
+    read: list[tuple[Image, bytes]]
+
+    def remove_pasted(self, state_dir: Path) -> None:
+        for image, _ in self.read:
+            (state_dir / "pasted" / image.name).unlink(missing_ok=True)
 
     def keep(self, tx: Transaction, session: str) -> None:
         for image, data in self.read:

@@ -4,7 +4,7 @@ import json
 import os
 import socket
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -61,6 +61,7 @@ class Caller:
     env: dict[str, str]
     umask: int
     flags: dict[str, Any]
+    mcp_servers: list[dict[str, Any]] = field(default_factory=list)  # an editor's
 
     @cached_property
     def workspace(self) -> str:
@@ -80,7 +81,8 @@ class Caller:
 
     @cached_property
     def environment(self) -> Environment:
-        return environment_of(self.env, self.config, self.umask)
+        environment = environment_of(self.env, self.config, self.umask)
+        return replace(environment, mcp_servers=[*environment.mcp_servers, *self.mcp_servers])
 
     @property
     def window(self) -> str:

@@ -41,6 +41,9 @@ def clear_disk(worker: Worker) -> None:
     for lock in (state / "workers").iterdir():
         if lock.stat().st_mtime < now - ORPHAN_SECONDS and not is_locked(lock):
             lock.unlink(missing_ok=True)
+    for file in (*(state / "windows").glob("*"), *(state / "pasted").glob("*")):
+        if file.stat().st_mtime < now - worker.settings.keep_days * 86_400:
+            file.unlink(missing_ok=True)
     for folder in (state / "runs").glob("*"):
         old = folder.stat().st_mtime < now - worker.settings.keep_days * 86_400
         run = runs_table(folder.name).get(worker.store, folder.name) if old else None

@@ -1,7 +1,6 @@
 """What is left to do after a run has ended. Every part of it can be repeated."""
 
 import shutil
-import time
 from contextlib import suppress
 
 from fq.core.errors import FqError
@@ -18,9 +17,7 @@ from fq.store.tables import ENDED, EVENTS, REQUESTS, STEPS, TRANSCRIPT
 from fq.tools.context import run_folder
 from fq.workers import environments
 from fq.workers.worker import Worker
-from fq.workspace.commands import Command
-
-STOPPING_SECONDS = 3
+from fq.workspace.commands import Command, stop_all
 
 
 def tidy(worker: Worker, run: Run) -> None:
@@ -74,9 +71,4 @@ def _remember_turn(worker: Worker, run: Run, request: Request) -> None:
 def _stop_commands(worker: Worker, run: Run) -> None:
     own = run_folder(worker.files_of(run), run.id)
     folders = [own, *own.parent.glob(f"{run.id}.*")] if run.children_made else [own]
-    commands = [Command(path) for folder in folders for path in folder.glob("[0-9]*")]
-    for command in commands:
-        command.stop()
-    deadline = time.monotonic() + STOPPING_SECONDS
-    while any(command.is_running() for command in commands) and time.monotonic() < deadline:
-        time.sleep(0.01)
+    stop_all([Command(path) for folder in folders for path in folder.glob("[0-9]*")])

@@ -5,9 +5,10 @@ The zsh plugin reads `windows/ID.counts` and `windows/ID.news` at each prompt, w
 
 import json
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 
-from fq.core.paths import write_private
+from fq.core.paths import state_dir, write_private
 from fq.core.runs import Run
 from fq.core.text import harmless, one_line
 from fq.store.tables import RUNS
@@ -19,6 +20,11 @@ def watch(worker: Worker, run: Run, window: str) -> None:
     window = window if window.isalnum() else ""
     if window or run.queue != worker.host:
         _save(worker, run.id, {"window": window, "store": worker.store.name, "told": ""})
+
+
+def tell_window(env: Mapping[str, str], topic: str, text: str) -> None:
+    if (window := env.get("_FQ_WINDOW", "")).isalnum():
+        write_private(Path(state_dir(env), "windows", f"{window}.{topic}"), text.encode())
 
 
 def mark_told(worker: Worker, run: Run) -> None:

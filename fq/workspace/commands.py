@@ -5,7 +5,8 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -137,6 +138,14 @@ class Command:
             return self.read(start, end)
         head, tail = start + limit // 3, end - limit * 2 // 3
         return f"{self.read(start, head)}\n[... {tail - head:,} bytes cut ...]\n{self.read(tail, end)}"
+
+
+def stop_all(commands: Sequence[Command]) -> None:
+    for command in commands:
+        command.stop()
+    deadline = time.monotonic() + 3 * wrapper.GRACE_SECONDS
+    while any(command.is_running() for command in commands) and time.monotonic() < deadline:
+        time.sleep(0.01)
 
 
 def _hang_up(link: socket.socket) -> None:

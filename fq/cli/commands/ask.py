@@ -30,7 +30,33 @@ def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-@click.command()
+class Words(click.Command):
+    """`fq ask what does ls -la do`: after the first word, what is no option of fq's belongs to the prompt."""
+
+    ignore_unknown_options = True
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        before_separator = args[: args.index("--")] if "--" in args else list(args)
+        rest = super().parse_args(ctx, args)
+        words = ctx.params.get("words") or ()
+        for place, word in enumerate(words):
+            if (
+                word.startswith("-")
+                and word in before_separator
+                and " " not in word
+                and not ctx.resilient_parsing
+            ):
+                from difflib import get_close_matches
+
+                names = [name for option in self.params for name in option.opts]
+                if (near := get_close_matches(word.partition("=")[0], names, 1, 0.8)) or not place:
+                    raise click.NoSuchOption(
+                        word, f"No such option: {word}. Put -- before it to ask about it.", near, ctx
+                    )
+        return rest
+
+
+@click.command(cls=Words, context_settings={"help_option_names": ["--help"]})
 @run_options
 @click.option(
     "--image", "images", multiple=True, metavar="FILE", help="Attach an image; `clipboard` pastes one."

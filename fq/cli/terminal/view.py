@@ -1,5 +1,6 @@
 """Showing a run on a terminal: Markdown as it streams, dimmed thinking, a line for each call, and a spinner."""
 
+import json
 import os
 import re
 import sys
@@ -32,8 +33,9 @@ def current_theme() -> Theme:
 class TerminalView(View):
     animated = True
 
-    def __init__(self) -> None:
+    def __init__(self, debug: bool = False) -> None:
         super().__init__()
+        self._debug = debug
         self.theme = current_theme()
         self._screen = Screen(sys.stdout.fileno())
         self._settled: list[str] = []
@@ -72,6 +74,8 @@ class TerminalView(View):
         )
         if doing != self._doing:
             self._doing, self._since = doing, time.monotonic()
+        if self._debug and kind not in ("text", "thinking"):
+            self.lines([self.theme("dim", json.dumps(event))])
         super().event(event)
 
     def draw(self, typed: str = "") -> None:

@@ -73,6 +73,16 @@ def _submit(
         environments.remove(run)
         raise
     watching.watch(worker, run, caller.window)
+    pictures.remove_pasted(worker.state_dir)
+
+
+def check(call: Call, caller: Json) -> None:
+    """Refuse a wrong mode or model before anything is typed for it."""
+    client = Caller(**caller)
+    own, faults = own_modes(client.config.folders)
+    choose_mode(client.config.settings.default_mode, built_in_modes() | own, faults)
+    if "default_model" in client.flags:
+        model_name(call, client)
 
 
 def new_request(caller: Caller) -> Request:

@@ -10,6 +10,7 @@ from fq import __version__
 from fq.core.errors import FqError
 from fq.models.choice import configured_endpoints
 from fq.store.tables import UNFINISHED, WORK, Json
+from fq.workers import watching
 from fq.workers.call import Call, Caller
 from fq.workers.process import warm_up
 from fq.workers.sweeper import living_workers
@@ -48,8 +49,8 @@ def status(call: Call) -> Json:
     }
 
 
-def warm(call: Call, caller: Json) -> str:
-    """Load what this client's first run will need. Gives the name of its model, if that is known."""
+def warm(call: Call, caller: Json) -> None:
+    """Load what this client's first run will need."""
     client, name = Caller(**caller), ""
     with suppress(FqError):
         name = client.config.settings.default_model
@@ -57,7 +58,7 @@ def warm(call: Call, caller: Json) -> str:
         name = name or (endpoints[0].name if endpoints else "")
     protocol = "anthropic" if name.startswith("anthropic") else "openai"
     threading.Thread(target=warm_up, args=([protocol],), daemon=True).start()
-    return name.removesuffix(":")
+    watching.tell_window(client.env, "model", name.removesuffix(":"))
 
 
 def stop(call: Call) -> None:

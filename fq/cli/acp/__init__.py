@@ -1,0 +1,1 @@
+"""`fq acp`: editors drive the same runs as the terminal does."""

@@ -1,0 +1,91 @@
+"""`fq init`, `fq doctor`, `fq acp`, and the hidden `fq _shell` that the zsh plugin calls."""
+
+import gc
+import os
+import sys
+
+import click
+
+from fq.cli.client import call, caller
+from fq.cli.output import say
+from fq.core.errors import FqError
+
+_MARKS = {"ok": "✓", "warn": "!", "fail": "✗"}
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["zsh"]))
+def init(shell: str) -> None:
+    """Print the zsh plugin: eval "$(fq init zsh)"."""
+    from fq.shell.plugin import plugin_text
+
+    sys.stdout.write(plugin_text(own_command()))
+
+
+def own_command() -> list[str]:
+    """How to start this very fq, whatever else on PATH has its name."""
+    script = os.path.abspath(sys.argv[0])
+    return [sys.executable, "-P", "-m", "fq"] if script.endswith(".py") else [script]
+
+
+@click.command()
+def doctor() -> int:
+    """Check the set-up, and say how to mend what is wrong."""
+    from fq.cli.local_checks import key_bindings, other_fq
+
+    try:
+        results = call("doctor.check", caller=caller())
+    except FqError as fault:
+        results = [("service", "fail", str(fault))]
+    results += [("command", *other_fq()), ("zsh", *key_bindings())]
+    for topic, outcome, text in results:
+        say(f"{_MARKS[outcome]} {topic:<9} " + text.replace("\n", "\n" + " " * 12))
+    return any(outcome == "fail" for _, outcome, _ in results)
+
+
+@click.command()
+def acp() -> None:
+    """Serve an editor over the Agent Client Protocol."""
+    from fq.cli.acp.agent import serve
+
+    gc.enable()
+    serve()
+
+
+@click.group(hidden=True)
+def _shell() -> None:
+    """For the zsh plugin."""
+
+
+@_shell.command()
+def warm() -> None:
+    call("service.warm", caller=caller())
+
+
+@_shell.command()
+@click.argument("words", nargs=-1)
+def complete(words: tuple[str, ...]) -> None:
+    """The last word is the one being typed."""
+    from fq.cli.completion import completions
+    from fq.cli.main import fq
+
+    for value, about in completions(fq, list(words[:-1]), words[-1]):
+        say(" ".join(f"{value.replace(':', chr(92) + ':')}:{about}".split()).removesuffix(":"))
+
+
+@_shell.command()
+@click.argument("kind")
+def choices(kind: str) -> None:
+    from fq.cli.completion import values_of
+
+    for value, about in values_of(kind):
+        say(f"{value}\t{' '.join(about.split())}")
+
+
+@_shell.command()
+@click.argument("wish")
+def propose(wish: str) -> int:
+    """Print a command that would do it. Nothing is run."""
+    from fq.cli.proposal import propose_command
+
+    return propose_command(wish)

@@ -1,0 +1,78 @@
+"""Completions for zsh and for chat, from the commands' own definitions."""
+
+from contextlib import suppress
+
+import click
+from click.shell_completion import ShellComplete
+
+from fq.cli.client import call, caller
+from fq.core.errors import FqError
+
+Choices = list[tuple[str, str]]  # each value, and what it is
+FILES = "<files>"
+# By the name of a command's parameter.
+_KINDS = {
+    **dict.fromkeys(("session", "session_id"), "sessions"),
+    **{"run": "runs", "approval": "approvals", "default_mode": "modes", "default_model": "models"},
+    **{"setting_name": "settings", "files": FILES, "images": FILES},
+}
+
+
+def completions(root: click.Command, args: list[str], typed: str) -> Choices:
+    command: click.Command | None = root
+    for word in args:
+        if isinstance(command, click.Group) and (
+            command := command.get_command(click.Context(command), word)
+        ):
+            for parameter in command.params:
+                if parameter.name in _KINDS and not getattr(parameter, "is_flag", False):
+                    parameter.shell_complete = _completer(_KINDS[parameter.name])  # type: ignore[method-assign, assignment]
+    return [
+        (str(item.value), item.help or "")
+        for item in ShellComplete(root, {}, "fq", "").get_completions(args, typed)
+    ]
+
+
+def _completer(kind: str) -> object:
+    def complete(ctx: click.Context, incomplete: str) -> list[click.shell_completion.CompletionItem]:
+        found = (
+            [(FILES, "")]
+            if kind == FILES
+            else [pair for pair in values_of(kind) if pair[0].startswith(incomplete)]
+        )
+        return [click.shell_completion.CompletionItem(value, help=about) for value, about in found]
+
+    return complete
+
+
+def values_of(kind: str) -> Choices:
+    with suppress(FqError):
+        match kind:
+            case "runs":
+                return [
+                    (run["id"], f"{run['status']} {run['prompt']}")
+                    for run in call("runs.newest", limit=20)["runs"]
+                ]
+            case "approvals":
+                waiting = call("runs.newest", limit=20, status="waiting")["runs"]
+                return [
+                    (run["approval"]["id"], f"{run['approval']['tool']} for {run['prompt']}")
+                    for run in waiting
+                    if run["approval"]
+                ]
+            case "sessions":
+                return [
+                    (s["id"], s["title"])
+                    for s in call("sessions.newest", caller=caller(), limit=200)["sessions"]
+                ]
+            case "modes":
+                return [
+                    (m["name"], m["description"])
+                    for m in call("settings.modes", caller=caller())["modes"]
+                    if not m["role"]
+                ]
+            case "models":
+                return [(name, "") for name in call("settings.models", caller=caller())["models"]]
+            case "settings":
+                return [(s["name"], s["about"]) for s in call("settings.show", caller=caller())]
+    return []

@@ -1,0 +1,1 @@
+"""Tools from MCP servers. Only `connections` imports the SDK, and only when a server is needed."""

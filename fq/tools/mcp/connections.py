@@ -1,0 +1,160 @@
+"""Warm connections to MCP servers, on one event loop that runs beside the workers' threads."""
+
+import asyncio
+import concurrent.futures
+import tempfile
+import threading
+import time
+from collections.abc import Coroutine, Mapping
+from contextlib import AsyncExitStack, suppress
+from functools import cache
+from typing import IO, Any, TypeVar
+
+import httpx2
+import mcp
+import mcp_types
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from fq.core.errors import FqError
+from fq.core.stop import Stop
+from fq.core.text import one_line
+from fq.tools.mcp.servers import Server
+
+T = TypeVar("T")
+MAX_CONNECTIONS = 32
+MAX_PAGES = 1000
+# A server that would not start is not waited for again this soon.
+RETRY_SECONDS = 10
+# What tells one project's or virtualenv's server from another's. Other variables change with every shell.
+_IDENTIFYING = ("PATH", "HOME", "VIRTUAL_ENV")
+
+_connections: dict[str, "Connection"] = {}
+_lock = threading.Lock()
+
+
+def connection_to(server: Server, cwd: str, env: Mapping[str, str]) -> "Connection":
+    key = repr((server, () if server.is_http else (cwd, *map(env.get, _IDENTIFYING))))
+    with _lock:
+        _connections[key] = _connections.pop(key, None) or Connection(server, cwd, {**env, **server.env})
+        if len(_connections) > MAX_CONNECTIONS:
+            _loop().call_soon_threadsafe(_connections.pop(next(iter(_connections))).close)
+        return _connections[key]
+
+
+def wait_for(work: Coroutine[Any, Any, T], stop: Stop) -> T:
+    future = asyncio.run_coroutine_threadsafe(work, _loop())
+    with suppress(concurrent.futures.CancelledError), stop.on_stop(future.cancel):
+        return future.result()
+    stop.check()
+    raise FqError("The MCP call was cut off.")
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="mcp", daemon=True).start()
+    return loop
+
+
+class Connection:
+    def __init__(self, server: Server, cwd: str, env: dict[str, str]) -> None:
+        self.server = server
+        self._cwd, self._env = cwd, env
+        self._client: mcp.Client | None = None
+        self._holder: asyncio.Task[None] | None = None
+        self._opening = asyncio.Lock()
+        self._failure = (0.0, "")
+
+    async def tools(self) -> list[mcp_types.Tool]:
+        """Asked afresh each time, which also finds a server that has died, and restarts it."""
+        async with self._opening:
+            if self._client:
+                with suppress(Exception):
+                    return await asyncio.wait_for(self._list(self._client), self.server.start_timeout)
+            if time.monotonic() < self._failure[0]:
+                raise FqError(self._failure[1])
+            with tempfile.TemporaryFile("w+", errors="replace") as errors:
+                try:
+                    async with asyncio.timeout(self.server.start_timeout):
+                        return await self._list(await self._open(errors))
+                except Exception as error:
+                    self.close()
+                    errors.seek(0)
+                    said = one_line(errors.read()[-300:], 300)
+                    reason = (
+                        f"The MCP server {self.server.name} did not start: {_cause(error)}. {said}".strip()
+                    )
+                    self._failure = time.monotonic() + RETRY_SECONDS, reason
+                    raise FqError(reason) from None
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> mcp_types.CallToolResult:
+        """Never repeated here: once it was sent, nobody knows whether it took effect."""
+        try:
+            if not self._client:
+                raise mcp.ConnectionClosedError
+            return await asyncio.wait_for(self._client.call_tool(name, arguments), self.server.timeout)
+        except Exception as error:
+            answered = isinstance(error, mcp.MCPError) and not isinstance(error, mcp.ConnectionClosedError)
+            doubt = "" if answered else " The call may or may not have taken effect."
+            raise FqError(f"The MCP server {self.server.name} failed: {_cause(error)}.{doubt}") from None
+
+    def close(self) -> None:
+        if self._holder:
+            self._holder.cancel()
+        self._client = self._holder = None
+
+    async def _open(self, errors: IO[str]) -> mcp.Client:
+        self.close()
+        opened: asyncio.Future[mcp.Client] = asyncio.get_running_loop().create_future()
+        self._holder = asyncio.create_task(self._hold(opened, errors))
+        self._client = await opened
+        return self._client
+
+    async def _hold(self, opened: "asyncio.Future[mcp.Client]", errors: Any) -> None:
+        """The SDK's contexts must be entered and left in one task."""
+        server = self.server
+        try:
+            async with AsyncExitStack() as stack:
+                if server.is_http:
+                    http = httpx2.AsyncClient(headers=server.headers, timeout=httpx2.Timeout(30, read=None))
+                    transport = streamable_http_client(
+                        server.url, http_client=await stack.enter_async_context(http)
+                    )
+                else:
+                    started = {
+                        "command": server.command,
+                        "args": server.args,
+                        "env": self._env,
+                        "cwd": self._cwd,
+                    }
+                    transport = stdio_client(mcp.StdioServerParameters.model_validate(started), errors)
+                opened.set_result(
+                    await stack.enter_async_context(
+                        mcp.Client(transport, cache=None, validate_tool_results=False)
+                    )
+                )
+                await asyncio.Future()
+        except Exception as error:
+            if not opened.done():
+                opened.set_exception(error)
+
+    @staticmethod
+    async def _list(client: mcp.Client) -> list[mcp_types.Tool]:
+        tools: dict[str, mcp_types.Tool] = {}
+        cursors: list[str | None] = [None]
+        while len(cursors) < MAX_PAGES:
+            page = await client.list_tools(cursor=cursors[-1])
+            tools |= {tool.name: tool for tool in page.tools}
+            if page.next_cursor in cursors:
+                break
+            cursors.append(page.next_cursor)
+        return list(tools.values())
+
+
+def _cause(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, TimeoutError):
+        return "it did not answer in time"
+    return one_line(str(error) or type(error).__name__, 500).rstrip(".")

@@ -1,0 +1,27 @@
+"""Checking arguments against a JSON Schema that a script or a server declared."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from fq.core.errors import FqError
+from fq.core.text import one_line
+from fq.store.tables import Json
+
+
+def checker(name: str, schema: Json) -> Callable[[Json], Json]:
+    def check(args: Json) -> Json:
+        from jsonschema import Draft202012Validator, exceptions, validators
+        from referencing import Registry
+
+        fault = None
+        # A schema that cannot be applied is left to the tool itself. The empty registry fetches no URL.
+        with suppress(Exception):
+            validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+            fault = exceptions.best_match(validator.iter_errors(args))
+        if fault:
+            where = "".join(f"{part}: " for part in fault.absolute_path)
+            takes = ", ".join(schema.get("properties", {})) or "nothing"
+            raise FqError(f"Wrong arguments ({where}{one_line(fault.message, 300)}). {name} takes: {takes}.")
+        return args
+
+    return check

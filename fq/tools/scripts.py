@@ -1,0 +1,100 @@
+"""Script tools: executables whose header comments say what they take."""
+
+import json
+import mimetypes
+import os
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fq.core.errors import FqError
+from fq.core.messages import ToolSpec
+from fq.core.paths import write_private
+from fq.core.trust import is_trusted
+from fq.store.tables import Json
+from fq.tools.base import Result, Tool, Use, with_files
+from fq.tools.schemas import checker
+from fq.tools.shell import run_once
+from fq.workspace.images import media_type_of
+
+HEADER_BYTES = 16_384
+MAX_ARTEFACTS = 20
+MAX_ARTEFACT_BYTES = 20 << 20
+_TAG = re.compile(r"(?:#|//|--)\s*@(\w+)(:?)\s*(.*)")
+_PARAM = re.compile(r'(\w+)(\??)\s+(\w+)(?:\s+"(.*)")?')
+_TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean"}
+_TYPES |= {name: name for name in (*_TYPES.values(), "array", "object")}
+_CATEGORIES = ("read", "write", "execute")
+
+
+def read_script(path: Path) -> Tool | None:
+    """None for a file that does not claim to be a tool. Raises `FqError`, with the line, for a broken header."""
+    with path.open("rb") as file:
+        lines = file.read(HEADER_BYTES).decode("utf-8-sig", "replace").splitlines()
+    tags = [(number, *match.groups()) for number, line in enumerate(lines, 1) if (match := _TAG.match(line))]
+    if not any(tag in ("tool", "param", "category") for _, tag, _, _ in tags):
+        return None
+    header: dict[str, str] = {}
+    schema: Json = {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
+    for number, tag, colon, value in tags:
+        if (
+            fault := _read_tag(tag, value.strip(), header, schema)
+            if colon
+            else f"Write a colon after @{tag}."
+        ):
+            raise FqError(f"{path}:{number}: {fault}")
+    if missing := next((tag for tag in ("tool", "description") if not header.get(tag)), ""):
+        raise FqError(f"{path}:{tags[0][0]}: The header has no `# @{missing}:` line. Add one.")
+    if not os.access(path, os.X_OK):
+        raise FqError(f"{path}:1: It is not executable. Run `chmod +x` on it.")
+    spec = ToolSpec(header["tool"], header["description"], schema)
+    reads = header.get("category") == "read"
+    return Tool(
+        spec, "none" if reads else "external", partial(_run, path), checker(spec.name, schema), recovers=True
+    )
+
+
+def _read_tag(tag: str, value: str, header: dict[str, str], schema: Json) -> str:
+    """Gives what is wrong with it, if anything."""
+    if tag == "param":
+        if not (match := _PARAM.fullmatch(value)) or match[3].lower() not in _TYPES:
+            return f'Write it as `@param: NAME TYPE "description"`, with one of: {", ".join(sorted({*_TYPES.values()}))}.'
+        name, optional, kind, description = match.groups()
+        items: Json = {"items": {}} if kind.lower() == "array" else {}
+        schema["properties"][name] = {"type": _TYPES[kind.lower()], "description": description or "", **items}
+        schema["required"] += [] if optional else [name]
+    elif tag not in ("tool", "description", "category"):
+        return f"@{tag} is not known. Use @tool, @description, @param or @category."
+    elif tag == "tool" and (not re.fullmatch(r"[A-Za-z][\w-]{0,63}", value, re.ASCII) or "__" in value):
+        return "A name is up to 64 letters, digits, - and single _."
+    elif tag == "category" and value not in _CATEGORIES:
+        return f"The category must be one of: {', '.join(_CATEGORIES)}."
+    else:
+        header[tag] = f"{header[tag]} {value}" if tag == "description" and tag in header else value
+    return ""
+
+
+def _run(path: Path, use: Use, /, **args: Any) -> Result:
+    context, scratch = use.context, use.folder / "scratch"
+    workspace = context.place.workspace
+    if path.is_relative_to(workspace / ".fq") and not is_trusted(workspace, context.environment.variables):
+        raise FqError(
+            "The project's .fq folder has changed, so its tools do nothing until the user runs `fq trust`."
+        )
+    if not use.repeated or use.folder.exists():
+        scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_private(use.folder / "input", json.dumps(args).encode())
+    argv = ["/bin/sh", "-c", 'exec "$0" <"$1"', str(path), str(use.folder / "input")]
+    result = run_once(use, argv, context.settings.command_timeout, FQ_SCRATCH=str(scratch))
+    left = sorted(file for file in scratch.rglob("*") if file.is_file() and not file.is_symlink())
+    kept = [file for file in left if file.stat().st_size <= MAX_ARTEFACT_BYTES][:MAX_ARTEFACTS]
+    if left:
+        result.note += f" Kept as artefacts, {len(kept)} of {len(left)}: {', '.join(map(str, kept))}"
+    return with_files(result, [_artefact(file, scratch) for file in kept])
+
+
+def _artefact(file: Path, scratch: Path) -> tuple[str, str, bytes]:
+    data, guess = file.read_bytes(), mimetypes.guess_type(file)[0] or "image/"
+    kind = media_type_of(data) or ("application/octet-stream" if guess.startswith("image/") else guess)
+    return str(file.relative_to(scratch)), kind, data
