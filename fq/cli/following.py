@@ -83,7 +83,8 @@ class Follower:
             if not self._question:
                 self.view.draw(keyboard.typed if keyboard else "")
             timeout = FRAME_SECONDS if self.view.animated and not self._question else None
-            ready = select.select([link, keyboard] if keyboard else [link], [], [], timeout)[0]
+            sources: list[Link | Keyboard] = [link, keyboard] if keyboard else [link]
+            ready = select.select(sources, [], [], timeout)[0]
             if keyboard and keyboard in ready:
                 self._on_keys(keyboard)
             for frame in link.read() if link in ready else ():

@@ -12,7 +12,7 @@ from fq.cli.output import complain
 from fq.core.errors import EXIT_CANCELLED, FqError
 
 # Help section, then module: its commands.
-SECTIONS = {
+SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Ask": {"ask": ("ask", "chat")},
     "Runs": {"runs": ("runs", "attach", "resume", "approve", "deny", "cancel"), "changes": ("diff", "undo")},
     "Data": {"analyze": ("analyze", "report"), "sql": ("sql",)},

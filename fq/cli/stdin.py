@@ -19,7 +19,7 @@ def read_piped() -> bytes:
         return b""
     if os.isatty(0) or stat.S_ISDIR(mode):
         return b""
-    parts, size, announced = [], 0, False
+    parts, size, announced = list[bytes](), 0, False
     while True:
         if not select.select([0], [], [], None if announced else QUIET_SECONDS)[0]:
             remark("Waiting for the piped input to end. If there is none, add </dev/null.")

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from fq.models.anthropic_chat import AnthropicChat
     from fq.models.openai_chat import OpenAIChat
 
-__all__ = ["Listener", "Reply", "Request", "complete", "warm_up"]
+__all__ = ["LONGEST_WAIT_SECONDS", "Listener", "Reply", "Request", "complete", "warm_up"]
 
 FIRST_BACKOFF_SECONDS = 0.5
 # A longer Retry-After is left to the caller, which can wait without holding a worker.

@@ -7,7 +7,7 @@ from fq.core.messages import Usage
 from fq.core.runs import Run, Wait, Waits
 from fq.core.settings import Settings
 from fq.models import catalog
-from fq.models.chat import Listener, Reply, Request, complete
+from fq.models.chat import LONGEST_WAIT_SECONDS, Listener, Reply, Request, complete
 from fq.models.choice import MissingKeyError, choose_endpoint
 from fq.models.errors import ModelError
 from fq.models.providers import Endpoint
@@ -76,7 +76,7 @@ def call_model(
             if endpoint.name == context.run.model:
                 context.held.write(lambda tx, run: setattr(run, "model", fallback))
             return call
-        if error.retry_after and 20 < error.retry_after <= MAX_PARKED_SECONDS:
+        if error.retry_after and LONGEST_WAIT_SECONDS < error.retry_after <= MAX_PARKED_SECONDS:
             context.notice(f"{endpoint.name} asks to wait {error.retry_after:.0f} s. The run goes on then.")
             raise Waits(Wait(until=time.time() + error.retry_after)) from None
         raise

@@ -61,7 +61,7 @@ def _trim(context: RunContext) -> None:
 
 def _cut_at(context: RunContext, budget: Budget) -> int:
     """Where the hot tier will start: never between a call and its results, and best at a prompt."""
-    starts, size = [], 0
+    starts, size = list[int](), 0
     for index in reversed(range(len(budget.hot))):
         size += size_of(budget.hot[index])
         if starts and size > budget.room * HOT:

@@ -186,7 +186,7 @@ def analysis_report(use: Use, run: str) -> str:
 
 def _files(context: RunContext, patterns: list[str]) -> list[str]:
     """A name was cleared by the gate. What a glob brings in must be free to read without asking."""
-    files = []
+    files: list[str] = []
     for pattern in patterns:
         path = context.path(pattern)
         matches = [Path(name).resolve() for name in sorted(glob.glob(str(path), recursive=True))]

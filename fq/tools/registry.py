@@ -48,8 +48,8 @@ def available(context: RunContext) -> dict[str, Tool]:
     tools |= {name: tool for name, tool in added.scripts.items() if _admits(mode, "script", tool)}
     tools |= {name: tool for name, tool in added.skills.items() if _admits(mode, "skill", tool)}
     # A sub-agent has no sub-agents of its own.
-    unwanted = ("delegate",) if context.run.parent else ()
-    unwanted += () if context.settings.memory else ("save_memory", "search_memory", "list_memory")  # type: ignore[assignment]
+    unwanted = ["delegate"] if context.run.parent else []
+    unwanted += [] if context.settings.memory else ["save_memory", "search_memory", "list_memory"]
     return {name: tool for name, tool in tools.items() if name not in unwanted}
 
 

@@ -32,7 +32,11 @@ def read_script(path: Path) -> Tool | None:
     """None for a file that does not claim to be a tool. Raises `FqError`, with the line, for a broken header."""
     with path.open("rb") as file:
         lines = file.read(HEADER_BYTES).decode("utf-8-sig", "replace").splitlines()
-    tags = [(number, *match.groups()) for number, line in enumerate(lines, 1) if (match := _TAG.match(line))]
+    tags = [
+        (number, match[1], match[2], match[3])
+        for number, line in enumerate(lines, 1)
+        if (match := _TAG.match(line))
+    ]
     if not any(tag in ("tool", "param", "category") for _, tag, _, _ in tags):
         return None
     header: dict[str, str] = {}

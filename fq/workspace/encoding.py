@@ -65,4 +65,4 @@ def printable(text: str) -> str:
 def text_of(data: bytes) -> str | None:
     """The file's text for showing, or None for a binary file."""
     encoding = encoding_of(data)
-    return encoding and data[len(encoding.mark) :].decode(encoding.codec, "replace")
+    return data[len(encoding.mark) :].decode(encoding.codec, "replace") if encoding else None

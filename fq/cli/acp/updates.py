@@ -25,7 +25,7 @@ def about(call_id: str, tool: str, args: Json, cwd: str, diff: str = "") -> Json
         if tool == "run_shell" and "command" in args
         else f"{tool} {one_line(about_call(args), 200)}"
     )
-    described = {
+    described: Json = {
         "toolCallId": call_id,
         "title": str(title).strip(),
         "kind": _KINDS.get(tool, "other"),

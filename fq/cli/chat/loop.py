@@ -6,6 +6,7 @@ import sys
 from contextlib import suppress
 
 from prompt_toolkit import PromptSession
+from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import FileHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
@@ -63,7 +64,7 @@ def _converse(chat: ChatState) -> None:
             complain(str(error))
 
 
-def _prompt(chat: ChatState) -> list[tuple[str, str]]:
+def _prompt(chat: ChatState) -> StyleAndTextTuples:
     place, mode, model = caller(**chat.flags), "auto", "no model"
     with suppress(FqError):
         mode = call("settings.value", caller=place, name="default_mode")

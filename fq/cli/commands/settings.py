@@ -30,9 +30,9 @@ def show_models(provider: str, as_json: bool) -> None:
     found = call("settings.models", caller=here(), provider=provider)
     try:
         current = call("settings.model", caller=here())
-    except FqError as fault:
+    except FqError as error:
         current = None
-        found["faults"].append(str(fault))
+        found["faults"].append(str(error))
     if as_json:
         say_json({"current": current, **found})
         return

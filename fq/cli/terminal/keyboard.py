@@ -1,6 +1,7 @@
 """The controlling terminal's keys, read a line at a time without blocking the run's output."""
 
 import codecs
+import copy
 import os
 import re
 import termios
@@ -45,7 +46,7 @@ class Keyboard:
 
     def set_reading(self, reading: bool) -> None:
         self.reading = reading
-        mode = [*self._original[:6], list(self._original[6])]
+        mode = copy.deepcopy(self._original)
         mode[3] &= ~(termios.ECHO | (termios.ICANON if reading else 0))
         if reading:
             mode[6][termios.VMIN], mode[6][termios.VTIME] = 1, 0

@@ -36,7 +36,8 @@ _lock = threading.Lock()
 def connection_to(server: Server, cwd: str, env: Mapping[str, str]) -> "Connection":
     key = repr((server, () if server.is_http else (cwd, *map(env.get, _IDENTIFYING))))
     with _lock:
-        _connections[key] = _connections.pop(key, None) or Connection(server, cwd, {**env, **server.env})
+        known = _connections.pop(key, None)  # put back last, so that the least used is first
+        _connections[key] = known or Connection(server, cwd, {**env, **server.env})
         if len(_connections) > MAX_CONNECTIONS:
             _loop().call_soon_threadsafe(_connections.pop(next(iter(_connections))).close)
         return _connections[key]
@@ -90,9 +91,9 @@ class Connection:
 
     async def call(self, name: str, arguments: dict[str, Any]) -> mcp_types.CallToolResult:
         """Never repeated here: once it was sent, nobody knows whether it took effect."""
+        if not self._client:
+            raise FqError(f"The MCP server {self.server.name} went away before the call. Call it again.")
         try:
-            if not self._client:
-                raise mcp.ConnectionClosedError
             return await asyncio.wait_for(self._client.call_tool(name, arguments), self.server.timeout)
         except Exception as error:
             answered = isinstance(error, mcp.MCPError) and not isinstance(error, mcp.ConnectionClosedError)

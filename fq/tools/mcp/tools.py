@@ -64,7 +64,7 @@ def _fitted(name: str) -> str:
 def _call(connection: Connection, name: str, use: Use, /, **args: Any) -> Result:
     use.record(sent=True)  # refused if the run has gone to another worker meanwhile
     reply = wait_for(connection.call(name, args), use.context.stop)
-    texts, images = [], []
+    texts, images = list[str](), list[tuple[str, str, bytes]]()
     for block in reply.content:
         data = base64.b64decode(block.data) if isinstance(block, mcp_types.ImageContent) else b""
         if media_type := media_type_of(data):

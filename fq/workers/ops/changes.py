@@ -122,9 +122,9 @@ def _target(worker: Worker, client: Caller, run_id: str, session_id: str) -> Run
         return worker.records.run(worker.records.run(run_id).root)
     for before in range(0, SEARCHED_RUNS, 100):
         for run in RUNS.values(worker.store, reverse=True, limit=before + 100)[before:]:
-            if session_id in ("", run.session) and worker.store.count(STEPS.of(run.id).bucket):
-                if _request(worker, run).workspace == client.workspace and run.host == worker.host:
-                    return run
+            changed = session_id in ("", run.session) and worker.store.count(STEPS.of(run.id).bucket)
+            if changed and run.host == worker.host and _request(worker, run).workspace == client.workspace:
+                return run
     raise UsageError(
         f"No recent run {'of this session ' * bool(session_id)}has changed files in {client.workspace}."
     )

@@ -1,0 +1,80 @@
+"""Faults to inject into a service or a worker. `Zygote` calls one of these in the process before it starts."""
+
+import os
+import signal
+from functools import wraps
+from pathlib import Path
+
+# What a write is about, by the table that it touches first in this order.
+_BOUNDARIES = {
+    "journal": "journal",
+    "approvals": "answer",
+    "transcript": "message",
+    "checkpoints": "checkpoint",
+}
+BOUNDARIES = [
+    f"{side}-{name}" for name in (*_BOUNDARIES.values(), "enqueue", "launch") for side in ("before", "after")
+]
+
+
+def park_at_any_rate_limit():
+    from fq.nodes import calling
+
+    calling.LONGEST_WAIT_SECONDS = 0
+
+
+def die_at_boundaries(folder, journal=True):
+    """Whichever process first reaches the boundary that a file in `folder` is named for takes the file and dies."""
+    from fq.store.redis import RedisStore
+    from fq.store.sqlite import SqliteStore
+    from fq.workers.queues import Queue
+    from fq.workspace.commands import _Launcher
+
+    def reach(boundary):
+        try:
+            Path(folder, boundary).unlink()
+        except FileNotFoundError:
+            return
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    def surround(owner, method, name_of):
+        original = getattr(owner, method)
+
+        @wraps(original)
+        def surrounded(self, *args):
+            reach(f"before-{name_of(*args)}")
+            result = original(self, *args)
+            reach(f"after-{name_of(*args)}")
+            return result
+
+        setattr(owner, method, surrounded)
+
+    def name_of_write(batch):
+        tables = {bucket.partition(":")[0] for bucket, _ in batch.writes}
+        return next((name for table, name in _BOUNDARIES.items() if table in tables), "other")
+
+    for store in (SqliteStore, RedisStore):
+        surround(store, "commit", name_of_write)
+    surround(Queue, "put", lambda run_id: "enqueue")
+    surround(_Launcher, "new_wrapper", lambda: "launch")
+    if not journal:
+        _forget_what_has_begun()
+
+
+def _forget_what_has_begun():
+    """Take the journal out: neither its entries nor a command's claim tell a worker what an earlier one did."""
+    from fq.nodes import act
+    from fq.tools.base import Use
+
+    class Empty:
+        def of(self, run_id):
+            return self
+
+        def get(self, *_):
+            return None
+
+        def put(self, *_):
+            pass
+
+    act.JOURNAL = Empty()
+    Use.folder = property(lambda use: use.context.folder / f"{use.slot}-{use.context.held.lease}")
