@@ -10,6 +10,7 @@ from typing import Any
 from fq.core.text import harmless
 
 Json = dict[str, Any]
+LAST_COLUMN = 20
 
 
 def say(text: str) -> None:
@@ -35,17 +36,25 @@ def complain(text: str) -> None:
     remark(f"fq: {text}")
 
 
-def say_table(rows: Sequence[Sequence[object]]) -> None:
-    """The first row is the header. On a terminal the last column is cut to fit."""
-    cells = [[" ".join(str(cell).split()) for cell in row] for row in rows]
-    widths = [max(len(row[column]) for row in cells) for column in range(len(cells[0]) - 1)]
-    lines = ["  ".join([*map(str.ljust, row, widths), row[-1]]).rstrip() for row in cells]
-    if sys.stdout.isatty():
-        width = max(
-            os.get_terminal_size(sys.stdout.fileno()).columns or 80, sum(widths) + 2 * len(widths) + 20
-        )
-        lines = [line if len(line) <= width else line[: width - 1] + "…" for line in lines]
-    say("\n".join(lines))
+def say_table(rows: Sequence[Sequence[object]], spare: Sequence[str] = ()) -> None:
+    """The first row is the header. A narrow terminal loses the `spare` columns, then the end of the last."""
+    columns = [[" ".join(str(cell).split()) for cell in column] for column in zip(*rows, strict=True)]
+    room = (os.get_terminal_size(1).columns or 80) if sys.stdout.isatty() else sys.maxsize
+
+    def start_of_last() -> int:
+        return sum(max(map(len, column)) + 2 for column in columns[:-1])
+
+    for name in spare:
+        if start_of_last() + LAST_COLUMN > room:
+            columns = [column for column in columns if column[0] != name]
+    room, widths = (
+        max(room, start_of_last() + LAST_COLUMN),
+        [max(map(len, column)) for column in columns[:-1]],
+    )
+    lines = [
+        "  ".join([*map(str.ljust, row, widths), row[-1]]).rstrip() for row in zip(*columns, strict=True)
+    ]
+    say("\n".join(line if len(line) <= room else line[: room - 1] + "…" for line in lines))
 
 
 def duration(seconds: float) -> str:

@@ -51,7 +51,7 @@ def ending(event: Json, theme: Theme, *, with_bill: bool) -> list[str]:
     used = event["usage"].get("input_tokens", 0) + event["usage"].get("output_tokens", 0)
     if with_bill and used:
         parts = [
-            duration(event["seconds"]),
+            duration(max(0.1, event["seconds"])),
             f"{tokens(used)} tokens",
             *([dollars(event["cost"])] if event["cost"] else []),
         ]

@@ -93,5 +93,6 @@ def run_worker(env: Mapping[str, str], queues: Sequence[str], threads: int | Non
                 process.asked_to_leave.sleep(2)
         log.info("Worker %s serves %s on %s", process.worker.id, ", ".join(names), process.worker.store.name)
         while True:
-            process.asked_to_leave.sleep(3600)
+            # A signal that lands on another thread is handled only when this one wakes.
+            process.asked_to_leave.sleep(0.5)
     process.end()

@@ -135,4 +135,4 @@ def _explain(error: Exception, worker: Worker) -> str:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return "The disk is full. Free some space, then `fq resume`."
     log.error("A run failed", exc_info=error)
-    return f"fq met an unexpected {type(error).__name__}: {error}. The log in {worker.state_dir} has the details."
+    return f"Unexpected {type(error).__name__}: {error}. The log in {worker.state_dir} has the details."

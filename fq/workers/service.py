@@ -75,11 +75,12 @@ class Service(Process):
         self.asked_to_leave.set()
 
     def _is_idle(self) -> bool:
-        if self._calls or (self.worker and self.sweeper and (self.sweeper.busy or self.worker.leases)):
-            self._active = time.monotonic()
-        return time.monotonic() - self._active > (
-            BROKEN_IDLE_SECONDS if self._broken else self._settings.idle_seconds
-        )
+        now = time.monotonic()
+        if self._calls or (self.sweeper and not self.sweeper.quiet_at):
+            self._active = now
+        if self.sweeper and self.sweeper.quiet_at < self._active:  # a request may have left work behind
+            return False
+        return now - self._active > (BROKEN_IDLE_SECONDS if self._broken else self._settings.idle_seconds)
 
     def _socket_identity(self) -> tuple[int, int] | None:
         with suppress(OSError):
@@ -134,9 +135,7 @@ class Service(Process):
             }
         except Exception as error:
             log.exception("A request failed")
-            reason = (
-                f"fq met an unexpected {type(error).__name__}: {error}. {self._path}.log has the details."
-            )
+            reason = f"Unexpected {type(error).__name__}: {error}. {self._path}.log has the details."
             return {"error": reason, "exit": EXIT_FAILED}
 
 

@@ -25,7 +25,8 @@ log = logging.getLogger(__name__)
 class Sweeper:
     def __init__(self, worker: Worker) -> None:
         self.worker = worker
-        self.busy = True  # whether anything of this worker's or its host's is pending
+        # When a sweep last found nothing pending for this worker or its host; 0 if the last one found some.
+        self.quiet_at = 0.0
         # Each worker's last heartbeat, and when it was first seen here. No two clocks are compared.
         self._beats: dict[str, tuple[float, float]] = {}
         self._last_sweep = time.monotonic()
@@ -53,7 +54,7 @@ class Sweeper:
 
     def sweep(self) -> None:
         worker = self.worker
-        held = dict(worker.leases)
+        began, held = time.monotonic(), dict(worker.leases)
         work = dict(WORK.items(worker.store))
         alive = self._living_workers()
         if isinstance(worker.store, SqliteStore):
@@ -74,7 +75,7 @@ class Sweeper:
         resting.extract_due(worker)
         expiry.expire_runs(worker)
         mine = any(w.host == worker.host or worker.serves(w.queue) for w in work.values())
-        self.busy = mine or timers_pending or bool(worker.resting)
+        self.quiet_at = 0.0 if mine or timers_pending or worker.resting or held else began
         if time.monotonic() > self._next_clearing:
             self._next_clearing = time.monotonic() + CLEAR_DISK_SECONDS
             expiry.clear_disk(worker)

@@ -20,6 +20,7 @@ def watch(worker: Worker, run: Run, window: str) -> None:
     window = window if window.isalnum() else ""
     if window or run.queue != worker.host:
         _save(worker, run.id, {"window": window, "store": worker.store.name, "told": ""})
+        report_changes(worker)
 
 
 def tell_window(env: Mapping[str, str], topic: str, text: str) -> None:

@@ -154,7 +154,7 @@ class Scan:
             found = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
         has_rules, is_repository = ".gitignore" in found, ".git" in found
         scope = self._scope(path, outer, has_rules, is_repository)
-        leaves, folders, histories, ignored = [], [], [], set()
+        leaves, folders, histories, ignored = list[str](), list[str](), [], set()
         for name, is_folder in found.items():
             if name.endswith(STAGED_SUFFIX) or path + name == self._skipped:
                 continue

@@ -36,8 +36,8 @@ def runs(as_json: bool, status: str | None, everything: bool) -> None:
     elif not found["runs"]:
         say(f"No run is {status}." if status else "No runs yet. Start one with `fq ask WORDS...`.")
     else:
-        say_table(
-            [("RUN", "STATUS", "MODE", "AGO", "TOOK", "TOKENS", "COST", "PROMPT"), *map(_row, found["runs"])]
+        header = ("RUN", "STATUS", "MODE", "AGO", "TOOK", "TOKENS", "COST", "PROMPT")
+        say_table([header, *map(_row, found["runs"])], spare=("COST", "TOKENS", "TOOK"))]
         )
         for approval in filter(None, (run["approval"] for run in found["runs"])):
             from fq.cli.wording import about_call

@@ -6,7 +6,7 @@ from fq.cli import wording
 from fq.cli.client import call
 from fq.cli.output import Json
 from fq.cli.terminal.keyboard import Keyboard
-from fq.cli.terminal.screen import Screen, cells, last_cells
+from fq.cli.terminal.screen import Screen, cells, last_cells, wrapped
 from fq.cli.theme import Theme
 from fq.core.text import harmless, one_line
 
@@ -31,7 +31,7 @@ class Question:
             else []
         )
         lines += [*wording.approval_lines(self.approval, theme), *self._key_lines()]
-        self._screen.update(["", *lines])
+        self._screen.update(["", *(wrapped(line, self._screen.size()[0]) for line in lines)])
         if not self._screen.redraws:
             self._screen.write(self._prompt)
         self.show()

@@ -1,6 +1,7 @@
 """Markdown as styled lines. Code keeps its own line ends and no padding, so that it can be copied."""
 
 import io
+import re
 from functools import cache
 from typing import ClassVar
 
@@ -15,6 +16,7 @@ from fq.cli.theme import Theme
 
 # With HTML off, `List<int>` stays text.
 _PARSER = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"])
+_VISIBLE = re.compile(r"^(?:\x1b\[[0-9;]*m| )*+.")
 
 
 class _Code(markdown.CodeBlock):
@@ -56,7 +58,7 @@ def render(text: str, theme: Theme, width: int) -> list[str]:
     document.parsed = _PARSER.parse(text)
     with console.capture() as captured:
         console.print(document, crop=False, justify="default")
-    lines = [line.rstrip(" ") for line in captured.get().split("\n")]
+    lines = [line.rstrip(" ") if _VISIBLE.search(line) else "" for line in captured.get().split("\n")]
     while lines and not lines[-1]:
         lines.pop()
     return lines[next((index for index, line in enumerate(lines) if line), 0) :]

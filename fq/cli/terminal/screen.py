@@ -25,6 +25,18 @@ def last_cells(text: str, room: int) -> str:
     return text
 
 
+def wrapped(text: str, width: int) -> str:
+    """Prose broken between words, and never inside a `command`. An indented line is output, and is left alone."""
+    lines = []
+    for line in text.split("\n"):
+        lines.append("")
+        for word in [line] if line.startswith(" ") else re.findall(r"(?:`[^`]*`|\S)+\s*", line):
+            if lines[-1] and cells(lines[-1] + word.rstrip()) >= width:
+                lines[-1:] = [lines[-1].rstrip(), ""]
+            lines[-1] += word
+    return "\n".join(lines)
+
+
 class Screen:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor

@@ -12,7 +12,7 @@ from fq.cli import wording
 from fq.cli.client import call, caller
 from fq.cli.output import Json, duration
 from fq.cli.terminal.blocks import Blocks
-from fq.cli.terminal.screen import Screen, cells, last_cells
+from fq.cli.terminal.screen import Screen, cells, last_cells, wrapped
 from fq.cli.theme import Theme
 from fq.cli.views import View
 from fq.core.errors import FqError
@@ -55,7 +55,7 @@ class TerminalView(View):
             super().lines([re.sub(r"\x1b\[[0-9;]*m", "", line) for line in lines])
         elif lines:
             self._end_text()
-            self._screen.update([*self._settled, *lines])
+            self._screen.update([*self._settled, *(wrapped(line, self.width()) for line in lines)])
             self._settled, self._needs_gap = [], True
 
     def event(self, event: Json) -> None:
@@ -97,7 +97,8 @@ class TerminalView(View):
         if event.get("answer", "").strip() not in ("", self._last_reply.strip()):
             self._add_text("text", event["answer"])
         self.pause()
-        self.lines(wording.ending(event, self.theme, with_bill=True))
+        ending = wording.ending(event, self.theme, with_bill=True)
+        self.lines(["", *ending] if ending and self._needs_gap else ending)
 
     def show_document(self, markdown: str) -> None:
         self._add_text("text", markdown)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 
 from fq.data.load.header import Layout, Row
 from fq.data.load.stage import STAGE, Stage
@@ -79,7 +80,7 @@ class Clutter:
         nearby = self._fetch(f"WHERE {self._on({line + ahead for line in breaks for ahead in (1, 2, 3)})}")
         lone = {row.line for row in nearby if len(row.filled) == 1}
         names = {name.lower() for name in self.layout.names}
-        for row, below in zip(nearby, nearby[1:], strict=False):
+        for row, below in pairwise(nearby):
             start = row.line
             while start - 1 in lone:
                 start -= 1

@@ -135,7 +135,7 @@ def _rare_variants(source: Source, rare_at: int) -> list[Finding]:
         f"WHERE n <= {rare_at} AND scarce <= 5 AND total >= 100 * scarce * n "
         f"ORDER BY n / total, first LIMIT {MOST_FINDINGS * 2}"
     )
-    findings = []
+    findings: list[Finding] = []
     for first, count, total in variants:
         message = _message(source, first)
         title = f"Unusual wording: {one_line(message, TITLE_CHARS)}"
@@ -150,7 +150,7 @@ def _rare_variants(source: Source, rare_at: int) -> list[Finding]:
 def _slow_lines(source: Source) -> list[Finding]:
     """Durations far beyond those of the same template."""
     took = f"try_cast(regexp_extract(raw, '{_TOOK}', 1) AS DOUBLE)"
-    findings = []
+    findings: list[Finding] = []
     for apart in find_apart(source, took, "template_id", "contains(raw, 'ms') OR contains(raw, 'millis')"):
         if apart.values[0] < 5 * apart.next_in or len(findings) == MOST_FINDINGS:
             continue

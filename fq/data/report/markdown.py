@@ -24,7 +24,7 @@ def to_markdown(blocks: list[Block]) -> str:
 
 
 def table(rows: Rows) -> str:
-    grid = [[_cell(cell) for cell in row] for row in [list(rows.columns), *rows.rows]]
+    grid = [list(map(_cell, rows.columns)), *(list(map(_cell, row)) for row in rows.rows)]
     widths = [min(PADDED_TO, max(3, *map(cell_len, column))) for column in zip(*grid, strict=True)]
     grid.insert(1, ["-" * width for width in widths])
     lines = [

@@ -45,7 +45,7 @@ _fq_precmd() {
   fi
   if (( ! _fq_started )); then
     _fq_started=1
-    (( $+functions[compdef] )) && compdef _fq_complete fq-agent ${_fq_command[1]:t:#python*} ${${_fq_command[1]-fq}:#?*/*}
+    (( $+functions[compdef] )) && compdef _fq_complete fq fq-agent
     [[ $FQ_ZSH_WARM != (0|off|false) ]] && _fq_present && { $_fq_command _shell warm </dev/null &>/dev/null &! }
   fi
   _fq_read_window

@@ -19,7 +19,9 @@ _fq_read_window() {
   FQ_PROMPT=${(j: · :)parts}
   if [[ $FQ_ZSH_RPROMPT == (1|on|true) ]]; then
     RPROMPT=${RPROMPT%"$_fq_rprompt"}
-    _fq_rprompt=${FQ_PROMPT:+${RPROMPT:+ }${${NO_COLOR:+$FQ_PROMPT}:-%F{245\}$FQ_PROMPT%f}}
+    _fq_rprompt=$FQ_PROMPT
+    [[ -n $FQ_PROMPT && -z $NO_COLOR ]] && _fq_rprompt="%F{245}$FQ_PROMPT%f"
+    [[ -n $FQ_PROMPT && -n $RPROMPT ]] && _fq_rprompt=" $_fq_rprompt"
     RPROMPT+=$_fq_rprompt
   fi
 

@@ -1,0 +1,85 @@
+import pytest
+
+from tests.support.model_server import call, say
+from tests.support.waiting import text_in
+
+
+@pytest.fixture
+def change(fq, model):
+    def run(command, *args):
+        model.script(call("run_shell", command=command), say("ok"))
+        fq.code(*args, FQ_VERIFY="false")
+        return fq.last_run()["id"]
+
+    return run
+
+
+def tree(fq):
+    files = (path for path in fq.work.rglob("*") if path.is_file() and ".git" not in path.parts)
+    return {str(path.relative_to(fq.work)): (path.read_text(), path.stat().st_mode) for path in files}
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize("in_git", [True, False])
+def test_undo_covers_commands_and_can_be_undone(fq, change, in_git):
+    fq.write("edited", "old\n")
+    fq.write("sub/removed", "gone\n", 0o755)
+    if in_git:
+        fq.git("init")
+        fq.git("add", "edited")
+    index, before = [path.read_bytes() for path in fq.work.glob(".git/index")], tree(fq)
+    change("echo new > edited; rm -r sub; mkdir d; echo x > d/made")
+    after = tree(fq)
+    assert all(line in fq.run("diff").stdout for line in ("-old", "+new", "-gone", "+x"))
+    fq.run("undo")
+    assert tree(fq) == before and not (fq.work / "d").exists()
+    fq.run("undo")
+    assert tree(fq) == after
+    assert [path.read_bytes() for path in fq.work.glob(".git/index")] == index
+
+
+def test_later_edits_are_kept_and_conflicts_reported(fq, change):
+    lines = "".join(f"{number}\n" for number in range(20))
+    merged, clashing = fq.write("merged", lines), fq.write("clashing", "old\n")
+    fq.write(".gitignore", "build/\n")
+    fq.write("build/out", "x")
+    run_id = change("sed -i 1s/0/agent/ merged; echo agent > clashing; rm -r build")
+    merged.write_text(merged.read_text() + "mine\n")
+    clashing.write_text("mine\n")
+    said = fq.run("undo", run_id, code=1).stdout
+    assert (merged.read_text(), clashing.read_text()) == (lines + "mine\n", "mine\n")
+    assert "Conflict: clashing" in said and "Cannot restore build" in said
+
+
+def test_what_a_cancelled_command_did_can_be_undone(fq, model):
+    model.script(call("run_shell", command="echo x > made; sleep 100"))
+    run_id = fq.detach("--mode", "code", "--approval", "auto", "go")
+    text_in(fq.work / "made")
+    assert "has not ended" in fq.run("undo", run_id, code=2).stderr
+    fq.run("cancel", run_id)
+    fq.run("undo", run_id)
+    assert not (fq.work / "made").exists()
+
+
+def test_a_run_that_only_reads_takes_no_snapshot(fq, change):
+    fq.write("a", "x")
+    change("cat a")
+    assert not (fq.state / "snapshots").exists()
+    change("touch b")
+    assert (fq.state / "snapshots").exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "content", "remembers"),
+    [([], "1\n", False), (["--files"], "1\n", True), (["--conversation"], "3\n", False)],
+)
+def test_rewind_takes_back_files_conversation_or_both(fq, model, change, flags, content, remembers):
+    fq.env["FQ_SESSION"] = "s"
+    for number in "123":
+        change(f"echo {number} > file", f"turn-{number}")
+    assert "turn-3" in fq.run("session", "turns").stdout
+    fq.run("session", "rewind", "2", *flags)
+    assert (fq.work / "file").read_text() == content
+    model.script(say("ok"))
+    fq.run("ask", "next")
+    assert "turn-1" in fq.sent() and ("turn-2" in fq.sent()) == remembers
