@@ -37,8 +37,7 @@ def runs(as_json: bool, status: str | None, everything: bool) -> None:
         say(f"No run is {status}." if status else "No runs yet. Start one with `fq ask WORDS...`.")
     else:
         header = ("RUN", "STATUS", "MODE", "AGO", "TOOK", "TOKENS", "COST", "PROMPT")
-        say_table([header, *map(_row, found["runs"])], spare=("COST", "TOKENS", "TOOK"))]
-        )
+        say_table([header, *map(_row, found["runs"])], spare=("COST", "TOKENS", "TOOK"))
         for approval in filter(None, (run["approval"] for run in found["runs"])):
             from fq.cli.wording import about_call
             from fq.core.text import one_line
