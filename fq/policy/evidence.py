@@ -161,7 +161,7 @@ def _outcome(
         return False
     tests_passed = _TESTS_PASSED.search(output) and not _ALL_SKIPPED.search(output)
     if rank == "tests" and not tests_passed and (_NO_TESTS.search(output) or _ALL_SKIPPED.search(output)):
-        return None
+        return False if code and _decides(commands, index) else None
     if _decides(commands, index + _is_compared(commands, index, rank)):
         if rank == "behaviour" and "Traceback (most recent call last)" in output:
             return False

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from fq.core.encoding import text_of
 from fq.core.errors import FqError, UsageError
 from fq.core.messages import Image
 from fq.core.paths import home_dir
@@ -16,7 +17,6 @@ from fq.store import artefacts
 from fq.store.records import Transaction
 from fq.workers.call import Caller
 from fq.workspace import images, reading
-from fq.workspace.encoding import text_of
 
 MAX_ATTACHED = 20
 SHELL_CHARS = 8000

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from fq.core.encoding import Encoding, encoding_of
 from fq.core.errors import FqError
 from fq.workspace import matching
-from fq.workspace.encoding import Encoding, encoding_of
 from fq.workspace.files import MAX_FILE_BYTES, digest, explained, open_regular, read_head, size_text
 from fq.workspace.linediff import unified
 from fq.workspace.reading import missing

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from fq.workspace.encoding import printable, text_of
+from fq.core.encoding import printable, text_of
 
 _CONTEXT = 3
 _SMALL_GAP = 40_000  # Line pairs. difflib is quadratic or worse, so it gets only gaps this small.

@@ -7,8 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from fq.core.encoding import printable
 from fq.core.errors import FqError
-from fq.workspace.encoding import printable
 from fq.workspace.linediff import hunks, split_lines
 
 _TAB_WIDTHS = (4, 2, 8, 3)

@@ -103,6 +103,8 @@ class Objects:
         return key
 
     def get(self, key: str) -> bytes:
+        if key in self._pending:
+            return zstandard.decompress(self._pending[key])
         row = self._db.execute("SELECT data FROM objects WHERE id = ?", (key,)).fetchone()
         if row is None:
             raise FqError("The snapshots of those changes are no longer kept.")

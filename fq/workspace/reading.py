@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
+from fq.core.encoding import encoding_of, printable
 from fq.core.errors import FqError
-from fq.workspace.encoding import encoding_of, printable
 from fq.workspace.files import MAX_FILE_BYTES, digest, explained, open_regular, read_head, size_text
 
 DEFAULT_LINES = 2000

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from fq.core.encoding import printable
 from fq.core.errors import FqError
 from fq.policy.secrets import is_secret_file
-from fq.workspace.encoding import printable
 from fq.workspace.linediff import unified
 from fq.workspace.objects import ABSENT, Entry, Kind, Objects
 from fq.workspace.scanning import Folder, Scan, TooManyFiles, read_entry

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fq.core.encoding import printable
 from fq.workspace.atomic import staged_path, sync_folder, write_new
-from fq.workspace.encoding import printable
 from fq.workspace.linediff import merge
 from fq.workspace.objects import ABSENT, Entry, Kind
 from fq.workspace.scanning import sign

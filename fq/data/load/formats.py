@@ -7,7 +7,7 @@ from pathlib import Path
 from fq.core.errors import UsageError
 from fq.data.load import source
 from fq.data.load.dialect import NO_DELIMITER, sniff
-from fq.data.logs.load import looks_like_log
+from fq.data.logs.detect import looks_like_log
 
 _BINARY = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
 _JSON_DOCUMENT = re.compile(r'\s*(?:\[\s*(?:[{\["]|\]\s*$)|\{\s*["}])')
@@ -42,7 +42,7 @@ def _json_format(sample: str, lines: list[str], suffix: str) -> str | None:
     objects = sum(map(_is_object, lines))
     is_document = bool(_JSON_DOCUMENT.match(sample))
     if is_document and (not _is_object(lines[0]) or len(lines) == 1):
-        cut_first_line = lines[0].startswith('{"') and objects * 2 >= len(lines)
+        cut_first_line = lines[0].startswith('{"') and objects * 2 >= len(lines) > 1
         one_record = objects == 1 == len(lines) and suffix == "log"
         return "jsonl" if cut_first_line or one_record else "json"
     if objects and (objects * 5 >= len(lines) or is_document or suffix == "json"):

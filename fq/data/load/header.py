@@ -142,7 +142,7 @@ def _past_metadata(head: Sequence[Row], wide: Sequence[int]) -> int:
             continue
         wider = len(row.filled) > max(len(earlier.filled) for earlier in before)
         narrow = all(len(earlier.filled) <= 2 for earlier in before)
-        is_table = first.all_text and position > 1 and not any(earlier.all_text for earlier in before[1:])
+        is_table = first.all_text and position > 2 and not any(earlier.all_text for earlier in before[1:])
         kinds = _column_kinds(head[index + 1 :])
         labels = _is_labels(row, kinds)
         set_apart = row.after_blank and not head[index + 1].after_blank

@@ -19,11 +19,7 @@ _PACKED: dict[bytes, Callable[..., IO[Any] | gzip.GzipFile]] = {
     rb"BZh[1-9]1AY&SY": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
 }
-# What spreadsheets and databases save in. Left to choose among all, the detector picks exotic ones.
-_LIKELY = [
-    *("utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be"),
-    *("cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949", "big5"),
-]
+_WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 
 
 def head(path: Path, size: int = SAMPLE_BYTES) -> bytes:
@@ -103,6 +99,9 @@ def _survey(path: Path) -> tuple[bytes, bool]:
 def _detect(sample: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(sample, cp_isolation=_LIKELY)
-    best = matches.best()
-    return best.encoding if best else "cp1252"
+    from fq.core.encoding import encoding_of
+
+    if (found := encoding_of(sample)) and not found.codec.startswith(("utf-16", "utf-32")):
+        return found.codec
+    wide = from_bytes(sample, cp_isolation=_WIDE).best()
+    return wide.encoding if wide else "cp1252"

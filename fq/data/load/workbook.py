@@ -38,7 +38,7 @@ def _read_sheets(path: Path, wanted: str | None) -> list[CalamineSheet]:
             names = [name for name in book.sheet_names if not wanted or name.lower() == wanted.lower()]
             if not names:
                 raise UsageError(f"it has no sheet {wanted}. Its sheets: {', '.join(book.sheet_names)}.")
-            sheets = [book.get_sheet_by_name(name) for name in names]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except CalamineError as error:
         raise UsageError(
             f"it is not a workbook that can be read ({error}). Save it as xlsx or CSV."

@@ -49,6 +49,7 @@ _fq_precmd() {
     [[ $FQ_ZSH_WARM != (0|off|false) ]] && _fq_present && { $_fq_command _shell warm </dev/null &>/dev/null &! }
   fi
   _fq_read_window
+  _fq_announce
 }
 
 _fq_complete() {

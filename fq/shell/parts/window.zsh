@@ -10,7 +10,6 @@ _fq_read_window() {
   fi
   [[ -s $files.model ]] && _fq_model=$(<$files.model)
   [[ -s $files.counts ]] && counts=($(<$files.counts))
-  _fq_announce
 
   # A model's name comes from a server, and a prompt can expand what is in it.
   parts=(${${${FQ_DEFAULT_MODEL:-$_fq_model}#*:}//[^[:alnum:]._:\/-]})
@@ -39,10 +38,12 @@ _fq_poll() {
   _fq_polling=0
   _fq_read_window
   [[ $before != $FQ_PROMPT ]] && zle && zle reset-prompt
+  _fq_announce
   return 0
 }
 
 _fq_announce() {
+  local files=$_fq_folder/$_FQ_WINDOW
   [[ -s $files.news ]] && zmodload -F zsh/files b:zf_mv b:zf_rm && zf_mv -f $files.news $files.read || return 0
   local line
   zle && zle -I
