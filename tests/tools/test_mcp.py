@@ -1,0 +1,108 @@
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from tests.support.model_server import call, calls, say
+from tests.support.redis_server import free_port
+from tests.support.waiting import is_alive, text_in, wait_until
+
+SUPPORT = Path(__file__).parents[1] / "support"
+
+
+def stdio(name, script, *args, extra=""):
+    return f'[[mcp_servers]]\nname = "{name}"\ncommand = "{sys.executable}"\nargs = {[str(SUPPORT / script), *args]}\n{extra}\n'
+
+
+def pid_in(result):
+    return int(re.search(r"pid=(\d+)", result)[1])
+
+
+def test_a_server_is_deferred_asks_stays_warm_and_is_restarted(fq, model):
+    fq.configure(stdio("t", "mcp_server.py", "stdio", "200", extra='env = { GIVEN = "~/$MINE" }'))
+    fq.env["MINE"] = "mine"
+    model.script(
+        call("tool_search", query="append a line"),
+        call("t__notes_append", path="ledger", text="x"),
+        say("ok"),
+    )
+    fq.code(approval="ask", code=3)
+    assert len(fq.sent(0)) < 8000 and "notes_append" not in fq.sent(0)
+    assert "t__notes_append" in [tool["function"]["name"] for tool in model.requests[1]["tools"]]
+    fq.run("approve", fq.last_run()["approval"]["id"])
+    assert (fq.work / "ledger").read_text() == "x\n" and "first block\nsecond block" in fq.results()[1]
+
+    def whoami():
+        model.script(call("t__whoami"), say("ok"))
+        fq.code()
+        return fq.results()[0]
+
+    first = whoami()
+    assert f"key=False given={fq.home}/mine" in first and whoami() == first
+    os.kill(pid_in(first), signal.SIGKILL)
+    wait_until(lambda: not is_alive(pid_in(first)))
+    assert pid_in(whoami()) != pid_in(first)
+
+
+def test_over_http_a_hint_counts_only_if_the_user_says_so(fq, model):
+    port = free_port()
+    config = f'[[mcp_servers]]\nname = "h"\ntransport = "http"\nurl = "http://127.0.0.1:{port}/mcp"\nheaders = {{ X-Given = "$MINE" }}\n'
+
+    def listens():
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return True
+
+    with subprocess.Popen(
+        [sys.executable, SUPPORT / "mcp_server.py", "http", str(port)], cwd=fq.work, env={}
+    ) as server:
+        try:
+            wait_until(listens)
+            fq.configure(config)
+            model.script(call("h__whoami"))
+            fq.code(approval="ask", code=3, MINE="mine")
+            fq.configure(config + "trust_read_only_hint = true")
+            model.script(
+                calls(("h__whoami", {}), ("h__notes_append", {"path": "ledger", "text": "x"})), say("ok")
+            )
+            fq.run("ask", "--mode", "reader", "go", MINE="mine")
+        finally:
+            server.kill()
+    assert "given=mine" in fq.results()[0] and "has no tool" in fq.results()[1]
+
+
+def test_a_worker_killed_during_a_write_does_not_repeat_it(fq, model):
+    fq.configure(stdio("t", "mcp_server.py", "stdio"))
+    model.script(call("t__notes.append", path="ledger", text="once", until="go"), say("Unsure."))
+    run_id = fq.detach("--mode", "code", "--approval", "auto", "go")
+    text_in(fq.work / "ledger")
+    fq.kill_worker()
+    fq.write("go", "")
+    assert fq.run("attach", run_id).stdout == "Unsure.\n" and "may or may not" in fq.results()[0]
+    assert (fq.work / "ledger").read_text() == "once\n"
+
+
+def test_awkward_and_broken_servers_are_named_and_the_run_goes_on(fq, model):
+    broken = '[[mcp_servers]]\nname = "gone"\ncommand = "no-such-program"\n[[mcp_servers]]\nname = "typo"\ncomand = "x"\n'
+    mute = '[[mcp_servers]]\nname = "mute"\ncommand = "sh"\nargs = ["-c", "touch started; exec sleep 20"]\nstart_timeout = 0.3\n'
+    fq.configure(stdio("w", "awkward_mcp_server.py") + broken + mute)
+    model.script(say("Unused."))
+    assert "typo" in fq.code().stderr and not (fq.work / "started").exists()
+    shown = fq.json("mcp", "show")
+    names = [tool["name"] for tool in shown["groups"]["server w"]]
+    assert len(set(names)) == 3 and [re.search(r"server (\w+)", fault)[1] for fault in shown["faults"]] == [
+        "typo",
+        "gone",
+        "mute",
+    ]
+    model.script(calls(*((name, {}) for name in [*names, "gone__x"])), say("Went on."))
+    done = fq.code()
+    assert done.stdout == "Went on.\n" and "gone did not start" in done.stderr
+    assert sorted(re.search(r"refused ([\w.]+)\.", result)[1] for result in fq.results()[:3]) == [
+        "a.b",
+        "a_b",
+        "last",
+    ]
