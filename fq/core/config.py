@@ -20,7 +20,7 @@ from fq.core.trust import is_trusted
 RULE_LISTS = ("allow", "ask", "deny")
 # These choose the service, so the client reads them before any file.
 VARIABLES_ONLY = ("home", "redis_url", "session")
-_NOT_SETTINGS = ("scratch", "prompt", "redis_password", "redis_port", "workspace")
+_NOT_SETTINGS = ("scratch", "prompt", "redis_port", "user", "workspace")
 _STRICTEST_FIRST = {"approval_policy": get_args(Policy), "sandbox": ("on", "off")}
 
 

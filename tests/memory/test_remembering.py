@@ -100,7 +100,7 @@ def test_a_long_session_stays_in_its_window_and_keeps_its_rules(fq, model):
     assert {body["model"] for body in model.requests if is_summary(body)} == {"small"}
     assert "a.txt (read)" in turns[-1] and "xylophone" not in turns[-1]
     model.script(call("search_history", query="xylophone"), say("ok"))
-    fq.run("ask", "which word?")
+    fq.run("ask", "which word?", FQ_CONTEXT_WINDOW=100_000)
     assert "The word is xylophone." in fq.results()[-1]
 
 

@@ -13,7 +13,7 @@ _BOUNDARIES = {
     "checkpoints": "checkpoint",
 }
 BOUNDARIES = [
-    f"{side}-{name}" for name in (*_BOUNDARIES.values(), "enqueue", "launch") for side in ("before", "after")
+    f"{side}-{name}" for name in (*_BOUNDARIES.values(), "enqueue", "command") for side in ("before", "after")
 ]
 
 
@@ -28,7 +28,7 @@ def die_at_boundaries(folder, journal=True):
     from fq.store.redis import RedisStore
     from fq.store.sqlite import SqliteStore
     from fq.workers.queues import Queue
-    from fq.workspace.commands import _Launcher
+    from fq.workspace.commands import Command
 
     def reach(boundary):
         try:
@@ -56,7 +56,7 @@ def die_at_boundaries(folder, journal=True):
     for store in (SqliteStore, RedisStore):
         surround(store, "commit", name_of_write)
     surround(Queue, "put", lambda run_id: "enqueue")
-    surround(_Launcher, "new_wrapper", lambda: "launch")
+    surround(Command, "run", lambda job, stops: "command")
     if not journal:
         _forget_what_has_begun()
 

@@ -58,7 +58,7 @@ class User:
         client = subprocess.Popen(
             [FQ, *map(str, args)], stdin=stdin, cwd=cwd or self.work, env=env, start_new_session=True, **pipes
         )
-        self._clients.append(client)
+        self._clients = [*(other for other in self._clients if other.returncode is None), client]
         return client
 
     def terminal(self, *argv, columns=100, rows=40, **env):
