@@ -1,0 +1,123 @@
+"""The service under load, with a large store, and after a worker's death, on both stores.
+
+python -m bench.scale
+"""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from bench.harness import InstantModel, fq_command, header, medians, megabytes, ms, new_user, row, seconds
+from fq.core import wire
+from fq.core.runs import Approval, Request, Run, Wait
+from fq.store import approvals, lifecycle, sessions
+from fq.store.records import Records
+from fq.workers.queues import this_host
+from fq.workers.worker import open_store
+from tests.support.model_server import ModelServer, say
+from tests.support.user import FQ
+from tests.support.waiting import wait_until
+from tests.support.zygote import Zygote
+
+PARKED, FINISHED, AT_ONCE, IN_A_ROW = 10_000, 100_000, 200, 5000
+
+
+def ask_over_the_socket(fq, prompt, **params):
+    """What the client sends, without the cost of starting one."""
+    caller = {"cwd": str(fq.work), "env": fq.env, "umask": 0o022, "flags": {}}
+    params |= {"caller": caller, "run_id": wire.new_id(), "prompt": prompt, "follow": True}
+    with socket.socket(socket.AF_UNIX) as link:
+        wire.at_socket(f"{wire.service_path(fq.env)}.sock", link.connect)
+        link.sendall(
+            json.dumps({"op": "ask.submit", "build": wire.build(), "params": params}).encode() + b"\n"
+        )
+        assert json.loads(link.makefile().readlines()[-1])["result"]["type"] == "done"
+
+
+def fill(fq):
+    records, host = Records(open_store(fq.env)), this_host()
+    template = Run(
+        "", "agent", "code", host, "an earlier prompt", host=host, state_dir=str(fq.state), tidied=True
+    )
+
+    def add(tx, first):
+        for number in range(first, first + 500):
+            run = replace(template, id=f"0{number:012}", session=f"s{number}", approvals=[])
+            lifecycle.submit(tx, run, Request(str(fq.work), str(fq.work)))
+            sessions.note_turn(tx, run, str(fq.work))
+            if number % ((PARKED + FINISHED) // PARKED):
+                lifecycle.finish(tx, run, "done", answer="an answer")
+            else:
+                approvals.ask(tx, run, Approval(f"{run.id}-2", "run_shell", {"command": "make"}, "low", ""))
+                lifecycle.park(tx, run, Wait(approval=f"{run.id}-2"))
+
+    for first in range(0, PARKED + FINISHED, 500):
+        records.transact(lambda tx, first=first: add(tx, first))
+    records.store.close()
+
+
+def under_load(redis):
+    with InstantModel() as model, new_user(model, redis) as empty, new_user(model, redis) as full:
+        fill(full)
+        for args in (["runs"], ["runs", "--json"], ["ask", "hello"]):
+            ours, base = medians(21, fq_command(full, *args), fq_command(empty, *args))
+            yield (
+                f"`fq {' '.join(args)}` with {PARKED:,} approvals and {FINISHED:,} runs stored",
+                f"{ours / base:.2f}x ({ms(ours)})",
+            )
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
+        start = time.perf_counter()
+        clients = [
+            subprocess.Popen([FQ, "ask", "hello"], env=empty.env, cwd=empty.work, **pipes)
+            for _ in range(AT_ONCE)
+        ]
+        answered = sum(client.communicate()[0] == b"word \n" for client in clients)
+        yield f"{AT_ONCE} clients at once", f"{answered} answered in {time.perf_counter() - start:.1f} s"
+        pid, sizes = empty.json("status")["pid"], []
+        with ThreadPoolExecutor(4) as pool:
+            for _ in range(5):
+                list(pool.map(lambda n: ask_over_the_socket(empty, f"question {n}"), range(IN_A_ROW // 5)))
+                sizes.append(f"{megabytes(pid):.0f}")
+        yield f"The service's memory after each 1,000 of {IN_A_ROW:,} runs", f"{', '.join(sizes)} MB"
+
+
+def after_a_death(redis, zygote):
+    def resumed_in(fq, model, kill):
+        model.requests.clear()
+        model.script(say("never ends", chunks=2, hold=threading.Event()), say("Done."))
+        client = fq.start("ask", "go")
+        wait_until(lambda: model.requests)
+        kill()
+        return f"{seconds(client.communicate):.1f} s"
+
+    with ModelServer() as model, new_user(model, redis) as fq:
+        yield "A run ends after its worker is killed", resumed_in(fq, model, fq.kill_worker)
+        yield "The same with the supervisor killed too", resumed_in(fq, model, fq.kill_service)
+    with ModelServer() as model, new_user(model, redis, zygote) as fq:
+        fq.env["FQ_QUEUE"] = "far"
+        first = fq.start_worker("far", host="one")
+
+        def replace_it():
+            os.kill(first, signal.SIGKILL)
+            fq.start_worker("far", host="two")
+
+        yield "The same for a worker on another host", resumed_in(fq, model, replace_it)
+
+
+def main():
+    zygote = Zygote()
+    sqlite, redis = ([*under_load(on_redis), *after_a_death(on_redis, zygote)] for on_redis in (False, True))
+    zygote.close()
+    header("Measure", "SQLite", "Redis")
+    for (measure, one), (_, other) in zip(sqlite, redis, strict=True):
+        row(measure, one, other)
+
+
+if __name__ == "__main__":
+    main()
