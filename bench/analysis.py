@@ -27,7 +27,7 @@ miner = TemplateMiner()
 for line in open(sys.argv[1]):
     miner.add_log_message(line.rstrip())
 """
-SLOW_SECONDS = 1.0
+SLOW_SECONDS = 2.0
 
 
 def drain3_seconds(fq, log):

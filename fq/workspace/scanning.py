@@ -30,7 +30,8 @@ _BULKY_BYTES = 2**20
 _IGNORED_OUTSIDE_GIT = "node_modules/\n__pycache__/\n.venv/\n"
 _TICK_NS = 50_000_000
 _COARSE_TICK_NS = 2_100_000_000  # File systems that keep whole seconds, or pairs of them.
-_status_fields = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
+# Any change moves the first. The others are for file systems that keep no change time.
+_status_fields = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size")
 
 
 class TooManyFiles(FqError):
@@ -119,8 +120,11 @@ class Scan:
             stamps = _stamps(descriptor, listing.leaves)
         finally:
             os.close(descriptor)
+        same = last and last.listing is listing and last.stamps == stamps
+        if last and same and not (listing.folders or listing.histories):
+            return last
         inner, children = self._subfolders(path, listing, last.children if last else {}, depth)
-        if last and last.listing is listing and last.stamps == stamps and last.inner == inner:
+        if last and same and last.inner == inner:
             return Folder(last.entry, listing, last.stamps, inner, children)
         tree, stamps = self._record(path, listing, stamps, inner, last)
         return Folder(

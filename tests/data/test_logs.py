@@ -78,6 +78,11 @@ def test_an_access_log_has_its_fields(tmp_path):
     assert rows == [(8, "ERROR", "10.0.0.1", "GET", "/a/7", 503, 12, "curl/8")]
 
 
+def test_syslog_with_one_host_and_one_program_keeps_them_apart(tmp_path):
+    lines = "".join(f"Mar 14 10:00:0{n} gate sshd[{n}]: {text}\n" for n, text in enumerate(EVENTS))
+    assert rows_of(tmp_path, lines, "SELECT DISTINCT host, component FROM app")[1] == [("gate", "sshd")]
+
+
 def test_every_line_is_loaded_or_counted_with_its_own_number(tmp_path):
     text = "starting up\n2026-03-14 10:00:00 ERROR it broke\n\n  at a.b(C.java:1)\n2026-03-14 10:00:01 INFO fine now\n"
     table, rows = rows_of(tmp_path, text, "SELECT line_number, level FROM app")

@@ -30,6 +30,8 @@ TAG = (
     r"(?:(?P<component>[^\s:\[\]]+(?: [^\s:\[\]]+){0,3}?)\[(?P<pid>\d+)\](?: \([^()]*\))?:"
     r"|/?(?P<tag>(?:[^\s(]|\([^()]*\))+?) *[:\]])(?: +|$)"
 )
+# A tag may hold spaces, but where nearly all do, the first word is the host.
+HOST_AND_PROGRAM = r"[^\s:\[\]]+ [^\s:\[\]]+\[\d+\]"
 # Whatever else stands in capitals in the level's place is a level too.
 OTHER_LEVEL = "|[A-Z]{3,}"
 
@@ -85,6 +87,8 @@ def _next_step(
             if words <= anchor.reach and _holds(pattern, rests, max(anchor.share, 0.85 if words else 0)):
                 if anchor.kind == "level" and _holds(pattern, rests, 0.8):
                     pattern = pattern.replace(levels.WORD, levels.WORD + OTHER_LEVEL)
+                if anchor.pattern == TAG and not words and _holds(HOST_AND_PROGRAM, rests, MOST):
+                    continue
                 if anchor.kind in ("time", "level") or not _is_prose(pattern, rests, steps):
                     return anchor.kind, pattern
         if words == 0 and (cell := _cell(rests)):

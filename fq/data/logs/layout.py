@@ -30,7 +30,7 @@ class Layout:
         return f"regexp_extract(raw, {literal(f'^({self.pattern})')}, {names})"
 
 
-REST_OF_LINE = "raw[length(part.head) + 1:]"
+REST_OF_LINE = "substr(raw, length(part.head) + 1)"
 
 
 def text(group: str) -> str:

@@ -9,8 +9,9 @@ from fq.data.logs import levels
 from fq.data.logs.formats import named_format
 from fq.data.logs.header import infer_header
 from fq.data.logs.layout import Layout
-from fq.data.logs.lines import open_lines
+from fq.data.logs.lines import Lines, open_lines
 from fq.data.logs.templates import FINISHED, create_with_templates, mask_sql
+from fq.data.logs.tightening import parts_of
 from fq.data.logs.timestamps import Calendar
 from fq.data.table import LISTED_LINES, Skipped, Table, literal, quote
 
@@ -29,7 +30,7 @@ def load_log(
         layout = (
             lines.sample and (named_format(lines.sample, dates) or infer_header(lines.sample, dates))
         ) or _NO_HEADER
-        connection.execute(f"CREATE OR REPLACE TEMP TABLE {_STAGE} AS {_taken_apart(layout, lines.sql)}")
+        connection.execute(f"CREATE OR REPLACE TEMP TABLE {_STAGE} AS {_taken_apart(layout, lines)}")
     try:
         blank = _lines_where(connection, "fq_blank")
         other = _lines_where(connection, "NOT fq_blank AND NOT fq_fits")
@@ -49,7 +50,7 @@ def load_log(
     return Table(name, source, "log", "log", count, [Skipped("blank", *blank, "")] if blank[0] else [], notes)
 
 
-def _taken_apart(layout: Layout, lines: str) -> str:
+def _taken_apart(layout: Layout, lines: Lines) -> str:
     """A line that does not fit, such as one of a stack trace, is all message."""
     otherwise = {"level": levels.announced_sql("raw"), "message": "raw"}
     fields = {"ts": "NULL::TIMESTAMP", "level": "NULL::VARCHAR", **layout.columns}
@@ -63,7 +64,7 @@ def _taken_apart(layout: Layout, lines: str) -> str:
         else ""
     )
     mask = mask_sql("message")
-    parts = f"SELECT *, coalesce(part.head, '') <> '' AS fq_fits FROM (SELECT raw, {layout.parts_sql()} AS part FROM {lines})"
+    parts = f"SELECT *, coalesce(part.head, '') <> '' AS fq_fits FROM ({parts_of(layout, lines.sample, lines.sql)})"
     taken = f"SELECT raw, {', '.join(columns)}, {ready}fq_fits, NOT fq_fits AND ({_BLANK}) AS fq_blank FROM ({parts})"
     if layout.template:
         return f"SELECT * EXCLUDE (fq_ready), coalesce(fq_ready, {mask}) AS fq_mask FROM ({taken})"

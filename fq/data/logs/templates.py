@@ -13,6 +13,7 @@ from fq.data.table import quote
 MASKED_CHARS = 1000
 # Masks are clustered in batches of this many characters, which bounds memory when most are distinct.
 BATCH_CHARS = 6_000_000
+LOOKED_UP_MASKS = 20_000
 # Starts a mask that is a template already.
 FINISHED = "\x01"
 
@@ -48,17 +49,31 @@ def create_with_templates(connection: Connection, name: str, rows: str) -> None:
                 FROM (SELECT from_json(?, '["VARCHAR"]') AS batch)""",
                 [first_row, json.dumps([found.get(mask, mask[1:]) for mask, _ in masks])],
             )
-        connection.execute(f"""
+        connection.execute("""
             CREATE OR REPLACE TEMP TABLE fq_templates AS
             SELECT fq_mask, dense_rank() OVER (ORDER BY first_seen)::INTEGER AS template_id, template
             FROM (
                 SELECT fq_mask, template, min(first_line) OVER (PARTITION BY template) AS first_seen
-                FROM fq_masks JOIN fq_templates ON mask_row = fq_masks.rowid);
-            CREATE OR REPLACE TABLE {quote(name)} AS
-            SELECT * EXCLUDE (fq_mask) FROM {rows} JOIN fq_templates USING (fq_mask)""")
-        _keep_in_order(connection, quote(name))
+                FROM fq_masks JOIN fq_templates ON mask_row = fq_masks.rowid)""")
+        connection.execute(f"CREATE OR REPLACE TABLE {quote(name)} AS {_with_templates(connection, rows)}")
     finally:
         connection.execute("DROP TABLE IF EXISTS temp.fq_masks; DROP TABLE IF EXISTS temp.fq_templates")
+        connection.execute("DROP TYPE IF EXISTS fq_mask_names")
+
+
+def _with_templates(connection: Connection, rows: str) -> str:
+    """A join loses the rows' order, and sorting them again costs more than looking each mask up in an enum."""
+    if not 0 < one(connection, "SELECT count(*) FROM fq_templates") <= LOOKED_UP_MASKS:
+        return (
+            f"SELECT * EXCLUDE (fq_mask) FROM {rows} JOIN fq_templates USING (fq_mask) ORDER BY line_number"
+        )
+    connection.execute("""
+        CREATE OR REPLACE TYPE fq_mask_names AS ENUM (SELECT fq_mask FROM fq_templates);
+        SET VARIABLE fq_found = (
+            SELECT list({template_id: template_id, template: template} ORDER BY fq_mask::fq_mask_names)
+            FROM fq_templates)""")
+    found = "getvariable('fq_found')[enum_code(fq_mask::fq_mask_names)::INTEGER + 1]"
+    return f"SELECT * EXCLUDE (fq_mask), unnest({found}) FROM {rows}"
 
 
 def _batches(connection: Connection) -> Iterator[tuple[int, list[tuple[str, int]]]]:
@@ -71,10 +86,3 @@ def _batches(connection: Connection) -> Iterator[tuple[int, list[tuple[str, int]
     for first in range(0, count, size):
         sql = f"SELECT fq_mask, lines FROM fq_masks WHERE rowid >= {first} AND rowid < {first + size}"
         yield first, connection.execute(sql).fetchall()
-
-
-def _keep_in_order(connection: Connection, table: str) -> None:
-    """A join nearly always keeps its rows' order, and checking that costs far less than sorting."""
-    behind = "SELECT line_number < lag(line_number) OVER () AS behind"
-    if one(connection, f"SELECT bool_or(behind) FROM ({behind} FROM {table})"):
-        connection.execute(f"CREATE OR REPLACE TABLE {table} AS FROM {table} ORDER BY line_number")

@@ -1,0 +1,82 @@
+"""A narrow copy of a layout's pattern, made to fit the lines that this file really has.
+
+A layout's pattern allows for many spellings, which makes capturing its groups ten times slower than only finding
+its end. So the narrow copy does the capturing, on each line where both end at the same place.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from fq.data.logs.layout import GROUP_NAME, Layout, unnamed
+from fq.data.table import literal, quote
+
+FEW = 8
+_RUNS = {"0": "[0-9]+", "a": "[A-Za-z]+", " ": " +"}
+
+
+def parts_of(layout: Layout, sample: Sequence[str], lines: str) -> str:
+    """SQL for `raw` and `part`, from a relation of `raw` lines."""
+    if not (narrow := tightened(layout.pattern, sample)):
+        return f"SELECT raw, {layout.parts_sql()} AS part FROM {lines}"
+    captured = GROUP_NAME.findall(narrow)
+    fields = (
+        f"{quote(name)} := " + (f"quick.{quote(name)}" if name in captured else "''")
+        for name in GROUP_NAME.findall(layout.pattern)
+    )
+    both = (
+        f"SELECT raw, regexp_extract(raw, {literal(f'^(?:{unnamed(layout.pattern)})')}) AS head, "
+        f"regexp_extract(raw, {literal(f'^{unnamed(narrow)}')}) AS quick_head, "
+        f"regexp_extract(raw, {literal(f'^{narrow}')}, {captured}) AS quick FROM {lines}"
+    )
+    quick = f"struct_pack(head := head, {', '.join(fields)})"
+    return f"SELECT raw, CASE WHEN head = quick_head THEN {quick} ELSE {layout.parts_sql()} END AS part FROM ({both})"
+
+
+def tightened(pattern: str, sample: Sequence[str]) -> str:
+    """Empty unless it captures what the pattern does on every line of the sample that it would be used for."""
+    wide = re.compile(pattern, re.ASCII)
+    matches = [match for line in sample if (match := wide.match(line))]
+    orders = [tuple(name for name, text in match.groupdict().items() if text) for match in matches]
+    if not (names := next((order for order, _ in Counter(orders).most_common(1)), ())):
+        return ""
+    pieces: list[set[str]] = [set() for _ in range(2 * len(names) + 1)]
+    for match in (match for match, order in zip(matches, orders, strict=True) if order == names):
+        edges = [0, *(edge for name in names for edge in match.span(name)), match.end()]
+        for piece, start, end in zip(pieces, edges, edges[1:], strict=False):
+            piece.add(match.string[start:end])
+    narrow = "".join(
+        f"(?P<{names[at // 2]}>{_covering(piece)})" if at % 2 else f"(?:{_covering(piece)})"
+        for at, piece in enumerate(pieces)
+    )
+    compiled = re.compile(narrow, re.ASCII)
+    used = [
+        (match, found)
+        for match in matches
+        if (found := compiled.match(match.string)) and found[0] == match[0]
+    ]
+    agree = all(
+        (found.groupdict().get(name) or "") == text
+        for match, found in used
+        for name, text in match.groupdict("").items()
+    )
+    return narrow if agree and len(used) * 2 > len(matches) else ""
+
+
+def _covering(texts: set[str]) -> str:
+    """A pattern for these texts: themselves if they are few words, else their shapes, else their characters."""
+    if len(texts) <= FEW and not re.search(r"\d", "".join(texts)):
+        return "|".join(_escaped(text) for text in sorted(texts, key=lambda text: (-len(text), text)))
+    shapes = {re.sub(" +", " ", re.sub("[0-9]+", "0", re.sub("[A-Za-z]+", "a", text))) for text in texts}
+    if len(shapes) <= 2:
+        return "|".join(
+            "".join(_RUNS.get(c) or _escaped(c) for c in shape)
+            for shape in sorted(shapes, key=len, reverse=True)
+        )
+    ranges = {"0": "0-9", "a": "A-Za-z"}
+    return f"[{''.join(ranges.get(c) or _escaped(c) for c in sorted({*''.join(shapes)}))}]*"
+
+
+def _escaped(text: str) -> str:
+    """In a form that Python and DuckDB both read."""
+    return "".join(c if c.isalnum() or not c.isascii() else f"\\x{ord(c):02x}" for c in text)
