@@ -8,9 +8,9 @@ another change could fall in the same clock tick gets no stamp, and is read agai
 import os
 import stat
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
-from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +21,8 @@ from fq.workspace.files import MAX_FILE_BYTES
 from fq.workspace.ignoring import VCS_FOLDERS, Rules, user_ignore_file
 from fq.workspace.objects import ABSENT, Entry, Kind, Objects, Stamps
 from fq.workspace.repository import history_sign, tracked_though_ignored
+from fq.workspace.sharing import Share
+from fq.workspace.stamping import stamps_in, status_fields
 
 MAX_PATHS = 200_000
 MAX_DEPTH = 200
@@ -30,8 +32,6 @@ _BULKY_BYTES = 2**20
 _IGNORED_OUTSIDE_GIT = "node_modules/\n__pycache__/\n.venv/\n"
 _TICK_NS = 50_000_000
 _COARSE_TICK_NS = 2_100_000_000  # File systems that keep whole seconds, or pairs of them.
-# Any change moves the first. The others are for file systems that keep no change time.
-_status_fields = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size")
 
 
 class TooManyFiles(FqError):
@@ -107,7 +107,8 @@ class Scan:
         self._paths = self._bytes = self._bulky_bytes = 0
 
     def workspace(self, root: str, last: Folder | None) -> Folder:
-        return self._folder(root, _Scope(Rules(((root, _IGNORED_OUTSIDE_GIT),))), last, 0)
+        with closing(Share(dict(_files_by_folder(root, last)))) as self._share:
+            return self._folder(root, _Scope(Rules(((root, _IGNORED_OUTSIDE_GIT),))), last, 0)
 
     def _folder(self, path: str, scope: _Scope, last: Folder | None, depth: int) -> Folder:
         descriptor = os.open(path[:-1], os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
@@ -117,7 +118,7 @@ class Scan:
             self._paths += len(listing.leaves) + 1
             if self._paths > MAX_PATHS or depth > MAX_DEPTH:
                 raise TooManyFiles(f"The workspace has over {MAX_PATHS:,} files or {MAX_DEPTH} levels.")
-            stamps = _stamps(descriptor, listing.leaves)
+            stamps = self._share.stamps(path, listing.leaves) or stamps_in(descriptor, listing.leaves)
         finally:
             os.close(descriptor)
         same = last and last.listing is listing and last.stamps == stamps
@@ -150,7 +151,7 @@ class Scan:
     def _listing(self, path: str, status: os.stat_result, outer: _Scope, last: _Listing | None) -> _Listing:
         if (
             last
-            and last.stamp == hash(_status_fields(status))
+            and last.stamp == hash(status_fields(status))
             and last.scope == self._scope(path, outer, last.has_rules, last.is_repository)
         ):
             return last
@@ -238,13 +239,11 @@ class Scan:
 
     def _settled_stamp(self, status: os.stat_result) -> int | None:
         tick = _TICK_NS if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
-        return hash(_status_fields(status)) if status.st_ctime_ns + tick < self._started else None
+        return hash(status_fields(status)) if status.st_ctime_ns + tick < self._started else None
 
 
-def _stamps(folder: int, names: list[str]) -> list[int | None]:
-    """Nearly all the time of a snapshot of an unchanged tree is spent here."""
-    lstat = os.lstat
-    try:
-        return [hash(_status_fields(lstat(name, dir_fd=folder))) for name in names]
-    except FileNotFoundError:
-        return [0] * len(names)  # Equal to no stamp, so each name is looked at on its own.
+def _files_by_folder(path: str, folder: Folder | None) -> Iterator[tuple[str, list[str]]]:
+    if folder:
+        yield path, folder.listing.leaves
+        for name, child in folder.children.items():
+            yield from _files_by_folder(f"{path}{name}/", child)

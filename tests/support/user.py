@@ -131,9 +131,9 @@ class User:
 
     def kill_service(self):
         """The supervisor too."""
-        group = os.getpgid(self.json("status")["pid"])
-        os.killpg(group, signal.SIGKILL)
-        wait_until(lambda: not is_locked(f"{wire.service_path(self.env)}.lock"))
+        pid = self.json("status")["pid"]
+        os.killpg(supervisor := os.getpgid(pid), signal.SIGKILL)
+        wait_until(lambda: not (is_alive(pid) or is_alive(supervisor)))
 
     def start_service(self, env=None, **order):
         env = env or self.env

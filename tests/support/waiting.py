@@ -17,7 +17,8 @@ def wait_until(condition):
 def is_alive(pid):
     try:
         os.kill(pid, 0)
-        return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+        # The first thread can be a zombie while the others still hold the process's files.
+        return ") Z " not in Path(f"/proc/{pid}/stat").read_text() or len(os.listdir(f"/proc/{pid}/task")) > 1
     except (ProcessLookupError, FileNotFoundError):
         return False
 
