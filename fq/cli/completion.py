@@ -13,8 +13,13 @@ FILES = "<files>"
 # By the name of a command's parameter.
 _KINDS = {
     **dict.fromkeys(("session", "session_id"), "sessions"),
-    **{"run": "runs", "approval": "approvals", "default_mode": "modes", "default_model": "models"},
-    **{"setting_name": "settings", "files": FILES, "images": FILES},
+    "run": "runs",
+    "approval": "approvals",
+    "default_mode": "modes",
+    "default_model": "models",
+    "setting_name": "settings",
+    "files": FILES,
+    "images": FILES,
 }
 
 

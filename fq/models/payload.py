@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import time
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -11,18 +12,19 @@ Json = dict[str, Any]
 
 # Providers refuse an empty message.
 NOTHING = "(empty)"
-MAX_CACHED_CHARACTERS = 8_000_000
+GENERATION_SECONDS = 5
 
 
 class ConversionCache:
     """Converting a message costs far more than looking it up, and every step sends the whole history.
 
-    Its values are shared between requests, so they must not be changed.
+    An entry lasts while it is used in each generation. Values are shared between requests, so they must not be changed.
     """
 
     def __init__(self) -> None:
         self._entries: dict[Hashable, Json] = {}
-        self._size = 0
+        self._older: dict[Hashable, Json] = {}
+        self._began = time.monotonic()
 
     def get(self, owner: Hashable, message: Message, convert: Callable[[Message], Json]) -> Json:
         if message.images:
@@ -31,11 +33,10 @@ class ConversionCache:
         echo = repr(message.echo) if message.echo else ""
         texts = (message.role, message.text, message.context, message.thinking, message.call_id, calls, echo)
         key = (owner, message.failed, texts)
+        if (now := time.monotonic()) > self._began + GENERATION_SECONDS:
+            self._older, self._entries, self._began = self._entries, {}, now
         if (converted := self._entries.get(key)) is None:
-            self._size += sum(map(len, texts)) + 1000
-            if self._size > MAX_CACHED_CHARACTERS:
-                self._entries, self._size = {}, 0
-            converted = self._entries[key] = convert(message)
+            converted = self._entries[key] = self._older.get(key) or convert(message)
         return converted
 
 

@@ -61,7 +61,7 @@ class Worker:
         self.followed: list[str] = []  # the runs that a client of this process is watching
         self.watching = threading.Lock()
         # Sessions whose facts are yet to be extracted: when, the last run, and its environment.
-        self.resting: dict[str, tuple[float, Run, Environment]] = {}
+        self.resting: dict[str, tuple[float, str, Environment]] = {}
         self.queues = Queues(self.store, self._execute)
         self._lanes = {
             lane: Lane(lane, settings.threads, partial(self._served, lane), self.store.signals)

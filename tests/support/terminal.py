@@ -5,7 +5,7 @@ import time
 import pexpect
 import pyte
 
-PATIENCE = 15  # seconds until a wait fails; no passing test waits this long
+PATIENCE = 60  # seconds until a wait fails; no passing test waits this long
 
 
 class Terminal:

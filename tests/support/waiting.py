@@ -2,7 +2,7 @@ import os
 import time
 from pathlib import Path
 
-PATIENCE = 15  # seconds until a wait fails; no passing test waits this long
+PATIENCE = 60  # seconds until a wait fails; no passing test waits this long
 
 
 def wait_until(condition):

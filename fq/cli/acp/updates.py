@@ -10,7 +10,10 @@ from fq.core.text import one_line
 _KINDS = {
     **dict.fromkeys(("write_file", "patch_file"), "edit"),
     **dict.fromkeys(("search", "list_files"), "search"),
-    **{"read_file": "read", "run_shell": "execute", "set_todos": "think", "delegate": "think"},
+    "read_file": "read",
+    "run_shell": "execute",
+    "set_todos": "think",
+    "delegate": "think",
 }
 _STATUSES = {"pending": "pending", "doing": "in_progress", "done": "completed"}
 

@@ -13,9 +13,31 @@ from fq.data.table import literal
 
 # Hours east of UTC. Abbreviations with several meanings (CST, IST, BST) are left out.
 ZONES = {
-    **{"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3},
-    **{"SGT": 8, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
-    **{"EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8},
+    "Z": 0,
+    "UTC": 0,
+    "GMT": 0,
+    "WET": 0,
+    "WEST": 1,
+    "CET": 1,
+    "CEST": 2,
+    "EET": 2,
+    "EEST": 3,
+    "MSK": 3,
+    "SGT": 8,
+    "HKT": 8,
+    "JST": 9,
+    "KST": 9,
+    "AEST": 10,
+    "AEDT": 11,
+    "NZST": 12,
+    "NZDT": 13,
+    "EDT": -4,
+    "EST": -5,
+    "CDT": -5,
+    "MDT": -6,
+    "MST": -7,
+    "PDT": -7,
+    "PST": -8,
 }
 UNCLEAR_ZONES = ("CST", "IST", "BST", "AST")
 ORDER_NAMES = {"ymd": "year first", "dmy": "day first", "mdy": "month first"}
@@ -54,7 +76,7 @@ SPELLINGS = [
     _spelling(rf"\d\d? {_MONTH} +{_CLOCK}", "dm"),
     _spelling(rf"\d\d?[-/.]\d\d?[-/.]\d{{4}}(?:[T:-]|,? +){_CLOCK}", "dmy", "mdy"),
     _spelling(rf"\d\d?[-/.]\d\d?[-/.]\d\d(?:-|,? +){_CLOCK}", "ymd", "dmy", "mdy"),
-    _spelling(rf"(?:19|20)\d\d[01]\d[0-3]\d(?:[T _-]\d\d?:\d\d?:\d\d?|[T _-]?[0-2]\d[0-5]\d[0-5]\d)", "ymd"),
+    _spelling(r"(?:19|20)\d\d[01]\d[0-3]\d(?:[T _-]\d\d?:\d\d?:\d\d?|[T _-]?[0-2]\d[0-5]\d[0-5]\d)", "ymd"),
     _spelling(rf"\d\d[01]\d[0-3]\d +(?:{_SECONDS}|[0-2]\d[0-5]\d[0-5]\d)", "ymd"),
     _spelling(rf"\d\d?[-/.]\d\d? +{_SECONDS}", "md", "dm"),
     _spelling(rf"[01]\d[0-3]\d {_SECONDS}", "md"),
