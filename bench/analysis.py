@@ -36,9 +36,7 @@ def drain3_seconds(fq, log):
             [sys.executable, "-m", "pip", "install", "-q", "--target", FOLDER / "drain3", "drain3"],
             check=True,
         )
-    return seconds(
-        command([sys.executable, "-c", DRAIN, log], {"PYTHONPATH": str(FOLDER / "drain3")}, fq.work)
-    )
+    return seconds(command([sys.executable, "-c", DRAIN, log], {"PYTHONPATH": str(FOLDER / "drain3")}, fq.work))
 
 
 def peak_megabytes(pid, work):
@@ -48,9 +46,7 @@ def peak_megabytes(pid, work):
     while thread.is_alive():
         with suppress(OSError, StopIteration):
             children = [
-                child
-                for path in Path(f"/proc/{pid}/task").glob("*/children")
-                for child in path.read_text().split()
+                child for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()
             ]
             peak = max(peak, sum(map(megabytes, [pid, *children])))
         time.sleep(0.05)
@@ -61,9 +57,7 @@ def analysed(fq, model, name, planted):
     """The model's replies are unreadable, so every call is retried: the worst case."""
     model.requests.clear()
     start = time.perf_counter()
-    peak = peak_megabytes(
-        fq.json("status")["pid"], fq_command(fq, "analyze", name, "--wait", expect="# Analysis")
-    )
+    peak = peak_megabytes(fq.json("status")["pid"], fq_command(fq, "analyze", name, "--wait", expect="# Analysis"))
     took, seen = time.perf_counter() - start, json.dumps(model.requests)
     report = (
         fq.run("analyze", name, "--wait", "--no-model").stdout
@@ -97,9 +91,7 @@ def at_size(lines):
                 planted = write(fq.work / name, size)
                 loading = seconds(fq_command(fq, "sql", "SELECT count(*) FROM app", name, expect=str(size)))
                 beside = (
-                    f", {loading / drain3_seconds(fq, name):.2f}x drain3"
-                    if (size, name) == (lines, "app.log")
-                    else ""
+                    f", {loading / drain3_seconds(fq, name):.2f}x drain3" if (size, name) == (lines, "app.log") else ""
                 )
                 row(
                     f"{size:,} {'log lines' if 'log' in name else 'CSV rows'}",
@@ -124,9 +116,7 @@ def with_workers(count, zygote):
             fq.start_worker("spare")
         wait_until(lambda: len(fq.json("status")["workers"]) == count)
         write_sales(fq.work / "sales.csv", 8400)
-        return seconds(fq_command(fq, "analyze", "sales.csv", "--exhaustive", "--wait")), len(
-            model.requests
-        ) - 2
+        return seconds(fq_command(fq, "analyze", "sales.csv", "--exhaustive", "--wait")), len(model.requests) - 2
 
 
 def main(lines=1_000_000):

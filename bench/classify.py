@@ -28,8 +28,7 @@ def start_milliseconds() -> float:
     with tempfile.TemporaryDirectory() as home:
         command = [ZSH, "-fic", TIME_START, "zsh", str(PLUGIN)]
         return statistics.median(
-            float(subprocess.check_output(command, env={"HOME": home}, start_new_session=True))
-            for _ in range(STARTS)
+            float(subprocess.check_output(command, env={"HOME": home}, start_new_session=True)) for _ in range(STARTS)
         )
 
 

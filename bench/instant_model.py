@@ -52,9 +52,7 @@ def responses_events(pieces, call):
     else:
         item = {"type": "message", "id": "m", "role": "assistant", "content": []}
         yield {"type": "response.output_item.added", "output_index": 0, "item": item}
-        yield from (
-            {"type": "response.output_text.delta", "item_id": "m", "delta": piece} for piece in pieces
-        )
+        yield from ({"type": "response.output_text.delta", "item_id": "m", "delta": piece} for piece in pieces)
         item = {**item, "content": [{"type": "output_text", "text": "".join(pieces)}]}
     yield {"type": "response.output_item.done", "output_index": 0, "item": item}
     yield {"type": "response.completed", "response": {"id": "r", "usage": USAGE}}

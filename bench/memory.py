@@ -18,25 +18,20 @@ from tests.support.model_server import ModelServer, fail, say
 
 TURNS, WINDOW, STORED = 500, 12_000, 100_000
 RULE = "Always answer in French."
+VOCABULARY = [f"w{n}x" for n in range(30_000)]
+WEIGHTS = [*itertools.accumulate(1 / n for n in range(1, 30_001))]
 
 
-def words(
-    chance,
-    count,
-    vocabulary=[f"w{n}x" for n in range(30_000)],
-    weights=[*itertools.accumulate(1 / n for n in range(1, 30_001))],
-):  # noqa: B006, B008
+def words(chance, count):
     """As in real text, a few words are very common."""
-    return " ".join(chance.choices(vocabulary, cum_weights=weights, k=count))
+    return " ".join(chance.choices(VOCABULARY, cum_weights=WEIGHTS, k=count))
 
 
 def long_session():
     chance = random.Random(1)
     with ModelServer() as model, new_user(model) as fq:
         model.respond_with(
-            lambda body: (
-                fail(400, "too long") if len(json.dumps(body)) / 4 > WINDOW else say(words(chance, 150))
-            )
+            lambda body: fail(400, "too long") if len(json.dumps(body)) / 4 > WINDOW else say(words(chance, 150))
         )
         timings = []
         for turn in range(TURNS):
@@ -59,13 +54,10 @@ def large_memory():
     with tempfile.TemporaryDirectory() as folder:
         book = Book(Path(folder, "memory.db"))
         for number in range(STORED):
-            book.add_turn(
-                "project", f"s{number // 20}", str(number), turn_text(words(chance, 15), words(chance, 60))
-            )
+            book.add_turn("project", f"s{number // 20}", str(number), turn_text(words(chance, 15), words(chance, 60)))
         prompts = [words(chance, chance.choice([5, 15, 60])) for _ in range(300)]
         timings = [
-            1000 * seconds(lambda prompt=prompt: recall(book, "project", "new", prompt, 5))
-            for prompt in prompts
+            1000 * seconds(lambda prompt=prompt: recall(book, "project", "new", prompt, 5)) for prompt in prompts
         ]
     row(
         f"Recall among {STORED:,} turns: median, 99th percentile",

@@ -13,9 +13,7 @@ FOLDER = Path(__file__).with_name(".peers")
 def install():
     """Needs npm. aichat, from conda-forge, also needs micromamba, and is left out without it."""
     if not (FOLDER / "node_modules/opencode-ai").exists():
-        subprocess.run(
-            ["npm", "install", "--silent", "--prefix", FOLDER, "@openai/codex", "opencode-ai"], check=True
-        )
+        subprocess.run(["npm", "install", "--silent", "--prefix", FOLDER, "@openai/codex", "opencode-ai"], check=True)
     if not (FOLDER / "conda").exists() and shutil.which("micromamba"):
         subprocess.run(
             ["micromamba", "create", "-qy", "-p", FOLDER / "conda", "-c", "conda-forge", "aichat"], check=True
@@ -51,9 +49,7 @@ def codex(user):
         env_key = "KEY"
     """
     program = next(FOLDER.glob("node_modules/@openai/codex-*/vendor/*/bin/codex"))
-    return Peer(
-        user, "Codex CLI", program, ["exec", "-s", "danger-full-access"], {".codex/config.toml": config}
-    )
+    return Peer(user, "Codex CLI", program, ["exec", "-s", "danger-full-access"], {".codex/config.toml": config})
 
 
 def opencode(user):

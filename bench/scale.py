@@ -34,17 +34,13 @@ def ask_over_the_socket(fq, prompt, **params):
     params |= {"caller": caller, "run_id": wire.new_id(), "prompt": prompt, "follow": True}
     with socket.socket(socket.AF_UNIX) as link:
         wire.at_socket(f"{wire.service_path(fq.env)}.sock", link.connect)
-        link.sendall(
-            json.dumps({"op": "ask.submit", "build": wire.build(), "params": params}).encode() + b"\n"
-        )
+        link.sendall(json.dumps({"op": "ask.submit", "build": wire.build(), "params": params}).encode() + b"\n")
         assert json.loads(link.makefile().readlines()[-1])["result"]["type"] == "done"
 
 
 def fill(fq):
     records, host = Records(open_store(fq.env)), this_host()
-    template = Run(
-        "", "agent", "code", host, "an earlier prompt", host=host, state_dir=str(fq.state), tidied=True
-    )
+    template = Run("", "agent", "code", host, "an earlier prompt", host=host, state_dir=str(fq.state), tidied=True)
 
     def add(tx, first):
         for number in range(first, first + 500):
@@ -74,8 +70,7 @@ def under_load(redis):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
         start = time.perf_counter()
         clients = [
-            subprocess.Popen([FQ, "ask", "hello"], env=empty.env, cwd=empty.work, **pipes)
-            for _ in range(AT_ONCE)
+            subprocess.Popen([FQ, "ask", "hello"], env=empty.env, cwd=empty.work, **pipes) for _ in range(AT_ONCE)
         ]
         answered = sum(client.communicate()[0] == b"word \n" for client in clients)
         yield f"{AT_ONCE} clients at once", f"{answered} answered in {time.perf_counter() - start:.1f} s"

@@ -81,9 +81,7 @@ def beside_peers(fq, model, rounds):
         "A tab completion": ["_shell", "complete", "--", "attach", ""],
     }.items():
         compare(work, *medians(rounds, fq_command(fq, *args), bare), "`import click`", 1.3)
-    sizes = [
-        model.first_request_of(work) / 1000 for work in (question, codex.asking("What is a monad?", "word"))
-    ]
+    sizes = [model.first_request_of(work) / 1000 for work in (question, codex.asking("What is a monad?", "word"))]
     row(
         "The first request",
         f"{sizes[0]:.1f} KB",
@@ -111,17 +109,13 @@ def footprint(fq, model):
     with new_user(model) as fresh:
         for number in range(200):
             fresh.write(f"file-{number}.txt", os.urandom(1000).hex())
-        fq_command(
-            fresh, "ask", "READS=200", expect="Done.", FQ_MAX_STEPS="201", FQ_CONTEXT_WINDOW="1000000"
-        )()
+        fq_command(fresh, "ask", "READS=200", expect="Done.", FQ_MAX_STEPS="201", FQ_CONTEXT_WINDOW="1000000")()
         stored = sum(path.stat().st_size for path in fresh.state.rglob("*") if path.is_file())
         row("All state after a 200-step run with 2 KB results", f"{stored / 1e6:.1f} MB", "3 MB")
 
 
 def cpu_seconds(pid):
-    return (
-        sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
-    )
+    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
 def main(rounds="21", isolated=""):

@@ -34,9 +34,7 @@ def described(command, context):
     usage = " ".join([context.command_path, *command.collect_usage_pieces(context)[1:]])
     paragraphs = [" ".join(part.split()) for part in command.help.split("\n\n") if "\b" not in part]
     options = [record for parameter in command.params if (record := parameter.get_help_record(context))]
-    listed = (
-        [table(("Option", "Meaning"), *((f"`{name}`", about) for name, about in options))] if options else []
-    )
+    listed = [table(("Option", "Meaning"), *((f"`{name}`", about) for name, about in options))] if options else []
     yield "\n\n".join([f"### `{usage}`", " ".join(paragraphs), *listed])
 
 
@@ -46,18 +44,14 @@ def commands():
 
 def slash():
     listed = sorted(slash_commands.commands.items())
-    return table(
-        ("Command", "Does"), *((f"`/{name}`", command.get_short_help_str(200)) for name, command in listed)
-    )
+    return table(("Command", "Does"), *((f"`/{name}`", command.get_short_help_str(200)) for name, command in listed))
 
 
 def settings():
     rows = []
     for name, field in Settings.model_fields.items():
         choices = getattr(field.annotation, "__args__", ())
-        listed = (
-            f" One of {', '.join(f'`{choice}`' for choice in choices if choice)}." if len(choices) > 1 else ""
-        )
+        listed = f" One of {', '.join(f'`{choice}`' for choice in choices if choice)}." if len(choices) > 1 else ""
         rows.append((f"`{name}`", f"`{json.dumps(field.default)}`", field.description + listed))
     return table(("Setting", "Default", "Meaning"), *rows)
 
@@ -77,9 +71,7 @@ def providers():
 
 def modes():
     listed = sorted(built_in_modes().values(), key=lambda mode: mode.role)
-    return table(
-        ("Mode", "Does"), *((f"`{mode.name}`" + " (role)" * mode.role, mode.description) for mode in listed)
-    )
+    return table(("Mode", "Does"), *((f"`{mode.name}`" + " (role)" * mode.role, mode.description) for mode in listed))
 
 
 def tools():
@@ -93,11 +85,7 @@ def tools():
 def drawn(graph):
     edges = sorted(graph.get_graph().edges, key=lambda edge: (edge.source, edge.target))
     lines = [f"  {edge.source} {'-.->' if edge.conditional else '-->'} {edge.target}" for edge in edges]
-    return (
-        "\n".join(["```mermaid", "graph LR", *lines, "```"])
-        .replace("__start__", "START")
-        .replace("__end__", "END")
-    )
+    return "\n".join(["```mermaid", "graph LR", *lines, "```"]).replace("__start__", "START").replace("__end__", "END")
 
 
 def agent_graph():
@@ -111,9 +99,7 @@ def analysis_graph():
 def main():
     stale = []
     for page in sorted(DOCS.glob("*.md")):
-        fresh = GENERATED.sub(
-            lambda found: f"{found[1]}{globals()[found[2]]()}\n{found[3]}", page.read_text()
-        )
+        fresh = GENERATED.sub(lambda found: f"{found[1]}{globals()[found[2]]()}\n{found[3]}", page.read_text())
         if fresh != page.read_text():
             stale.append(page.name)
             if "--check" not in sys.argv:

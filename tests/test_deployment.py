@@ -39,9 +39,7 @@ def install_as_the_dockerfile_does(folder):
         "PIP_NO_DEPS": "1",
     }
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    subprocess.run(
-        install, shell=True, check=True, cwd=folder, env={"PATH": path, "HOME": str(folder), **borrowed}
-    )
+    subprocess.run(install, shell=True, check=True, cwd=folder, env={"PATH": path, "HOME": str(folder), **borrowed})
     next(folder.glob("opt/fq/lib/*/site-packages")).joinpath("borrowed.pth").write_text(site)
     shutil.rmtree(folder / "src")
     return folder / "opt/fq/bin"
@@ -56,17 +54,13 @@ def test_the_image_and_the_services_run_a_command(fq, model, tmp_path):
     with ExitStack() as stack:
 
         def start(argv):
-            process = stack.enter_context(
-                subprocess.Popen(argv, env=inside, cwd=tmp_path, stdout=subprocess.DEVNULL)
-            )
+            process = stack.enter_context(subprocess.Popen(argv, env=inside, cwd=tmp_path, stdout=subprocess.DEVNULL))
             stack.callback(process.kill)
             return process
 
         start([*words(SERVICES["redis"]["command"]), "--bind", "127.0.0.1", "--port", str(port)])
         health = words(SERVICES["redis"]["healthcheck"]["test"])[1]
-        wait_until(
-            lambda: subprocess.run(health, shell=True, env=inside, capture_output=True).returncode == 0
-        )
+        wait_until(lambda: subprocess.run(health, shell=True, env=inside, capture_output=True).returncode == 0)
         assert "password" in fq.run("runs", code=1, FQ_REDIS_URL=f"redis://127.0.0.1:{port}/0").stderr
         worker = start(words(SERVICES["worker"]["command"]))
         model.script(call("run_shell", command="touch made"), say("Done."))
@@ -78,7 +72,5 @@ def test_the_image_and_the_services_run_a_command(fq, model, tmp_path):
 
 
 def test_nothing_is_published_beyond_loopback_or_run_as_root():
-    assert all(
-        port.startswith("127.0.0.1:") for service in SERVICES.values() for port in service.get("ports", [])
-    )
+    assert all(port.startswith("127.0.0.1:") for service in SERVICES.values() for port in service.get("ports", []))
     assert "\nUSER fq\n" in (ROOT / "Dockerfile").read_text() and SERVICES["redis"]["user"] == "redis"

@@ -26,9 +26,7 @@ class Link:
         self._socket = _connect(start)
         self._unended: list[bytes] = []
         try:
-            self._socket.sendall(
-                json.dumps({"op": op, "build": wire.build(), "params": params}).encode() + b"\n"
-            )
+            self._socket.sendall(json.dumps({"op": op, "build": wire.build(), "params": params}).encode() + b"\n")
         except ConnectionError:
             self.close()
             raise Interrupted from None
@@ -74,13 +72,8 @@ class Patience:
         self._since = self._since or time.monotonic()
         waited = time.monotonic() - self._since
         if waited > PATIENCE_SECONDS:
-            reason = (
-                str(cause)
-                or f"The service keeps ending. {wire.service_path(os.environ)}.log has the details."
-            )
-            raise FqError(
-                f"{reason} Gave up after {PATIENCE_SECONDS} s. {self._advice or '`fq doctor` may help.'}"
-            )
+            reason = str(cause) or f"The service keeps ending. {wire.service_path(os.environ)}.log has the details."
+            raise FqError(f"{reason} Gave up after {PATIENCE_SECONDS} s. {self._advice or '`fq doctor` may help.'}")
         if waited > 0.2 and str(cause) and not self._told:
             self._tell(f"{cause} Waiting up to {PATIENCE_SECONDS} s for it.")
             self._told = True
@@ -136,9 +129,7 @@ def _connect(start: bool) -> _socket.socket:
         except (FileNotFoundError, ConnectionError, NotADirectoryError):
             link.close()
         except PermissionError:
-            raise FqError(
-                f"{path}.sock belongs to another user. Set FQ_HOME to a folder of your own."
-            ) from None
+            raise FqError(f"{path}.sock belongs to another user. Set FQ_HOME to a folder of your own.") from None
         if start and not attempt:
             from fq.cli.starting import start_service
 

@@ -26,25 +26,18 @@ _KINDS = {
 def completions(root: click.Command, args: list[str], typed: str) -> Choices:
     command: click.Command | None = root
     for word in args:
-        if isinstance(command, click.Group) and (
-            command := command.get_command(click.Context(command), word)
-        ):
+        if isinstance(command, click.Group) and (command := command.get_command(click.Context(command), word)):
             for parameter in command.params:
                 if parameter.name in _KINDS and not getattr(parameter, "is_flag", False):
                     parameter.shell_complete = _completer(_KINDS[parameter.name])  # type: ignore[method-assign, assignment]
     return [
-        (str(item.value), item.help or "")
-        for item in ShellComplete(root, {}, "fq", "").get_completions(args, typed)
+        (str(item.value), item.help or "") for item in ShellComplete(root, {}, "fq", "").get_completions(args, typed)
     ]
 
 
 def _completer(kind: str) -> object:
     def complete(ctx: click.Context, incomplete: str) -> list[click.shell_completion.CompletionItem]:
-        found = (
-            [(FILES, "")]
-            if kind == FILES
-            else [pair for pair in values_of(kind) if pair[0].startswith(incomplete)]
-        )
+        found = [(FILES, "")] if kind == FILES else [pair for pair in values_of(kind) if pair[0].startswith(incomplete)]
         return [click.shell_completion.CompletionItem(value, help=about) for value, about in found]
 
     return complete
@@ -55,8 +48,7 @@ def values_of(kind: str) -> Choices:
         match kind:
             case "runs":
                 return [
-                    (run["id"], f"{run['status']} {run['prompt']}")
-                    for run in call("runs.newest", limit=20)["runs"]
+                    (run["id"], f"{run['status']} {run['prompt']}") for run in call("runs.newest", limit=20)["runs"]
                 ]
             case "approvals":
                 waiting = call("runs.newest", limit=20, status="waiting")["runs"]
@@ -66,10 +58,7 @@ def values_of(kind: str) -> Choices:
                     if run["approval"]
                 ]
             case "sessions":
-                return [
-                    (s["id"], s["title"])
-                    for s in call("sessions.newest", caller=caller(), limit=200)["sessions"]
-                ]
+                return [(s["id"], s["title"]) for s in call("sessions.newest", caller=caller(), limit=200)["sessions"]]
             case "modes":
                 return [
                     (m["name"], m["description"])

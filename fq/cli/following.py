@@ -27,9 +27,7 @@ class Leave(Exception):
 
 
 class Follower:
-    def __init__(
-        self, run_id: str, view: View, *, after: int = 0, cancels: bool = True, steers: bool = False
-    ) -> None:
+    def __init__(self, run_id: str, view: View, *, after: int = 0, cancels: bool = True, steers: bool = False) -> None:
         """`cancels`: whether Ctrl-C cancels the run, or only detaches. `steers`: typed lines go to the run."""
         self.run_id, self.view, self.after = run_id, view, after
         self.unsent = ""  # what was typed too late to steer

@@ -6,9 +6,7 @@ import os
 def other_fq() -> tuple[str, str]:
     paths = (os.path.join(folder, "fq") for folder in os.get_exec_path())
     found = list(
-        dict.fromkeys(
-            os.path.realpath(path) for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)
-        )
+        dict.fromkeys(os.path.realpath(path) for path in paths if os.path.isfile(path) and os.access(path, os.X_OK))
     )
     others = [path for path in found if not _is_ours(path)]
     if not found:
@@ -24,9 +22,7 @@ def key_bindings() -> tuple[str, str]:
     if not os.environ.get("_FQ_WINDOW"):
         return "warn", 'The plugin is not loaded here. In zsh, add eval "$(fq init zsh)" to ~/.zshrc.'
     keys = [line.split("\t") for line in os.environ.get("_FQ_KEYS", "").splitlines() if line.count("\t") == 2]
-    lost = [
-        f"{key} runs {has}. Mend it with: bindkey '{key}' {wants}" for key, wants, has in keys if wants != has
-    ]
+    lost = [f"{key} runs {has}. Mend it with: bindkey '{key}' {wants}" for key, wants, has in keys if wants != has]
     if lost:
         return "warn", "\n".join(lost)
     return "ok", "\n".join(f"{key:<5} {has}" for key, _, has in keys) or "the plugin is loaded"

@@ -77,10 +77,7 @@ def _json(value: Any) -> str:
 
 def _exact(record: dict[str, Any]) -> str:
     """A row as JSON, with every digit of its decimals."""
-    pairs = (
-        (_json(key), f"{value:f}" if type(value) is Decimal else _json(value))
-        for key, value in record.items()
-    )
+    pairs = ((_json(key), f"{value:f}" if type(value) is Decimal else _json(value)) for key, value in record.items())
     return "{" + ", ".join(map(": ".join, pairs)) + "}"
 
 

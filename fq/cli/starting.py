@@ -34,9 +34,7 @@ def start_service(path: str, env: Mapping[str, str]) -> None:
                     _spawn(path, lock, stack.enter_context(socket.socket(socket.AF_UNIX)), env)
     except OSError as error:
         folder = os.path.dirname(path)
-        raise FqError(
-            f"Cannot start the service in {folder}: {error.strerror}. Mend that, or set FQ_HOME."
-        ) from None
+        raise FqError(f"Cannot start the service in {folder}: {error.strerror}. Mend that, or set FQ_HOME.") from None
 
 
 def _spawn(path: str, lock: int, listener: socket.socket, env: Mapping[str, str]) -> None:

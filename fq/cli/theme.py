@@ -25,8 +25,6 @@ class Theme:
     def diff(self, text: str) -> list[str]:
         roles = {"+": "good", "-": "bad", "@": "accent"}
         return [
-            self("bold", line)
-            if line.startswith(("+++ ", "--- "))
-            else self(roles.get(line[:1], "dim"), line)
+            self("bold", line) if line.startswith(("+++ ", "--- ")) else self(roles.get(line[:1], "dim"), line)
             for line in text.rstrip("\n").split("\n")
         ]

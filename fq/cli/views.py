@@ -33,11 +33,7 @@ class View:
     def event(self, event: Json) -> None:
         if event["type"] == "tool_result" and event.get("diff") == self._shown_diff:
             return  # it was just approved
-        if (
-            event["type"] == "progress"
-            and not self.animated
-            and not event["done"] % max(1, event["total"] // 10)
-        ):
+        if event["type"] == "progress" and not self.animated and not event["done"] % max(1, event["total"] // 10):
             self.lines([wording.progress_bar(event["done"], event["total"], None)])
         self.lines(wording.lines_for(event, self.theme, self.width()))
 

@@ -61,9 +61,7 @@ def ending(event: Json, theme: Theme, *, with_bill: bool) -> list[str]:
     if event["type"] == "cancelled":
         lines.append(theme("warn", "Cancelled."))
     if event["type"] == "failed":
-        again = (
-            "" if "fq resume" in event["error"] else f"\nThen `fq resume {event['run']}` goes on from there."
-        )
+        again = "" if "fq resume" in event["error"] else f"\nThen `fq resume {event['run']}` goes on from there."
         lines.append(theme("bad", harmless(f"fq: {event['error']}")) + theme("dim", again))
     return lines
 
@@ -84,9 +82,7 @@ def approval_lines(approval: Json, theme: Theme) -> list[str]:
         body = []
     elif isinstance(args.get("command"), str) and approval["tool"] == "run_shell":
         body = [theme("bold", line) for line in harmless(args["command"]).split("\n")]
-        body += [
-            theme("dim", f"{name}: {value}") for name, value in args.items() if name != "command" and value
-        ]
+        body += [theme("dim", f"{name}: {value}") for name, value in args.items() if name != "command" and value]
     else:
         body = harmless(json.dumps(args, indent=2, ensure_ascii=False)).split("\n")
     return [*lines, *(f"  {line}" for line in body)]

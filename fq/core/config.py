@@ -45,9 +45,7 @@ class Config:
         self.sources |= dict.fromkeys(update, source)
 
 
-def load_config(
-    env: Mapping[str, str], workspace: Path | None, flags: Mapping[str, Any] | None = None
-) -> Config:
+def load_config(env: Mapping[str, str], workspace: Path | None, flags: Mapping[str, Any] | None = None) -> Config:
     config = Config(folders=[Path(config_dir(env))])
     _add_file(config, config.folders[0] / "config.toml")
     if workspace:
@@ -128,9 +126,7 @@ def _mentions_fq(dotenv: Path) -> bool:
         return False
 
 
-def _from_variables(
-    env: Mapping[str, str], config: Config, exempt: tuple[str, ...] = VARIABLES_ONLY
-) -> dict[str, Any]:
+def _from_variables(env: Mapping[str, str], config: Config, exempt: tuple[str, ...] = VARIABLES_ONLY) -> dict[str, Any]:
     values = {}
     for variable, text in env.items():
         name = variable[3:].lower()

@@ -18,7 +18,5 @@ def read_front_matter(path: Path) -> tuple[dict[Any, Any], str]:
     except (OSError, UnicodeDecodeError, yaml.YAMLError) as error:
         raise UsageError(f"Cannot read {path}: {' '.join(str(error).split())}") from None
     if not match or not isinstance(header, dict):
-        raise UsageError(
-            f"{path} must start with front matter between `---` lines, such as `description: ...`."
-        )
+        raise UsageError(f"{path} must start with front matter between `---` lines, such as `description: ...`.")
     return header, match[2].strip()

@@ -41,9 +41,7 @@ def check(connection: Connection, tables: list[Table], claim: Finding) -> Findin
     cited = claim.lines or _lines_in(checked.result)
     checked.table, checked.evidence = table.name, Source(connection, table).at_lines(cited)
     checked.lines = lines_of(checked.evidence)
-    checked.title, checked.description = (
-        _filled(t, checked.result) for t in (claim.title, claim.description)
-    )
+    checked.title, checked.description = (_filled(t, checked.result) for t in (claim.title, claim.description))
     if not doubt and not read:
         doubt = "its SQL reads none of the tables."
     checked.doubt = doubt or _doubt(claim, checked, tree)
@@ -66,9 +64,7 @@ def _doubt(claim: Finding, checked: Finding, tree: dict[str, Any]) -> str:
         return "its SQL finds nothing."
     # A threshold that the SQL tests for may be named too.
     tests = [node.get(clause) for node in _nodes(tree) for clause in ("where_clause", "having", "filter")]
-    sources = [
-        str(node["value"]) for node in _nodes(tests) if isinstance(node.get("value"), str | int | float)
-    ]
+    sources = [str(node["value"]) for node in _nodes(tests) if isinstance(node.get("value"), str | int | float)]
     sources += [cell for row in result.rows + checked.evidence.rows for cell in row if cell]
     sources += [] if result.more else [str(len(result.rows))]
     if figures := ungrounded(_PLACEHOLDER.sub(" ", words), [*sources, checked.table, *result.columns]):

@@ -18,9 +18,7 @@ from fq.data.table import literal, quote
 
 MAX_RESULT_CHARS = 20_000_000
 _NESTED = {"list", "array", "struct", "map"}
-_INTEGERS = {
-    sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")
-}
+_INTEGERS = {sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")}
 _NATIVE = {"boolean", "varchar", "double", "decimal", *_INTEGERS}
 # Other table functions change settings, write files or run SQL that cannot be checked, all from a SELECT.
 _TABLE_FUNCTIONS = {
@@ -47,9 +45,7 @@ def lock_down(connection: Connection) -> None:
         connection.execute("SET enable_external_access = false; SET lock_configuration = true")
 
 
-def run_query(
-    connection: Connection, sql: str, *, max_rows: int, seconds: float, stop: Stop | None = None
-) -> Result:
+def run_query(connection: Connection, sql: str, *, max_rows: int, seconds: float, stop: Stop | None = None) -> Result:
     """Run one SELECT and give at most `max_rows` rows of JSON-safe values. Locks the database down."""
     lock_down(connection)
     with explained(), _interrupted_after(connection, seconds, stop):

@@ -56,9 +56,7 @@ class Table:
     def unsettled_in(self, sql: str) -> str:
         """The problem with an ambiguous column that the SQL names. Kept as text, it sorts and compares wrongly."""
         named = (
-            name
-            for name in self.unsettled
-            if re.search(rf"(?<!\w){re.escape(name)}(?![\w(])", sql, re.IGNORECASE)
+            name for name in self.unsettled if re.search(rf"(?<!\w){re.escape(name)}(?![\w(])", sql, re.IGNORECASE)
         )
         return next((f"{self.name}: {self.unsettled[name]}" for name in named), "")
 

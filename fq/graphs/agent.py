@@ -55,9 +55,7 @@ def compile_mode(name: str, *, verifies: bool) -> Graph:
     builder.add_edge(START, "prepare")
     builder.add_edge("prepare", "model")
     builder.add_conditional_edges("model", after_model, ["wait", "compact", "gate", first_ending])
-    builder.add_conditional_edges(
-        "compact", lambda state: bool(state.get("wait")), {True: "wait", False: "model"}
-    )
+    builder.add_conditional_edges("compact", lambda state: bool(state.get("wait")), {True: "wait", False: "model"})
     builder.add_conditional_edges("gate", after_gate, ["approve", "act"])
     builder.add_edge("approve", "gate")
     builder.add_conditional_edges("act", after_act, ["wait", "gate", "model"])

@@ -67,24 +67,18 @@ class Book:
         self._lock = threading.RLock()
         self._db = sqlite3.connect(path, timeout=5, check_same_thread=False)
         with self._using() as db:
-            db.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
-            )
+            db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;")
             version = db.execute("PRAGMA user_version").fetchone()[0]
             if version > VERSION:
                 raise FqError(f"{path} was written by a newer fq. Upgrade fq.")
             if not version:
                 db.executescript(_SCHEMA)
 
-    def add_fact(
-        self, project: str, kind: Kind, text: str, *, pinned: bool = False, session: str = ""
-    ) -> int:
+    def add_fact(self, project: str, kind: Kind, text: str, *, pinned: bool = False, session: str = "") -> int:
         """The same words again only renew the fact."""
         text = " ".join(text.split())
         if not text or len(text) > FACT_CHARS:
-            raise UsageError(
-                f"A fact must have 1 to {FACT_CHARS:,} characters. Put longer guidance in AGENTS.md."
-            )
+            raise UsageError(f"A fact must have 1 to {FACT_CHARS:,} characters. Put longer guidance in AGENTS.md.")
         words = " ".join(word.strip(".,;:!?。") for word in text.casefold().split())
         key = hashlib.sha1(f"{project}\0{words}".encode(errors="replace")).hexdigest()
         return self._add(project, kind, text, pinned, session, key)
@@ -131,9 +125,7 @@ class Book:
         return best[:limit]
 
     def get(self, project: str, entry_id: int) -> Entry:
-        if not 0 < entry_id < 2**63 or not (
-            found := self._select("id = ? AND project IN (?, '')", entry_id, project)
-        ):
+        if not 0 < entry_id < 2**63 or not (found := self._select("id = ? AND project IN (?, '')", entry_id, project)):
             raise UsageError(f"There is no memory {entry_id} here. `fq memory show` lists them.")
         return found[0]
 

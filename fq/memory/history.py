@@ -30,9 +30,7 @@ class Summary:
     text: str
 
     def __str__(self) -> str:
-        since, until = (
-            time.strftime("%Y-%m-%d %H:%M", time.localtime(at)) for at in (self.since, self.until)
-        )
+        since, until = (time.strftime("%Y-%m-%d %H:%M", time.localtime(at)) for at in (self.since, self.until))
         return f"[{since} to {until}] {self.text}"
 
 
@@ -56,9 +54,7 @@ class History:
             if message.role == "user" and message.text:
                 self.task = cut_middle(message.text, room)
                 self.goal = self.goal or self.task
-                found = (
-                    one_line(part, RULE_CHARS) for part in _SENTENCE.split(message.text) if _RULE.search(part)
-                )
+                found = (one_line(part, RULE_CHARS) for part in _SENTENCE.split(message.text) if _RULE.search(part))
                 self.rules += [
                     rule for rule in dict.fromkeys(found) if rule not in self.goal and rule not in self.rules
                 ]

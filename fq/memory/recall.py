@@ -14,9 +14,7 @@ def recall(book: Book, project: str, session: str, prompt: str, top_k: int) -> l
     standing = book.facts(project, MAX_PINNED + top_k, standing=True)
     pinned = [fact for fact in standing if fact.pinned][:MAX_PINNED]
     others = {
-        fact.id: fact
-        for fact in (*book.search(project, prompt, top_k, turns=False), *standing)
-        if not fact.pinned
+        fact.id: fact for fact in (*book.search(project, prompt, top_k, turns=False), *standing) if not fact.pinned
     }
     turns = book.search(project, prompt, top_k, turns=True, besides=session)
     return [

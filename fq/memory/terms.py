@@ -30,7 +30,5 @@ def terms_of(text: str, *, indexing: bool = False) -> list[str]:
 
 def telling_terms(text: str) -> list[str]:
     return [
-        term
-        for term in terms_of(text)
-        if term not in _COMMON and not (len(term) < 3 and _HIRAGANA.fullmatch(term))
+        term for term in terms_of(text) if term not in _COMMON and not (len(term) < 3 and _HIRAGANA.fullmatch(term))
     ]

@@ -40,9 +40,7 @@ def choose_endpoint(name: str, env: Mapping[str, str]) -> Endpoint:
 
 def configured_endpoints(env: Mapping[str, str]) -> list[Endpoint]:
     """The providers that are set up, best first, each with the model it would use if that is known."""
-    return [
-        replace(endpoint, model=endpoint.model or _preset_model(endpoint)) for endpoint in _configured(env)
-    ]
+    return [replace(endpoint, model=endpoint.model or _preset_model(endpoint)) for endpoint in _configured(env)]
 
 
 def list_models(provider: str, env: Mapping[str, str]) -> list[str]:
@@ -128,9 +126,7 @@ def _read(provider: Provider, values: Mapping[str, str], place: str) -> Endpoint
         raise UsageError(f"{variable}{place} holds a line break or a non-ASCII character. Paste it again.")
     model = values.get(provider.model_variable, "").strip()
     local = is_private(urlsplit(base_url).hostname or "")
-    return Endpoint(
-        provider.name, model, provider.protocol, base_url, key, variable and variable + place, local
-    )
+    return Endpoint(provider.name, model, provider.protocol, base_url, key, variable and variable + place, local)
 
 
 def _base_url(provider: Provider, value: str, place: str) -> str:

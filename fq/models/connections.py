@@ -42,9 +42,7 @@ def route_to(url: SplitResult, env: Mapping[str, str]) -> Route:
     secure = url.scheme == "https"
     host, port = url.hostname or "", url.port or (443 if secure else 80)
     ca_file = env.get("SSL_CERT_FILE") or env.get("REQUESTS_CA_BUNDLE") or ""
-    return Route(
-        secure, host, port, _proxy(url.scheme, host, port, env), ca_file, env.get("SSL_CERT_DIR", "")
-    )
+    return Route(secure, host, port, _proxy(url.scheme, host, port, env), ca_file, env.get("SSL_CERT_DIR", ""))
 
 
 def take_idle(route: Route) -> HTTPConnection | None:
@@ -90,9 +88,7 @@ def connect(route: Route, timeout: float, stop: Stop) -> HTTPConnection:
 
 
 def _new_connection(route: Route, timeout: float) -> HTTPConnection:
-    host, port = (
-        (route.proxy.hostname or "", route.proxy.port or 80) if route.proxy else (route.host, route.port)
-    )
+    host, port = (route.proxy.hostname or "", route.proxy.port or 80) if route.proxy else (route.host, route.port)
     if not route.secure:
         return HTTPConnection(host, port, timeout=timeout)
     connection = HTTPSConnection(host, port, timeout=timeout, context=_tls(route.ca_file, route.ca_folder))

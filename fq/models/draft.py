@@ -86,7 +86,5 @@ class Draft(ABC):
         try:
             call.args = parse_arguments("".join(draft.pieces))
         except ValueError as error:
-            call.fault = (
-                f"The arguments are not valid JSON ({error}), so the call did not run. Send it again."
-            )
+            call.fault = f"The arguments are not valid JSON ({error}), so the call did not run. Send it again."
         return call

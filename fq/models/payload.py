@@ -44,11 +44,7 @@ conversions = ConversionCache()
 
 
 def words_of(message: Message) -> str:
-    unsent = [
-        f"[image {image.name or image.digest[:12]}, not shown]"
-        for image in message.images
-        if not image.base64
-    ]
+    unsent = [f"[image {image.name or image.digest[:12]}, not shown]" for image in message.images if not image.base64]
     words = "\n\n".join(filter(None, (message.context, *unsent, message.text)))
     return words if words.strip() else NOTHING
 

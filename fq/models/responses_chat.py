@@ -53,7 +53,5 @@ class ResponsesChat(OpenAIChat):
             items.append({"type": "message", "role": "assistant", "content": content, **phase})
         for call in map(self._call, message.calls):
             arguments = json.dumps(call["args"], ensure_ascii=False)
-            items.append(
-                {"type": "function_call", "call_id": call["id"], "name": call["name"], "arguments": arguments}
-            )
+            items.append({"type": "function_call", "call_id": call["id"], "name": call["name"], "arguments": arguments})
         return {"items": items}

@@ -81,9 +81,7 @@ def _ollama(endpoint: Endpoint, env: Mapping[str, str]) -> int:
         if setting := re.search(r"^num_ctx\s+(\d+)", shown.get("parameters", ""), re.MULTILINE):
             return int(setting[1])
         if shown.get("remote_host") or not endpoint.local:  # a cloud model runs with its whole window
-            return max(
-                int(size) for name, size in shown["model_info"].items() if name.endswith(".context_length")
-            )
+            return max(int(size) for name, size in shown["model_info"].items() if name.endswith(".context_length"))
         # Ollama picks the window as it loads a model. A request with no prompt only loads it.
         _native(endpoint, env, "/api/generate", {"model": endpoint.model, "stream": False}, LOAD_SECONDS)
     return _ollama_running(endpoint, env) or OLLAMA_DEFAULT
@@ -109,6 +107,4 @@ def _native(
     timeout: float = ASK_SECONDS,
 ) -> Any:
     """A server's own API is beside its /v1."""
-    return fetch_json(
-        replace(endpoint, base_url=endpoint.base_url.removesuffix("/v1")), env, path, timeout, body
-    )
+    return fetch_json(replace(endpoint, base_url=endpoint.base_url.removesuffix("/v1")), env, path, timeout, body)

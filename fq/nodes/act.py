@@ -131,9 +131,7 @@ def _store_result(context: RunContext, task: _Task, result: Result, repeats: dic
     def record(tx: Transaction, run: Run) -> None:
         if watch:
             watch.save(tx, run)
-        note_evidence(
-            tx.run(run.root).check, changed, task.args.get(task.tool.command) if task.tool else None, result
-        )
+        note_evidence(tx.run(run.root).check, changed, task.args.get(task.tool.command) if task.tool else None, result)
         shown = {
             "slot": task.use.slot,
             "text": cut_middle(text, SHOWN_CHARS),
@@ -148,7 +146,5 @@ def _store_result(context: RunContext, task: _Task, result: Result, repeats: dic
         if result.also:
             result.also(tx, run)
 
-    message = Message(
-        "tool", body or "No output.", images=result.images, call_id=call.id, failed=result.failed
-    )
+    message = Message("tool", body or "No output.", images=result.images, call_id=call.id, failed=result.failed)
     context.transcript.append(message, also=record)

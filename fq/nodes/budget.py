@@ -32,12 +32,8 @@ class Budget:
         window = window_of(context, endpoint)
         self.window = min(window, history.windows.get(self.model, window))
         self.system, self.tools = system_prompt(context), registry.offered(context)
-        self.fixed = estimate_tokens(self.system) + sum(
-            estimate_tokens(str(vars(tool))) for tool in self.tools
-        )
-        full = min(
-            self.window * FULL_AT, self.window - min(context.settings.max_output_tokens, self.window // 2)
-        )
+        self.fixed = estimate_tokens(self.system) + sum(estimate_tokens(str(vars(tool))) for tool in self.tools)
+        full = min(self.window * FULL_AT, self.window - min(context.settings.max_output_tokens, self.window // 2))
         self.room = max(LEAST_ROOM, int(full / history.scales.get(self.model, 1)) - self.fixed)
 
     @cached_property
@@ -71,8 +67,7 @@ class Budget:
         own = [i for i in having if messages[i].run == self._context.run.id]
         sent = {*having[-1:], *own[:1], *own[-3:]}
         return [
-            replace(m, images=list(map(self._loaded, m.images))) if i in sent else m
-            for i, m in enumerate(messages)
+            replace(m, images=list(map(self._loaded, m.images))) if i in sent else m for i, m in enumerate(messages)
         ]
 
     def _loaded(self, image: Image) -> Image:
@@ -93,9 +88,7 @@ def size_of(message: Message) -> int:
             for call in message.calls
             for value in (call.name, *call.args.values())
         )
-    return (
-        size + IMAGE_TOKENS * len(message.images) + (estimate_tokens(message.thinking) if message.echo else 0)
-    )
+    return size + IMAGE_TOKENS * len(message.images) + (estimate_tokens(message.thinking) if message.echo else 0)
 
 
 def trim(message: Message) -> Message:
@@ -120,9 +113,7 @@ def _squeezed(messages: list[Message], room: int) -> list[Message]:
 
 def _cut(message: Message, limit: int) -> Message:
     calls = [
-        replace(
-            call, args={k: cut_middle(v, limit) if isinstance(v, str) else v for k, v in call.args.items()}
-        )
+        replace(call, args={k: cut_middle(v, limit) if isinstance(v, str) else v for k, v in call.args.items()})
         for call in message.calls
     ]
     return replace(

@@ -44,9 +44,7 @@ def endpoint_of(context: RunContext, model: str = "") -> Endpoint:
 
 
 def window_of(context: RunContext, endpoint: Endpoint) -> int:
-    known = context.settings.context_window or catalog.context_window(
-        endpoint, context.environment.for_models
-    )
+    known = context.settings.context_window or catalog.context_window(endpoint, context.environment.for_models)
     return known or DEFAULT_WINDOW
 
 
@@ -82,9 +80,7 @@ def call_model(
         raise
 
 
-def _call(
-    context: RunContext, endpoint: Endpoint, request: Request, listener: Listener | None, retries: int
-) -> Call:
+def _call(context: RunContext, endpoint: Endpoint, request: Request, listener: Listener | None, retries: int) -> Call:
     settings = context.settings
     max_tokens = request.max_tokens or settings.max_output_tokens or None
     request = replace(request, timeout=settings.model_timeout, max_tokens=max_tokens)

@@ -51,9 +51,7 @@ def compact_now(state: AgentState, context: RunContext) -> AgentState:
 
 def _trim(context: RunContext) -> None:
     transcript = context.transcript
-    steps = [
-        at for at, message in enumerate(transcript.messages, transcript.first) if message.role == "assistant"
-    ]
+    steps = [at for at, message in enumerate(transcript.messages, transcript.first) if message.role == "assistant"]
     if len(steps) >= KEPT_STEPS and steps[-KEPT_STEPS] > context.history.trimmed:
         context.history.trimmed = steps[-KEPT_STEPS]
         context.held.write(context.save_history)
@@ -83,9 +81,7 @@ def _summarise(context: RunContext, cut: int, room: int, focus: str) -> None:
     while history.first < cut:
         chunk = _next_chunk(transcript.messages[: cut - history.first], most)
         text = _within("\n".join(map(_as_text, chunk)), most)
-        prompts = "; ".join(
-            one_line(message.text, 100) for message in chunk if message.role == "user" and message.text
-        )
+        prompts = "; ".join(one_line(message.text, 100) for message in chunk if message.role == "user" and message.text)
         summary, calls = _ask(context, text, chars, focus, f"The user asked: {prompts}")
         history.absorb(chunk, summary, max(400, int(room * VERBATIM * 3)))
         if len(history.warm) > 1 and estimate_tokens("".join(map(str, history.warm))) > room * WARM:
@@ -134,9 +130,7 @@ def _ask(context: RunContext, text: str, chars: int, focus: str, fallback: str) 
 
 
 def _as_text(message: Message) -> str:
-    calls = (
-        f"{call.name}({cut_middle(json.dumps(call.args, ensure_ascii=False), 400)})" for call in message.calls
-    )
+    calls = (f"{call.name}({cut_middle(json.dumps(call.args, ensure_ascii=False), 400)})" for call in message.calls)
     return f"{message.role}: {' '.join([trim(message).text, *calls]).strip()}"
 
 

@@ -44,9 +44,7 @@ def extract(state: WaitingState, context: RunContext) -> WaitingState:
         if message.role == "user" and message.text and not message.private
     ]
     if typed:
-        words = context.redact(
-            cut_middle("\n---\n".join(typed), window_of(context, endpoint_of(context, "small")))
-        )
+        words = context.redact(cut_middle("\n---\n".join(typed), window_of(context, endpoint_of(context, "small"))))
         found = _ask(context, words)
         for fact in found if SESSIONS.get(store, session) else []:  # it may have been deleted meanwhile
             with suppress(UsageError):

@@ -88,11 +88,7 @@ def _decide(context: RunContext, action: Action, *, outside: bool = False) -> De
     granted = GRANTS.get(store, context.project) or []
     rules = Rules((*settings.allow, *granted), tuple(settings.ask), tuple(settings.deny))
     # Finding out costs a process, so it is left until a command needs it.
-    state = (
-        "missing"
-        if settings.sandbox == "on" and action.command and not sandbox.available()
-        else settings.sandbox
-    )
+    state = "missing" if settings.sandbox == "on" and action.command and not sandbox.available() else settings.sandbox
     decision = decide(action, context.place, policy, rules, sandbox=state, all_for_run=trust == "all")
     if not (outside and decision.confined):
         return decision

@@ -8,9 +8,7 @@ from fq.core.messages import ToolCall
 WARN_AT = 3
 STOP_AT = 5
 REMEMBERED = 8
-WARNING = (
-    "You have made this exact call {} times with the same result. Try something else, or stop and say why."
-)
+WARNING = "You have made this exact call {} times with the same result. Try something else, or stop and say why."
 
 
 def count_repeat(repeats: dict[str, int], call: ToolCall, result: str) -> int:

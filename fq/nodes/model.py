@@ -49,9 +49,7 @@ def _take_steering(context: RunContext) -> None:
         def taken(tx: Transaction, run: Run) -> None:
             del run.steering[: len(typed)]
 
-        context.transcript.append(
-            Message("user", "\n\n".join(typed), private=not context.settings.memory), also=taken
-        )
+        context.transcript.append(Message("user", "\n\n".join(typed), private=not context.settings.memory), also=taken)
 
 
 def _reason_to_stop(state: AgentState, context: RunContext) -> str:
@@ -66,9 +64,7 @@ def _reason_to_stop(state: AgentState, context: RunContext) -> str:
 def _learn_window(context: RunContext, budget: Budget, error: ModelError) -> None:
     """The error's own figure if that explains it; else the request that was refused is taken as too large."""
     sent = (budget.fixed + min(budget.size, budget.room)) * context.history.scales.get(budget.model, 1)
-    context.history.windows[budget.model] = (
-        error.window if error.window and error.window < sent else int(sent * 0.85)
-    )
+    context.history.windows[budget.model] = error.window if error.window and error.window < sent else int(sent * 0.85)
     context.held.write(context.save_history)
 
 
@@ -88,9 +84,7 @@ def _add_reply(context: RunContext, budget: Budget, stopped: str) -> None:
     message = call.reply.message
     if stopped:
         message.calls, message.text = [], message.text or stopped
-    scale = min(
-        MAX_SCALE, max(1.0, call.reply.usage.input_tokens / (budget.fixed + min(budget.size, budget.room)))
-    )
+    scale = min(MAX_SCALE, max(1.0, call.reply.usage.input_tokens / (budget.fixed + min(budget.size, budget.room))))
     rescaled = call.reply.usage.input_tokens and abs(scale - history.scales.get(budget.model, 1)) > 0.05
     if rescaled:
         history.scales[budget.model] = round(scale, 2)
@@ -106,9 +100,7 @@ def _add_reply(context: RunContext, budget: Budget, stopped: str) -> None:
             run.check.sent_back = run.closed = True
             tx.emit(run, "notice", text=stopped)
         elif call.reply.cut_off and not message.calls:
-            tx.emit(
-                run, "notice", text="The answer was cut off at the model's output limit (max_output_tokens)."
-            )
+            tx.emit(run, "notice", text="The answer was cut off at the model's output limit (max_output_tokens).")
         elif not message.calls and not message.text.strip():
             tx.emit(run, "notice", text="The model gave an empty answer.")
 

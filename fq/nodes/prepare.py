@@ -15,9 +15,7 @@ def prepare(state: AgentState, context: RunContext) -> AgentState:
         return {}
     transcript, request = context.transcript, context.request
     transcript.close_open_calls()
-    prompt = Message(
-        "user", request.prompt, turn_context(context), request.images, private=not context.settings.memory
-    )
+    prompt = Message("user", request.prompt, turn_context(context), request.images, private=not context.settings.memory)
     faults = [] if context.run.parent else extensions_of(context).faults
 
     def mark_started(tx: Transaction, run: Run) -> None:

@@ -18,9 +18,7 @@ _last_ended: dict[str, float] = {}
 def turn_at(endpoint: Endpoint, stop: Stop, *, interactive: bool) -> Iterator[None]:
     server = endpoint.base_url
     if not interactive:
-        while endpoint.local and (
-            server in _calls or time.monotonic() < _last_ended.get(server, 0) + QUIET_SECONDS
-        ):
+        while endpoint.local and (server in _calls or time.monotonic() < _last_ended.get(server, 0) + QUIET_SECONDS):
             stop.sleep(0.05)
         yield
         return

@@ -106,9 +106,7 @@ class _Inspection:
             if not _INERT_VARIABLES.fullmatch(name):
                 self.doubt(f"sets {shown(name)}")
         if words[0].text == "echo":
-            words = [
-                word if word.known else read_word(_PUBLIC_VARIABLES.sub("x", word.text)) for word in words
-            ]
+            words = [word if word.known else read_word(_PUBLIC_VARIABLES.sub("x", word.text)) for word in words]
         inner = [command.words] if len(words) < len(command.words) else []
         try:
             for cwd in self.folders:

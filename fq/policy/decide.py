@@ -71,9 +71,7 @@ def may_read(place: Place, rules: Rules) -> PathTest:
     return test
 
 
-def _by_policy(
-    needed: list[Part], policy: Policy, sandbox: Sandbox | None, site: Site, all_for_run: bool
-) -> Decision:
+def _by_policy(needed: list[Part], policy: Policy, sandbox: Sandbox | None, site: Site, all_for_run: bool) -> Decision:
     """The verdict on what no rule settled. `sandbox` is None for a call that is not a command."""
     worst = _worst(needed)
     reason = worst.reason

@@ -154,9 +154,7 @@ def _rank_of_words(words: Sequence[Word]) -> Rank | None:
     return "smoke" if is_local or (as_module and name not in _NOT_THE_PROJECT) else None
 
 
-def _outcome(
-    commands: Sequence[Command], index: int, rank: Rank, code: int | None, output: str
-) -> bool | None:
+def _outcome(commands: Sequence[Command], index: int, rank: Rank, code: int | None, output: str) -> bool | None:
     if rank in ("check", "tests") and _FAILED.search(output) and (code != 0 or not _decides(commands, index)):
         return False
     tests_passed = _TESTS_PASSED.search(output) and not _ALL_SKIPPED.search(output)

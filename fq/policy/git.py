@@ -21,9 +21,7 @@ _HISTORY = """
     --topo-order --date-order --cherry-pick --ancestry-path --full-history --parents --count --not
     --regexp-ignore-case --invert-grep --all-match --simplify-by-decoration --relative-date
 """
-_REFS = (
-    "--list --contains=? --no-contains=? --merged=? --no-merged=? --points-at= --sort= --format= --color=?"
-)
+_REFS = "--list --contains=? --no-contains=? --merged=? --no-merged=? --points-at= --sort= --format= --color=?"
 _SUBCOMMANDS = {
     name: Options(listing)
     for names, listing in {
@@ -104,9 +102,7 @@ def split_git(arguments: Sequence[str]) -> int:
 def read_git(arguments: Sequence[str]) -> GitReading:
     start = split_git(arguments)
     before = [text for text in arguments[:start] if text not in ("--no-pager", "-P", "--no-optional-locks")]
-    if before and (
-        len(before) != 2 or before[0] != "-C" or arguments[arguments.index("-C") + 1] != before[1]
-    ):
+    if before and (len(before) != 2 or before[0] != "-C" or arguments[arguments.index("-C") + 1] != before[1]):
         raise NotReadOnly(f"with {before[0]}")
     name, *rest = arguments[start:] or [""]
     if name not in _SUBCOMMANDS:

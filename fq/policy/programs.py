@@ -69,9 +69,7 @@ _READ_NO_FILES = _table(
     }
 )
 # Not go, cargo, npm or the like: a project's files choose which program answers for them.
-_TELL_THEIR_VERSION = re.compile(
-    r"python[\d.]*|node|ruby|perl|gcc|g\+\+|clang|make|cmake|bash|zsh|git|rg|jq|uv"
-)
+_TELL_THEIR_VERSION = re.compile(r"python[\d.]*|node|ruby|perl|gcc|g\+\+|clang|make|cmake|bash|zsh|git|rg|jq|uv")
 _TESTS = {"-d", "-e", "-f", "-h", "-L", "-r", "-s", "-w", "-x"}
 
 

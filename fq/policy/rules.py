@@ -77,9 +77,7 @@ class Rule:
         folder, rest = self.anchor(site)
         pattern = re.escape(folder.rstrip("/")) + _translate(rest)
         if loosely and "/" not in self.pattern.rstrip("/"):
-            pattern += (
-                f"|{re.escape(site.workspace.rstrip('/'))}(?:/.*)?{_translate(self.pattern.rstrip('/'))}"
-            )
+            pattern += f"|{re.escape(site.workspace.rstrip('/'))}(?:/.*)?{_translate(self.pattern.rstrip('/'))}"
         # What holds for a folder holds for its contents; `*` alone stays within one level.
         below = "(?:/.*)?" if loosely or not rest else ""
         return re.compile(f"(?:{pattern}){below}", re.DOTALL | (re.IGNORECASE if loosely else 0))
@@ -108,9 +106,7 @@ def _contains(given: list[str], wanted: list[str]) -> bool:
 def _may_glob_to(given: Sequence[Word], wanted: list[str]) -> bool:
     patterns = [word.pattern for word in given if word.pattern]
     expanded = [text for text in wanted if any(fnmatch.fnmatchcase(text, pattern) for pattern in patterns)]
-    return bool(expanded) and _contains(
-        [word.text for word in given], [t for t in wanted if t not in expanded]
-    )
+    return bool(expanded) and _contains([word.text for word in given], [t for t in wanted if t not in expanded])
 
 
 def check_rule(text: str) -> None:

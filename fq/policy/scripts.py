@@ -22,8 +22,7 @@ def _sed_regex(end: str) -> str:
 _ADDRESS = rf"(?:\d++(?:~\d++)?|\$|/{_sed_regex('/')}/I?)"
 _RANGE = rf"(?:{_ADDRESS}(?:,(?:{_ADDRESS}|\+\d++))?)? *+!? *+"
 _SUBSTITUTE = "|".join(
-    rf"s{end}{_sed_regex(end)}{end}(?:[^\\\n{end}]|\\[^\n])*+{end}[gIip\d]*+"
-    for end in ("/", r"\|", "#", ",")
+    rf"s{end}{_sed_regex(end)}{end}(?:[^\\\n{end}]|\\[^\n])*+{end}[gIip\d]*+" for end in ("/", r"\|", "#", ",")
 )
 _SED_COMMAND = re.compile(rf"[ ;{{}}]*+{_RANGE}(?:\{{|(?:[pdqnl=]|{_SUBSTITUTE}) *+(?:[;}}][ ;}}]*+|\Z))")
 _AWK_ESCAPES = re.compile(r"system|getline|ENVIRON|ARG[CV]|SYMTAB|PROCINFO|extension|@|\\\n")

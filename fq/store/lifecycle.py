@@ -120,9 +120,7 @@ def _tell_parent(tx: Transaction, child: Run, withdrawn: list[str]) -> None:
     if not parent.finished:
         done = parent.children_made - len(parent.children)
         kind, total = (
-            ("progress", parent.children_planned)
-            if parent.children_planned
-            else ("child", parent.children_made)
+            ("progress", parent.children_planned) if parent.children_planned else ("child", parent.children_made)
         )
         tx.emit(parent, kind, child=child.id, status=child.status, done=done, total=total)
         wake_if_due(tx, parent)

@@ -16,8 +16,7 @@ def migrate(store: Store) -> None:
         version = int(stored) if stored else 0
         if version > current:
             raise FqError(
-                f"{store.name} was written by a newer fq (format {version}; this one reads {current}). "
-                "Upgrade fq."
+                f"{store.name} was written by a newer fq (format {version}; this one reads {current}). Upgrade fq."
             )
         batch = Batch(guards={_ADDRESS: stored}, durable=True)
         if version:

@@ -16,9 +16,7 @@ TITLE_CHARS = 60
 
 def check_id(session: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,63}", session):
-        raise UsageError(
-            f"{one_line(session, 80)!r} cannot be a session id. Use up to 64 letters, digits and . _ -"
-        )
+        raise UsageError(f"{one_line(session, 80)!r} cannot be a session id. Use up to 64 letters, digits and . _ -")
     return session
 
 

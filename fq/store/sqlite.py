@@ -120,7 +120,5 @@ def explain(error: sqlite3.Error, path: str) -> FqError:
     if code in _NO_ROOM:
         return StoreFull(f"The disk that holds {path} is full. Free some space; what is stored is whole.")
     if code in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
-        return FqError(
-            f"{path} is damaged ({error}). Restore it from a backup, or move it away to start anew."
-        )
+        return FqError(f"{path} is damaged ({error}). Restore it from a backup, or move it away to start anew.")
     return StoreDown(f"Cannot use {path}: {error}.")

@@ -51,9 +51,7 @@ def with_files(result: Result, files: list[tuple[str, str, bytes]]) -> Result:
             artefacts.keep(tx, tx.run(run.root).transcript, name, media_type, data)
 
     result.images = [
-        Image(kind, artefacts.digest_of(data), name)
-        for name, kind, data in files
-        if kind.startswith("image/")
+        Image(kind, artefacts.digest_of(data), name) for name, kind, data in files if kind.startswith("image/")
     ]
     result.also = keep
     return result
@@ -155,9 +153,7 @@ def _plain(schema: Json, definitions: Json) -> Json:
     if "items" in schema:
         schema["items"] = _plain(schema["items"], definitions)
     if "properties" in schema:
-        schema["properties"] = {
-            name: _plain(part, definitions) for name, part in schema["properties"].items()
-        }
+        schema["properties"] = {name: _plain(part, definitions) for name, part in schema["properties"].items()}
     unwanted = ("title", "default", "additionalProperties", "exclusiveMinimum")
     return {key: value for key, value in schema.items() if key not in unwanted}
 

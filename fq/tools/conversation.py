@@ -28,9 +28,7 @@ def set_todos(use: Use, todos: list[Todo]) -> Result:
 
 
 @tool("none")
-def ask_user(
-    use: Use, question: str, options: Annotated[list[str] | None, "Likely answers"] = None
-) -> Result:
+def ask_user(use: Use, question: str, options: Annotated[list[str] | None, "Likely answers"] = None) -> Result:
     """Ask the user, only for a choice that you cannot make or look up."""
     args = {"question": question, "options": options or []}
     asked = Approval(f"{use.context.run.id}-q{use.slot}", "ask_user", args, "read-only", "", kind="question")

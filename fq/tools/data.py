@@ -22,9 +22,7 @@ from fq.tools.reports import analysis_of, report_of
 
 RESULT_ROWS = 100
 MOST_FINDINGS = 25
-_WITHHELD = (
-    "The user sees the result. Its values are withheld from you (send_raw_rows), so do not guess them."
-)
+_WITHHELD = "The user sees the result. Its values are withheld from you (send_raw_rows), so do not guess them."
 
 
 @tool("none", reads="paths")
@@ -67,10 +65,7 @@ def describe_data(use: Use, table: Annotated[str, "Empty: list the loaded tables
     """Describe a table's columns and values."""
     context = use.context
     if not table:
-        return (
-            "\n".join(_about(context, entry) for entry in context.notes("tables").values())
-            or "Nothing is loaded."
-        )
+        return "\n".join(_about(context, entry) for entry in context.notes("tables").values()) or "Nothing is loaded."
     share, profile = context.settings.send_raw_rows, _profile(context, table)
     lines = [
         _about(context, _entry(context, table)),
@@ -91,20 +86,14 @@ def query_data(use: Use, sql: Annotated[str, "One DuckDB SELECT"]) -> Result:
                 f"{problem if share else 'A column is ambiguous.'} Ask the user, then load it again with that option."
             )
     with _database(context) as database:
-        [query] = run_job(
-            "query", list[Query], database, context.stop, queries=[Query("", sql)], max_rows=RESULT_ROWS
-        )
+        [query] = run_job("query", list[Query], database, context.stop, queries=[Query("", sql)], max_rows=RESULT_ROWS)
     if query.error:
         schema = "\n".join(f"{quote(name)}: {entry['columns']}" for name, entry in known.items())
-        return Result(
-            f"{evidence.about_error(query.error, share_rows=share)}\nThe tables are:\n{schema}", failed=True
-        )
+        return Result(f"{evidence.about_error(query.error, share_rows=share)}\nThe tables are:\n{schema}", failed=True)
     shown = {"rows": to_json(query.result)}
     if share:
         return Result(evidence.as_text(query.result), shown=shown)
-    return Result(
-        f"{len(query.result.rows)} rows of {', '.join(query.result.columns)}", note=_WITHHELD, shown=shown
-    )
+    return Result(f"{len(query.result.rows)} rows of {', '.join(query.result.columns)}", note=_WITHHELD, shown=shown)
 
 
 @tool("none")
@@ -114,10 +103,7 @@ def suggest_analyses(use: Use, table: str) -> str:
         use.context.settings.send_raw_rows,
         _profile(use.context, table).findings[:MOST_FINDINGS],
     )
-    return (
-        "\n".join(evidence.about_finding(finding, share_rows=share) for finding in findings)
-        or "Nothing stands out."
-    )
+    return "\n".join(evidence.about_finding(finding, share_rows=share) for finding in findings) or "Nothing stands out."
 
 
 @tool("none")
@@ -157,13 +143,10 @@ def start_analysis(use: Use, paths: list[str], question: str = "") -> Result:
 def analysis_status(use: Use) -> str:
     """List this session's background analyses and how far they are."""
     store = use.context.held.store
-    ids = [
-        run_id
-        for run_id, kind in SESSION_RUNS.of(use.context.run.transcript).items(store)
-        if kind == "analysis"
-    ]
+    ids = [run_id for run_id, kind in SESSION_RUNS.of(use.context.run.transcript).items(store) if kind == "analysis"]
     lines = [
-        f"{run.id} {run.status}, {run.children_made - len(run.children)} of {run.children_planned} windows: {run.prompt}"
+        f"{run.id} {run.status}, {run.children_made - len(run.children)} of {run.children_planned} windows: "
+        f"{run.prompt}"
         for run in RUNS.get_many(store, ids)
     ]
     return "\n".join(lines) or "There are none."
@@ -178,9 +161,7 @@ def analysis_report(use: Use, run: str) -> str:
         if not request or request.workspace != context.request.workspace:
             raise FqError(f"This project has no analysis {run!r}. analysis_status lists them.")
     report = report_of(context.held.store, context.held.records.run(run))
-    findings = (
-        evidence.about_finding(finding, share_rows=share) for finding in report.findings[:MOST_FINDINGS]
-    )
+    findings = (evidence.about_finding(finding, share_rows=share) for finding in report.findings[:MOST_FINDINGS])
     return "\n".join([evidence.schema(report.profiles), report.summary if share else "", *findings])
 
 
@@ -191,14 +172,10 @@ def _files(context: RunContext, patterns: list[str]) -> list[str]:
         path = context.path(pattern)
         matches = [Path(name).resolve() for name in sorted(glob.glob(str(path), recursive=True))]
         free = [
-            m
-            for m in matches
-            if m.is_file() and m.is_relative_to(context.place.workspace) and context.may_read(str(m))
+            m for m in matches if m.is_file() and m.is_relative_to(context.place.workspace) and context.may_read(str(m))
         ]
         if not (found := [path] if path.exists() else free):
-            raise FqError(
-                f"No file matches {pattern}. A glob finds only the workspace's files that are not secret."
-            )
+            raise FqError(f"No file matches {pattern}. A glob finds only the workspace's files that are not secret.")
         files += map(str, found)
     return files
 
@@ -232,15 +209,11 @@ def _entry(context: RunContext, name: str) -> Json:
 
 def _profile(context: RunContext, name: str) -> Profile:
     with _database(context) as database:
-        return run_job(
-            "profile", list[Profile], database, context.stop, tables=[_entry(context, name)["table"]]
-        )[0]
+        return run_job("profile", list[Profile], database, context.stop, tables=[_entry(context, name)["table"]])[0]
 
 
 def _about(context: RunContext, entry: Json) -> str:
     table, share = from_json(Table, entry["table"]), context.settings.send_raw_rows
     skipped = [str(rows) if share else f"{rows.count} rows left out: {rows.reason}" for rows in table.skipped]
     remarks = [*skipped, *(table.notes if share else []), *entry.get("notes", [])]
-    return "\n  ".join(
-        [f"{quote(table.name)}, {table.rows} rows from {table.source}: {entry['columns']}", *remarks]
-    )
+    return "\n  ".join([f"{quote(table.name)}, {table.rows} rows from {table.source}: {entry['columns']}", *remarks])

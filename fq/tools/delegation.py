@@ -25,9 +25,7 @@ def _choices(context: RunContext) -> dict[str, Mode]:
     others = {name: mode for name, mode in context.modes.items() if not hands_over(mode) and mode.tools}
     if hands_over(current):
         return {name: mode for name, mode in others.items() if not mode.role}
-    return {
-        name: mode for name, mode in others.items() if registry.rights_of(mode) <= registry.rights_of(current)
-    }
+    return {name: mode for name, mode in others.items() if registry.rights_of(mode) <= registry.rights_of(current)}
 
 
 def _details(context: RunContext) -> str:
@@ -44,9 +42,7 @@ def delegate(use: Use, mode: str, task: Annotated[str, "What to do, and what to 
     """Give work to a specialist."""
     context = use.context
     if mode not in (choices := _choices(context)):
-        raise FqError(
-            f"The {context.mode.name} mode cannot delegate to {mode!r}. Choose: {', '.join(choices)}."
-        )
+        raise FqError(f"The {context.mode.name} mode cannot delegate to {mode!r}. Choose: {', '.join(choices)}.")
     if hands_over(context.mode):
         note = f"You are now the {mode} specialist, with its tools. Do the task and answer the user."
         return Result("", note=note, also=lambda tx, run: _hand_over(tx, run, mode))

@@ -37,13 +37,9 @@ def tool_search(use: Use, query: Annotated[str, "A tool's name, or words for wha
         )
 
     remote, faults = registry.from_servers(use.context, registry.servers_of(use.context))
-    found = sorted(filter(score, [*_deferred(use.context), *remote.values()]), key=score, reverse=True)[
-        :MAX_FOUND
-    ]
+    found = sorted(filter(score, [*_deferred(use.context), *remote.values()]), key=score, reverse=True)[:MAX_FOUND]
     if not found:
-        return Result(
-            "\n".join(faults), failed=True, note="No tool matches. Try other words, or use those you have."
-        )
+        return Result("\n".join(faults), failed=True, note="No tool matches. Try other words, or use those you have.")
     kept = {t.name: {"spec": vars(t.spec), "effect": t.effect} if t.name in remote else {} for t in found}
     return Result(
         "\n".join([*(f"{match.name}: {one_line(match.spec.description, 200)}" for match in found), *faults]),

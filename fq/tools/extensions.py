@@ -30,9 +30,7 @@ def read_extensions(folders: Iterable[Path], server_entries: list[dict[str, obje
     servers, faults = read_servers(server_entries)
     found = Extensions(servers=servers, faults=faults)
     for folder in folders:
-        scripts = sorted(
-            path for path in (folder / "tools").glob("[!.]*") if path.is_file() and path.name[-1] != "~"
-        )
+        scripts = sorted(path for path in (folder / "tools").glob("[!.]*") if path.is_file() and path.name[-1] != "~")
         skills = sorted((folder / "skills").glob("*/SKILL.md"))
         for paths, read, tools in ((scripts, read_script, found.scripts), (skills, read_skill, found.skills)):
             for path in paths:
@@ -66,6 +64,4 @@ def server_tools(context: RunContext, servers: list[Server]) -> tuple[dict[str, 
     variables, place = context.environment.variables, context.request.workspace
     answers = tools_of_servers(servers, place, variables, context.command_env, context.stop)
     faults = [context.redact(answer) for answer in answers if isinstance(answer, str)]
-    return {
-        name: tool for answer in answers if isinstance(answer, dict) for name, tool in answer.items()
-    }, faults
+    return {name: tool for answer in answers if isinstance(answer, dict) for name, tool in answer.items()}, faults

@@ -24,9 +24,7 @@ def _book(use: Use) -> Book:
 
 
 @tool("none", deferred=True)
-def save_memory(
-    use: Use, text: Annotated[str, "One sentence, in the user's words"], kind: Kind = "note"
-) -> Result:
+def save_memory(use: Use, text: Annotated[str, "One sentence, in the user's words"], kind: Kind = "note") -> Result:
     """Remember a lasting fact that the user stated, for later conversations."""
     context = use.context
     if has_redaction_marker(context.redact(text)):
@@ -37,9 +35,7 @@ def save_memory(
     if context.run.parent or sum(term[:STEM_CHARS] in said for term in terms) < len(terms) * 0.6:
         raise FqError("Only what the user said can be saved. Use their own words.")
     project = GLOBAL if kind in ("profile", "preference") else context.project
-    return Result(
-        "", note=f"Saved as memory {_book(use).add_fact(project, kind, text, session=context.run.session)}."
-    )
+    return Result("", note=f"Saved as memory {_book(use).add_fact(project, kind, text, session=context.run.session)}.")
 
 
 @tool("none", deferred=True)
@@ -82,9 +78,7 @@ def list_images(use: Use) -> str:
 @tool("none", deferred=True)
 def recall_image(use: Use, name: Annotated[str, "Its name or id"]) -> Result:
     """Look again at an earlier image."""
-    found = [
-        image for image in _images(use) if name and (image.name == name or image.digest.startswith(name))
-    ]
+    found = [image for image in _images(use) if name and (image.name == name or image.digest.startswith(name))]
     if not found:
         raise FqError(f"There is no image {name!r}. list_images lists them.")
     return Result("", note="Here is the image.", images=found[-1:])
@@ -92,8 +86,4 @@ def recall_image(use: Use, name: Annotated[str, "Its name or id"]) -> Result:
 
 def _images(use: Use) -> list[Image]:
     kept = artefacts.listed(use.context.held.store, use.context.run.transcript)
-    return [
-        Image(item.media_type, item.digest, item.name)
-        for item in kept
-        if item.media_type.startswith("image/")
-    ]
+    return [Image(item.media_type, item.digest, item.name) for item in kept if item.media_type.startswith("image/")]

@@ -95,9 +95,7 @@ def offered(context: RunContext) -> list[ToolSpec]:
         if name in tools:
             specs.setdefault(name, tools[name].spec)
         # A server's tool is offered as it was found, so that no request waits for the server.
-        elif (
-            remote and name.startswith(prefixes) and _admits_name(context.mode, "mcp", name, remote["effect"])
-        ):
+        elif remote and name.startswith(prefixes) and _admits_name(context.mode, "mcp", name, remote["effect"]):
             specs[name] = ToolSpec(**remote["spec"])
     return list(specs.values())
 
@@ -115,9 +113,7 @@ def _admits_name(mode: Mode, kind: str, name: str, effect: Effect) -> bool:
     """A pattern for built-in tools, such as `git_*`, does not bring in a script or a server of that name."""
     if f"{kind}:*" in mode.tools or (effect == "none" and f"{kind}:read" in mode.tools):
         return True
-    return any(
-        fnmatchcase(name, pattern) and (pattern == "*" or not _matching(pattern)) for pattern in mode.tools
-    )
+    return any(fnmatchcase(name, pattern) and (pattern == "*" or not _matching(pattern)) for pattern in mode.tools)
 
 
 def _spec(tool: Tool, context: RunContext) -> ToolSpec:

@@ -29,12 +29,8 @@ def analysis_of(
 ) -> tuple[Run, Request]:
     """With no `model`, the report is what SQL measures."""
     if exhaustive and not place.settings.get("send_raw_rows", True):
-        raise UsageError(
-            "An exhaustive analysis shows the model every row, which send_raw_rows = false forbids."
-        )
-    title = f"analyze {' '.join(PurePath(file).name for file in files)}" + (
-        f": {question}" if question else ""
-    )
+        raise UsageError("An exhaustive analysis shows the model every row, which send_raw_rows = false forbids.")
+    title = f"analyze {' '.join(PurePath(file).name for file in files)}" + (f": {question}" if question else "")
     payload = {
         "files": files,
         "question": question,
@@ -51,13 +47,7 @@ def report_of(store: Store, run: Run) -> Report:
         raise UsageError(f"Run {run.id} is not an analysis. `fq attach {run.id}` shows its answer.")
     kept = [item for item in artefacts.listed(store, run.transcript) if item.name == report_name(run.id)]
     if not kept:
-        state = (
-            "is not finished"
-            if not run.finished
-            else f"failed: {run.error}"
-            if run.error
-            else "was cancelled"
-        )
+        state = "is not finished" if not run.finished else f"failed: {run.error}" if run.error else "was cancelled"
         raise FqError(f"Analysis {run.id} {state.rstrip('.')}. `fq attach {run.id}` shows how far it got.")
     stored = json.loads(artefacts.content(store, kept[-1].digest))
     if stored["version"] > REPORT_VERSION:

@@ -33,20 +33,14 @@ def read_script(path: Path) -> Tool | None:
     with path.open("rb") as file:
         lines = file.read(HEADER_BYTES).decode("utf-8-sig", "replace").splitlines()
     tags = [
-        (number, match[1], match[2], match[3])
-        for number, line in enumerate(lines, 1)
-        if (match := _TAG.match(line))
+        (number, match[1], match[2], match[3]) for number, line in enumerate(lines, 1) if (match := _TAG.match(line))
     ]
     if not any(tag in ("tool", "param", "category") for _, tag, _, _ in tags):
         return None
     header: dict[str, str] = {}
     schema: Json = {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
     for number, tag, colon, value in tags:
-        if (
-            fault := _read_tag(tag, value.strip(), header, schema)
-            if colon
-            else f"Write a colon after @{tag}."
-        ):
+        if fault := _read_tag(tag, value.strip(), header, schema) if colon else f"Write a colon after @{tag}.":
             raise FqError(f"{path}:{number}: {fault}")
     if missing := next((tag for tag in ("tool", "description") if not header.get(tag)), ""):
         raise FqError(f"{path}:{tags[0][0]}: The header has no `# @{missing}:` line. Add one.")
@@ -54,16 +48,16 @@ def read_script(path: Path) -> Tool | None:
         raise FqError(f"{path}:1: It is not executable. Run `chmod +x` on it.")
     spec = ToolSpec(header["tool"], header["description"], schema)
     reads = header.get("category") == "read"
-    return Tool(
-        spec, "none" if reads else "external", partial(_run, path), checker(spec.name, schema), recovers=True
-    )
+    return Tool(spec, "none" if reads else "external", partial(_run, path), checker(spec.name, schema), recovers=True)
 
 
 def _read_tag(tag: str, value: str, header: dict[str, str], schema: Json) -> str:
     """Gives what is wrong with it, if anything."""
     if tag == "param":
         if not (match := _PARAM.fullmatch(value)) or match[3].lower() not in _TYPES:
-            return f'Write it as `@param: NAME TYPE "description"`, with one of: {", ".join(sorted({*_TYPES.values()}))}.'
+            return (
+                f'Write it as `@param: NAME TYPE "description"`, with one of: {", ".join(sorted({*_TYPES.values()}))}.'
+            )
         name, optional, kind, description = match.groups()
         items: Json = {"items": {}} if kind.lower() == "array" else {}
         schema["properties"][name] = {"type": _TYPES[kind.lower()], "description": description or "", **items}
@@ -83,9 +77,7 @@ def _run(path: Path, use: Use, /, **args: Any) -> Result:
     context, scratch = use.context, use.folder / "scratch"
     workspace = context.place.workspace
     if path.is_relative_to(workspace / ".fq") and not is_trusted(workspace, context.environment.variables):
-        raise FqError(
-            "The project's .fq folder has changed, so its tools do nothing until the user runs `fq trust`."
-        )
+        raise FqError("The project's .fq folder has changed, so its tools do nothing until the user runs `fq trust`.")
     if not use.repeated or use.folder.exists():
         scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_private(use.folder / "input", json.dumps(args).encode())

@@ -106,9 +106,7 @@ def _start_in_background(use: Use, argv: list[str], text: str, timeout: float) -
         notes.put(tx, "commands", {**(notes.get(tx, "commands") or {}), name: entry})
         offer_from_now(tx, run, {"read_command": {}, "stop_command": {}})
 
-    return Result(
-        "", note=f"Started as {name}. Use read_command and stop_command with that id.", also=remember
-    )
+    return Result("", note=f"Started as {name}. Use read_command and stop_command with that id.", also=remember)
 
 
 def _job(use: Use, argv: list[str], timeout: float, max_output: float = MAX_OUTPUT_BYTES) -> Job:

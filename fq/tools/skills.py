@@ -31,16 +31,12 @@ def _read(path: Path, _version: int) -> Tool:
         raise FqError(f"{path}:1: Its front matter has no description. Add one that says when to use it.")
     name = "skill_" + re.sub(r"[^A-Za-z0-9-]+", "_", str(header.get("name") or path.parent.name))[:58]
     spec = ToolSpec(name, f"Load instructions: {description}", _SCHEMA)
-    return Tool(
-        spec, "none", partial(_load, path.parent.resolve(), body), checker(name, _SCHEMA), deferred=True
-    )
+    return Tool(spec, "none", partial(_load, path.parent.resolve(), body), checker(name, _SCHEMA), deferred=True)
 
 
 def _load(folder: Path, body: str, use: Use, /, file: str = "") -> Result:
     if not file:
-        return Result(
-            "", note=f"Follow this skill, whose files are in {folder}:\n\n{cut_middle(body, SKILL_CHARS)}"
-        )
+        return Result("", note=f"Follow this skill, whose files are in {folder}:\n\n{cut_middle(body, SKILL_CHARS)}")
     if not (path := (folder / file).resolve()).is_relative_to(folder):
         raise FqError(f"{file} is not in the skill's folder.")
     return Result(read_window(path).text)

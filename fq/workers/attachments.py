@@ -40,9 +40,7 @@ class Pictures:
 
 def attach(request: Request, caller: Caller, piped: bytes, image_names: Sequence[str]) -> Pictures:
     if (text := text_of(piped)) is None and not images.media_type_of(piped):
-        raise UsageError(
-            "The piped input is binary. Pipe text or an image; for a data file, use `fq analyze`."
-        )
+        raise UsageError("The piped input is binary. Pipe text or an image; for a data file, use `fq analyze`.")
     shell = caller.env.get("_FQ_SHELL_CONTEXT", "")
     files, pictures = _mentioned(request.prompt, caller)
     pictures = list(dict.fromkeys([*(Path(caller.cwd, name) for name in image_names), *pictures]))
@@ -75,9 +73,7 @@ def _mentioned(prompt: str, caller: Caller) -> tuple[dict[str, Path], list[Path]
             continue
         for candidate in (name, name.rstrip(".,;:?!)")):
             path = (
-                Path(home_dir(caller.env), candidate[2:])
-                if candidate.startswith("~/")
-                else Path(caller.cwd, candidate)
+                Path(home_dir(caller.env), candidate[2:]) if candidate.startswith("~/") else Path(caller.cwd, candidate)
             )
             if os.path.isfile(path):
                 if path.suffix.lower() in images.SUFFIXES:

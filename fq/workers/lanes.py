@@ -20,9 +20,7 @@ def lane_topic(background: bool) -> str:
 class Lane:
     """Takes a message only when a thread is free, so that the rest stay there for other workers."""
 
-    def __init__(
-        self, background: bool, threads: int, queues: Callable[[], list[Queue]], signals: Signals
-    ) -> None:
+    def __init__(self, background: bool, threads: int, queues: Callable[[], list[Queue]], signals: Signals) -> None:
         self._topic = lane_topic(background)
         self._queues = queues
         self._signals = signals

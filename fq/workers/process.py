@@ -52,9 +52,7 @@ class Process:
 
     def _on_signal(self, *_: object) -> None:
         # The interrupted thread may hold a Stop's lock.
-        threading.Thread(
-            target=(self.hurry if self.asked_to_leave.is_set() else self.asked_to_leave).set
-        ).start()
+        threading.Thread(target=(self.hurry if self.asked_to_leave.is_set() else self.asked_to_leave).set).start()
 
 
 def warm_up(protocols: Sequence[str] = ()) -> None:

@@ -35,15 +35,11 @@ class Queue:
         label = f"fq.{name}.{'background' if background else 'interactive'}"
         with self._using():
             if isinstance(store, SqliteStore):
-                self._huey = SqliteHuey(
-                    label, filename=str(Path(store.name).with_name("queue.db")), **options
-                )
+                self._huey = SqliteHuey(label, filename=str(Path(store.name).with_name("queue.db")), **options)
                 self._huey.storage.conn.execute("PRAGMA synchronous = NORMAL")
             else:
                 pool = store.pool  # type: ignore[attr-defined]
-                self._huey = RedisHuey(
-                    label, blocking=False, clean_name=False, connection_pool=pool, **options
-                )
+                self._huey = RedisHuey(label, blocking=False, clean_name=False, connection_pool=pool, **options)
 
         def wake(run_id: str) -> None:
             execute(run_id)

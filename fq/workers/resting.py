@@ -18,9 +18,7 @@ def note_turn(worker: Worker, run: Run, environment: Environment) -> None:
     if not run.background and run.session and request and request.settings.get("memory", True):
         delay = 0 if run.compacted else min(QUIET_SECONDS, worker.settings.idle_seconds / 2)
         # Runs from one script or shell share one copy.
-        environment = next(
-            (kept for *_, kept in worker.resting.copy().values() if kept == environment), environment
-        )
+        environment = next((kept for *_, kept in worker.resting.copy().values() if kept == environment), environment)
         worker.resting[run.session] = time.monotonic() + delay, run.id, environment
 
 

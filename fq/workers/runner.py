@@ -90,9 +90,7 @@ def _invoke(worker: Worker, held: HeldRun, environment: Environment) -> Ending:
         graph: Graph = importlib.import_module(f"fq.graphs.{held.run.kind}").graph(context)
         start: dict[str, Any] | None = None if saver.get_tuple(config) else {}
         with suppress(HandedOver):
-            state = graph.copy({"checkpointer": saver}).invoke(
-                start, config, context=context, durability="sync"
-            )
+            state = graph.copy({"checkpointer": saver}).invoke(start, config, context=context, durability="sync")
             break
     if "__interrupt__" in state:
         return _park(Wait(**state["__interrupt__"][0].value))

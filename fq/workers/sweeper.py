@@ -66,9 +66,7 @@ class Sweeper:
                 stop.set()
         self._leases_before = {*held}
         self._reclaim(work, alive)
-        worker.borrowed_queues = {
-            w.queue for w in work.values() if is_model_queue(w.queue) and w.host == worker.host
-        }
+        worker.borrowed_queues = {w.queue for w in work.values() if is_model_queue(w.queue) and w.host == worker.host}
         timers_pending = self._wake_timers()
         self._attend(work)
         watching.report_changes(worker)

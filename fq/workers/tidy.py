@@ -32,15 +32,11 @@ def tidy(worker: Worker, run: Run) -> None:
         return
     # What a command changed before it was stopped can be undone too.
     steps = STEPS.of(run.id)
-    cut_short = (
-        {key: step for key, step in steps.items(worker.store) if not step.after} if environment else {}
-    )
+    cut_short = {key: step for key, step in steps.items(worker.store) if not step.after} if environment else {}
     for step in cut_short.values():
         assert request and environment
         with suppress(FqError, OSError):
-            step.after = take(
-                snapshots_of(worker.files_of(run), request.workspace, environment.variables), step.paths
-            )
+            step.after = take(snapshots_of(worker.files_of(run), request.workspace, environment.variables), step.paths)
     settings = Settings.model_validate(request.settings if request else {})
     if request and settings.memory and run.kind == "agent" and run.session and run.status == "done":
         with suppress(FqError):  # the next recall tells the user of a broken memory file
@@ -63,9 +59,7 @@ def _remember_turn(worker: Worker, run: Run, request: Request) -> None:
     outcome = EVENTS.of(run.id).get(worker.store, numbered(run.events))
     if prompt and outcome:
         text = redact(turn_text(prompt.text, outcome["answer"]))
-        book_in(worker.files_of(run)).add_turn(
-            project_key(run.host, request.workspace), run.session, run.id, text
-        )
+        book_in(worker.files_of(run)).add_turn(project_key(run.host, request.workspace), run.session, run.id, text)
 
 
 def _stop_commands(worker: Worker, run: Run) -> None:

@@ -81,9 +81,7 @@ def _announce(worker: Worker, run: Run, window: str) -> None:
     if not window or run.status == "cancelled":
         return
     look = "report" if run.kind == "analysis" else "attach"
-    what, verb = {"done": ("is done", look), "failed": ("failed", "attach")}.get(
-        run.status, ("needs you", "resume")
-    )
+    what, verb = {"done": ("is done", look), "failed": ("failed", "attach")}.get(run.status, ("needs you", "resume"))
     path = worker.state_dir / "windows" / f"{window}.news"
     path.parent.mkdir(mode=0o700, exist_ok=True)
     with path.open("a", encoding="utf-8") as news:

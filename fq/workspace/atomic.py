@@ -27,9 +27,7 @@ def commit(change: Change, staged: Path) -> None:
     with explained("write", change.path):
         try:
             if change.path.is_symlink() or fingerprint(change.path) != change.before_digest:
-                raise FqError(
-                    f"{change.path} has changed since it was read. Read it again, then redo the edit."
-                )
+                raise FqError(f"{change.path} has changed since it was read. Read it again, then redo the edit.")
             os.replace(staged, change.path)
         finally:
             staged.unlink(missing_ok=True)

@@ -113,9 +113,7 @@ class Command:
 
     def size(self) -> int:
         last = max((int(path.suffix[1:]) for path in self.folder.glob("out.*")), default=None)
-        return (
-            0 if last is None else last * wrapper.SEGMENT_BYTES + (self.folder / f"out.{last}").stat().st_size
-        )
+        return 0 if last is None else last * wrapper.SEGMENT_BYTES + (self.folder / f"out.{last}").stat().st_size
 
     def read(self, start: int, end: int) -> str:
         """The output between two byte positions, with what is no longer kept marked."""

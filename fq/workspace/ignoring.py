@@ -86,9 +86,7 @@ class Rules:
 def user_ignore_file(env: Mapping[str, str]) -> str:
     home = env.get("HOME", "/nonexistent")
     config = env.get("XDG_CONFIG_HOME") or f"{home}/.config"
-    named: list[str] = _EXCLUDES_FILE.findall(
-        _read(f"{config}/git/config") + "\n" + _read(f"{home}/.gitconfig")
-    )
+    named: list[str] = _EXCLUDES_FILE.findall(_read(f"{config}/git/config") + "\n" + _read(f"{home}/.gitconfig"))
     if not named:
         return f"{config}/git/ignore"
     return home + named[-1][1:] if named[-1].startswith("~/") else named[-1]

@@ -18,9 +18,7 @@ _SIGNATURES = {
 
 def media_type_of(data: bytes) -> str:
     """Empty if it is no image."""
-    return next(
-        (f"image/{kind}" for kind, start in _SIGNATURES.items() if re.match(start, data, re.DOTALL)), ""
-    )
+    return next((f"image/{kind}" for kind, start in _SIGNATURES.items() if re.match(start, data, re.DOTALL)), "")
 
 
 def read_image(path: Path) -> tuple[str, bytes]:

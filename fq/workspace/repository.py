@@ -53,9 +53,7 @@ def _git_folder(folder: str) -> str:
     dot_git = f"{folder}.git"
     with suppress(OSError):
         if os.path.isfile(dot_git):
-            return os.path.join(
-                folder, os.fsdecode(Path(dot_git).read_bytes().removeprefix(b"gitdir:").strip())
-            )
+            return os.path.join(folder, os.fsdecode(Path(dot_git).read_bytes().removeprefix(b"gitdir:").strip()))
     return dot_git
 
 

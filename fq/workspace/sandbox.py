@@ -78,9 +78,7 @@ def why_unavailable() -> str:
     )
 
 
-def confine(
-    argv: Sequence[str], place: Place, *, writable: bool, temp: Path, env: Mapping[str, str]
-) -> list[str]:
+def confine(argv: Sequence[str], place: Place, *, writable: bool, temp: Path, env: Mapping[str, str]) -> list[str]:
     """The command line that runs `argv` confined. Start it in `place.cwd` with `env`; `temp` must exist."""
     workspace, temp = place.workspace.resolve(), temp.resolve()
     # A link cannot be mounted over, so a command could swap it for a folder of its own.

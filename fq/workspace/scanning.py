@@ -128,9 +128,7 @@ class Scan:
         if last and same and last.inner == inner:
             return Folder(last.entry, listing, last.stamps, inner, children)
         tree, stamps = self._record(path, listing, stamps, inner, last)
-        return Folder(
-            Entry(Kind.FOLDER, stat.S_IMODE(status.st_mode), tree), listing, stamps, inner, children
-        )
+        return Folder(Entry(Kind.FOLDER, stat.S_IMODE(status.st_mode), tree), listing, stamps, inner, children)
 
     def _subfolders(
         self, path: str, listing: _Listing, last: dict[str, Folder], depth: int
@@ -172,17 +170,13 @@ class Scan:
                 ignored.add(name)
             (folders if is_folder and (tracked or not matched) else leaves).append(name)
         stamp = self._settled_stamp(status)
-        return _Listing(
-            stamp, scope, leaves, folders, histories, frozenset(ignored), has_rules, is_repository
-        )
+        return _Listing(stamp, scope, leaves, folders, histories, frozenset(ignored), has_rules, is_repository)
 
     def _scope(self, path: str, outer: _Scope, has_rules: bool, is_repository: bool) -> _Scope:
         if is_repository:
             rules = outer.rules.entering(path, user_ignore_file(self._env), is_repository=True)
             return _Scope(rules, tracked_though_ignored(path, self._env))
-        return (
-            outer._replace(rules=outer.rules.entering(path, "", is_repository=False)) if has_rules else outer
-        )
+        return outer._replace(rules=outer.rules.entering(path, "", is_repository=False)) if has_rules else outer
 
     def _record(
         self,
@@ -202,9 +196,7 @@ class Scan:
         entries, trusted = dict(inner), {}
         for name, stamp in zip(listing.leaves, stamps, strict=True):
             entry, ignored = old.get(name), name in listing.ignored
-            if not (
-                entry and stamp and stamp == old_stamps.get(name) and ignored == (entry.kind == Kind.IGNORED)
-            ):
+            if not (entry and stamp and stamp == old_stamps.get(name) and ignored == (entry.kind == Kind.IGNORED)):
                 entry, stamp = self._leaf(path + name, ignored)
             trusted[name] = stamp
             if entry != ABSENT:

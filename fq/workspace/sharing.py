@@ -30,9 +30,7 @@ class Share:
             request.write(marshal.dumps(self._folders))
             request.seek(0)
             argv = [sys.executable, "-I", "-S", "-X", f"utf8={sys.flags.utf8_mode}", stamping.__file__]
-            self._process = subprocess.Popen(
-                argv, stdin=request, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-            )
+            self._process = subprocess.Popen(argv, stdin=request, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
 
     def stamps(self, path: str, names: list[str]) -> list[int | None] | None:
         """None if they were not handed over, or the other process could not get them."""

@@ -69,9 +69,7 @@ class Command:
         try:
             os.chdir(cwd)
             defaults = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-            self.pid = os.posix_spawn(
-                argv[0], argv, env, file_actions=streams, setsid=True, setsigdef=defaults
-            )
+            self.pid = os.posix_spawn(argv[0], argv, env, file_actions=streams, setsid=True, setsigdef=defaults)
         finally:
             os.umask(0o077)
             os.fchdir(folder)

@@ -37,9 +37,7 @@ class Editor:
 
     async def prompt(self, text):
         return (
-            await self.agent.prompt(
-                session_id=self.session, prompt=[schema.TextContentBlock(type="text", text=text)]
-            )
+            await self.agent.prompt(session_id=self.session, prompt=[schema.TextContentBlock(type="text", text=text)])
         ).stop_reason
 
 
@@ -82,9 +80,7 @@ def test_a_prompt_streams_text_thoughts_plans_and_diffs_and_the_session_loads_ag
         assert (diff.path, diff.old_text, diff.new_text) == (str(fq.work / "a.txt"), "old\n", "new\n")
         assert editor.text() == "\nAnything else?All done." and editor.text("agent_thought_chunk") == "Hmm."
         assert editor.of("plan")[0].entries[0].status == "in_progress"
-        edit = [
-            u.status for u in editor.updates if getattr(u, "tool_call_id", "") == editor.asked[0].tool_call_id
-        ]
+        edit = [u.status for u in editor.updates if getattr(u, "tool_call_id", "") == editor.asked[0].tool_call_id]
         assert edit == ["pending", "in_progress", "completed"]
         async with editor_of(fq, load=editor.session) as later:
             assert later.text("user_message_chunk") == "edit itfail" and later.text() == "All done."
@@ -94,9 +90,7 @@ def test_a_prompt_streams_text_thoughts_plans_and_diffs_and_the_session_loads_ag
 
 
 def test_prompts_keep_their_order_and_can_be_cancelled(fq, model):
-    model.script(
-        *(say(f"reply-{number} ") for number in range(3)), say("never ends", chunks=2, hold=threading.Event())
-    )
+    model.script(*(say(f"reply-{number} ") for number in range(3)), say("never ends", chunks=2, hold=threading.Event()))
 
     async def main():
         async with editor_of(fq) as editor:
@@ -112,9 +106,7 @@ def test_prompts_keep_their_order_and_can_be_cancelled(fq, model):
 
 
 def test_an_approval_can_be_answered_from_a_terminal_and_a_run_outlives_the_editor(fq, model):
-    model.script(
-        call("run_shell", command="touch a"), say("One."), call("run_shell", command="touch b"), say("Two.")
-    )
+    model.script(call("run_shell", command="touch a"), say("One."), call("run_shell", command="touch b"), say("Two."))
 
     async def main():
         async with editor_of(fq, choice=None) as editor:

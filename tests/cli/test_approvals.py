@@ -41,7 +41,8 @@ def test_parallel_calls_all_get_one_result(fq, model, verb):
 
 
 def test_reads_of_one_step_run_at_once(fq, model):
-    meet = "#!/bin/sh\n# @tool: meet{0}\n# @description: d\n# @category: read\ntouch {0}; until [ -e {1} ]; do sleep 0.01; done; echo met\n"
+    meet = "#!/bin/sh\n# @tool: meet{0}\n# @description: d\n# @category: read\n"
+    meet += "touch {0}; until [ -e {1} ]; do sleep 0.01; done; echo met\n"
     for own, other in ("ab", "ba"):
         fq.write(f"tools/{own}", meet.format(own, other), 0o755, fq.config)
     model.script(calls(("meeta", {}), ("meetb", {})), say("ok"))

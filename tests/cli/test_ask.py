@@ -96,9 +96,7 @@ def test_auto_hands_over_within_the_run(fq, model):
 
 
 def test_a_mode_keeps_to_its_tools_under_any_policy(fq, model):
-    model.script(
-        calls(("write_file", {"path": "a", "content": ""}), ("run_shell", {"command": "touch b"})), say("No.")
-    )
+    model.script(calls(("write_file", {"path": "a", "content": ""}), ("run_shell", {"command": "touch b"})), say("No."))
     fq.run("ask", "--mode", "reader", "--approval", "auto", "go")
     assert not list(fq.work.iterdir())
     assert all("has no tool" in result for result in fq.results())
@@ -141,9 +139,7 @@ def test_a_pipe_gets_no_escape_codes_and_may_close_early(fq, model):
     model.respond_with(lambda body: say("\x1b]0;title\x07**bold**\n" + "line\n" * 50_000, chunks=50))
     whole = fq.run("ask", "go").stdout
     assert "\x1b" not in whole and "**bold**" in whole and whole.count("line\n") == 50_000
-    cut = subprocess.run(
-        f"{FQ} ask go </dev/null | head -1", shell=True, env=fq.env, cwd=fq.work, capture_output=True
-    )
+    cut = subprocess.run(f"{FQ} ask go </dev/null | head -1", shell=True, env=fq.env, cwd=fq.work, capture_output=True)
     assert cut.stdout.count(b"\n") == 1 and cut.stderr == b""
 
 
@@ -214,9 +210,7 @@ def test_broken_toml_names_its_file_and_line(fq):
 
 
 def test_a_wrong_key_fails_the_run_and_resume_brings_the_right_one(fq, model):
-    model.script(
-        call("run_shell", command="echo once >> ledger"), fail(401, "Incorrect API key"), say("Done.")
-    )
+    model.script(call("run_shell", command="echo once >> ledger"), fail(401, "Incorrect API key"), say("Done."))
     assert "OPENAI_API_KEY" in fq.code(code=1).stderr
     assert fq.run("resume", OPENAI_API_KEY="sk-right-0123456789").stdout == "Done.\n"
     assert model.headers[-1]["authorization"] == "Bearer sk-right-0123456789"
@@ -225,10 +219,7 @@ def test_a_wrong_key_fails_the_run_and_resume_brings_the_right_one(fq, model):
 
 def test_an_unreachable_server_is_named(fq):
     address = f"127.0.0.1:{free_port()}"
-    assert (
-        address
-        in fq.run("ask", "hi", code=1, OPENAI_BASE_URL=f"http://{address}/v1", FQ_MODEL_RETRIES=0).stderr
-    )
+    assert address in fq.run("ask", "hi", code=1, OPENAI_BASE_URL=f"http://{address}/v1", FQ_MODEL_RETRIES=0).stderr
 
 
 def test_a_deleted_directory_is_named(fq, model):
@@ -247,12 +238,7 @@ def test_a_deleted_directory_is_named(fq, model):
 def test_the_client_imports_no_heavy_library(fq, model):
     model.script(say("ok"))
     imported = (
-        fq.run("ask", "hi", PYTHONPROFILEIMPORTTIME=1).stderr
-        + fq.run("--help", PYTHONPROFILEIMPORTTIME=1).stderr
+        fq.run("ask", "hi", PYTHONPROFILEIMPORTTIME=1).stderr + fq.run("--help", PYTHONPROFILEIMPORTTIME=1).stderr
     )
     assert " click" in imported
-    assert not [
-        name
-        for name in ("langgraph", "huey", "redis", "pydantic", "rich", "duckdb")
-        if f" {name}" in imported
-    ]
+    assert not [name for name in ("langgraph", "huey", "redis", "pydantic", "rich", "duckdb") if f" {name}" in imported]

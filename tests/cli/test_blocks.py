@@ -25,9 +25,7 @@ def pieces(chunks):
 @given(st.lists(st.sampled_from(PARTS), max_size=30).map("".join), st.integers(1, 50))
 def test_no_word_is_lost_or_doubled_however_the_stream_is_cut(text, size):
     shown = " ".join(piece for piece, _ in pieces(text[at : at + size] for at in range(0, len(text), size)))
-    assert [word for word in shown.split() if "```" not in word] == [
-        word for word in text.split() if "```" not in word
-    ]
+    assert [word for word in shown.split() if "```" not in word] == [word for word in text.split() if "```" not in word]
 
 
 def test_an_endless_paragraph_is_settled_as_it_comes():

@@ -117,9 +117,7 @@ def test_markdown_streams_into_scrollback_once(fq, model, columns):
         assert screen.text.count("Title") == 1 and code in screen.text and "• last item" in screen.text
         assert "Some bold words and List<int>." in screen.text and screen.style_of("bold").bold
         assert screen.style_of("Pondering").fg != "default"
-        assert (
-            b"\x1b[2J" not in screen.raw and b"\x1b[?1049h" not in screen.raw and "writing" not in screen.text
-        )
+        assert b"\x1b[2J" not in screen.raw and b"\x1b[?1049h" not in screen.raw and "writing" not in screen.text
 
 
 def test_the_detach_key_and_a_hang_up_leave_the_run_going(fq, model):

@@ -64,13 +64,10 @@ def test_cost_is_counted_by_turn_and_session(fq, model):
         fq.run("ask", "--session", "s", "hi", FQ_INPUT_PRICE=1000, FQ_OUTPUT_PRICE=2000)
     runs = fq.json("runs")
     assert all(
-        run["cost"]
-        == pytest.approx(run["usage"]["input_tokens"] / 1000 + run["usage"]["output_tokens"] / 500)
+        run["cost"] == pytest.approx(run["usage"]["input_tokens"] / 1000 + run["usage"]["output_tokens"] / 500)
         for run in runs
     )
-    assert (
-        f"${sum(run['cost'] for run in runs):.2f}" in fq.run("session", "cost", "s").stdout.splitlines()[-1]
-    )
+    assert f"${sum(run['cost'] for run in runs):.2f}" in fq.run("session", "cost", "s").stdout.splitlines()[-1]
 
 
 def test_a_project_counts_only_while_it_is_trusted(fq, model):

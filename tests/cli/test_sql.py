@@ -12,9 +12,7 @@ from fq.core.errors import FqError, UsageError
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "sales.csv").write_text(
-        "shop,day,amount\n東京,01/02/2024,0.1\nBo,02/03/2024,10.2\nTotal,,10.3\n"
-    )
+    (tmp_path / "sales.csv").write_text("shop,day,amount\n東京,01/02/2024,0.1\nBo,02/03/2024,10.2\nTotal,,10.3\n")
     (tmp_path / "old sales.csv").write_text("shop,amount\nCy,5\n")
     return lambda *args, stdin=None: CliRunner().invoke(sql, args, input=stdin, catch_exceptions=False)
 
@@ -33,10 +31,7 @@ def test_json_is_a_list_of_row_objects(run):
 
 
 def test_standard_input_is_the_table_stdin(run):
-    assert (
-        run("SELECT sum(a) AS s FROM stdin", "-", "--format", "csv", stdin='{"a":1}\n{"a":2}\n').stdout
-        == "s\n3\n"
-    )
+    assert run("SELECT sum(a) AS s FROM stdin", "-", "--format", "csv", stdin='{"a":1}\n{"a":2}\n').stdout == "s\n3\n"
 
 
 def test_several_files_can_be_queried_apart_or_together(run):
@@ -65,9 +60,7 @@ def test_a_query_cannot_overwrite_its_input(run, tmp_path):
 def test_cell_text_stays_text(run):
     cells = ["=1+1", "\x1b[2J\x9b", "a\r=2"]
     stdin = json.dumps([{"text": cell, "n": -1} for cell in cells])
-    table, as_csv, as_json = (
-        run("FROM stdin", "-", "--format", f, stdin=stdin) for f in ("table", "csv", "json")
-    )
+    table, as_csv, as_json = (run("FROM stdin", "-", "--format", f, stdin=stdin) for f in ("table", "csv", "json"))
     assert not {"\x1b", "\x9b", "\r"} & set(table.stdout + as_json.stdout)
     assert [row["text"] for row in json.loads(as_json.stdout)] == cells
     rows = list(csv.reader(io.StringIO(as_csv.stdout, newline="")))

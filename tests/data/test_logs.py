@@ -60,9 +60,7 @@ def test_lines_are_grouped_by_event_whatever_their_header(tmp_path, layout):
         truth.append(chance.choice(EVENTS))
         times.append(f"{at:%m-%d %H:%M:%S}")
         lines.append(layout.format(t=at, text=truth[-1].format(**values), **values))
-    _, rows = rows_of(
-        tmp_path, "\n".join(lines), "SELECT template_id, strftime(ts, '%m-%d %H:%M:%S'), raw FROM app"
-    )
+    _, rows = rows_of(tmp_path, "\n".join(lines), "SELECT template_id, strftime(ts, '%m-%d %H:%M:%S'), raw FROM app")
     ids, found_times, raw = map(list, zip(*rows, strict=True))
     assert len(set(zip(ids, truth, strict=True))) == len(set(ids)) == len(EVENTS)
     assert (found_times, raw) == (times, lines)
@@ -91,7 +89,5 @@ def test_every_line_is_loaded_or_counted_with_its_own_number(tmp_path):
 
 
 def test_text_with_no_header_is_still_grouped(tmp_path):
-    _, rows = rows_of(
-        tmp_path, "job 1 finished\njob 22 finished\ndisk is full\n", "SELECT template_id, ts FROM app"
-    )
+    _, rows = rows_of(tmp_path, "job 1 finished\njob 22 finished\ndisk is full\n", "SELECT template_id, ts FROM app")
     assert rows == [(1, None), (1, None), (2, None)]

@@ -22,9 +22,7 @@ def run(connection, sql, max_rows=10, seconds=60, stop=None):
 
 
 def test_rows_past_the_limit_are_cut_and_that_is_said(connection):
-    assert run(connection, "FROM t ORDER BY n DESC; -- newest", 2) == Result(
-        ["n"], [[4], [3]], truncated=True
-    )
+    assert run(connection, "FROM t ORDER BY n DESC; -- newest", 2) == Result(["n"], [[4], [3]], truncated=True)
     assert not run(connection, "FROM t", 5).truncated
 
 

@@ -40,9 +40,7 @@ def test_projects_are_apart_and_a_repeat_merges(book):
     assert book.add_fact("one", "project", "the  port is 8080") == first
     book.add_fact(GLOBAL, "preference", "Likes short answers")
     book.add_turn("one", "s", "run", "which port? 8080")
-    assert [line[11:] for line in recall(book, "two", "t", "which port?", 5)] == [
-        "preference: Likes short answers"
-    ]
+    assert [line[11:] for line in recall(book, "two", "t", "which port?", 5)] == ["preference: Likes short answers"]
     assert len(recall(book, "one", "t", "which port?", 5)) == 3
     assert len(recall(book, "one", "s", "which port?", 5)) == 2
 

@@ -34,9 +34,7 @@ def test_facts_and_past_turns_come_with_a_turn_in_their_project_only(fq, model, 
     assert "kestrel" in fq.sent()
     assert "secret" in fq.run("memory", "add", "token is ghp_" + "a1B2" * 9, code=2).stderr
     fq.run("memory", "delete", "1")
-    assert facts(fq) == [] and b"kestrel" not in b"".join(
-        path.read_bytes() for path in fq.state.glob("memory.db*")
-    )
+    assert facts(fq) == [] and b"kestrel" not in b"".join(path.read_bytes() for path in fq.state.glob("memory.db*"))
 
 
 def test_facts_are_extracted_once_from_the_users_own_words_and_replace_what_they_contradict(fq, model):
@@ -77,11 +75,7 @@ def test_a_long_session_stays_in_its_window_and_keeps_its_rules(fq, model):
     def respond(body):
         if is_summary(body):
             return say("Things happened. " * 20)
-        return (
-            say("answer " * 200)
-            if body["messages"][-1]["role"] == "tool"
-            else call("read_file", path="a.txt")
-        )
+        return say("answer " * 200) if body["messages"][-1]["role"] == "tool" else call("read_file", path="a.txt")
 
     model.respond_with(respond)
     prompts = [
@@ -104,16 +98,12 @@ def test_a_long_session_stays_in_its_window_and_keeps_its_rules(fq, model):
     assert "The word is xylophone." in fq.results()[-1]
 
 
-@pytest.mark.parametrize(
-    "said", ["This model's maximum context length is 3000 tokens.", "context_length_exceeded"]
-)
+@pytest.mark.parametrize("said", ["This model's maximum context length is 3000 tokens.", "context_length_exceeded"])
 def test_an_overflow_compacts_and_retries(fq, model, said):
     fq.env |= {"FQ_SESSION": "s", "FQ_MEMORY": "false"}
     model.respond_with(
         lambda body: (
-            fail(400, said)
-            if len(json.dumps(body)) > 10_000
-            else say("brief" if is_summary(body) else "word " * 500)
+            fail(400, said) if len(json.dumps(body)) > 10_000 else say("brief" if is_summary(body) else "word " * 500)
         )
     )
     for number in range(6):

@@ -66,8 +66,6 @@ def test_it_answers_and_counts_its_tokens(real):
 
 def test_a_real_overflow_is_compacted_away(real):
     real.env |= {"FQ_CONTEXT_WINDOW": "100000", "FQ_SESSION": "s"}  # so that only the server's error can tell
-    said = "".join(
-        real.run("ask", f"Say OK. {' '.join(map(str, range(turn, 160)))}").stderr for turn in range(6)
-    )
+    said = "".join(real.run("ask", f"Say OK. {' '.join(map(str, range(turn, 160)))}").stderr for turn in range(6))
     assert "Summarising" in said
     assert [run["status"] for run in real.json("runs")] == ["done"] * 6

@@ -28,9 +28,7 @@ def stream(*deltas, finish="stop"):
 
 
 def part(arguments, name=None, **fields):
-    return {
-        "tool_calls": [{**fields, "function": {"arguments": arguments, **({"name": name} if name else {})}}]
-    }
+    return {"tool_calls": [{**fields, "function": {"arguments": arguments, **({"name": name} if name else {})}}]}
 
 
 def commands(message):
@@ -40,18 +38,14 @@ def commands(message):
 @pytest.mark.parametrize("index", [{}, {"index": 0}])
 def test_parallel_calls_with_no_index_or_the_same_one_stay_apart(model, index):
     parts = [
-        p
-        for name in "ab"
-        for p in (part('{"command":', "run_shell", id=name, **index), part(f'"{name}"}}', **index))
+        p for name in "ab" for p in (part('{"command":', "run_shell", id=name, **index), part(f'"{name}"}}', **index))
     ]
     assert commands(ask(model, stream(*parts))) == ["a", "b"]
 
 
 @pytest.mark.parametrize("ids", [({}, {}), ({"id": "x"}, {"id": "y"})])
 def test_fragments_with_no_id_or_a_new_one_are_one_call(model, ids):
-    message = ask(
-        model, stream(part('{"command":', "run_shell", index=0, **ids[0]), part('"ls"}', index=0, **ids[1]))
-    )
+    message = ask(model, stream(part('{"command":', "run_shell", index=0, **ids[0]), part('"ls"}', index=0, **ids[1])))
     assert commands(message) == ["ls"] and message.calls[0].id
 
 
@@ -105,18 +99,14 @@ THINKING = {
 
 @given(st.sampled_from(list(THINKING)), st.integers(1, 12))
 def test_think_tags_are_taken_out_however_they_are_split(shared_model, text, size):
-    message = ask(
-        shared_model, stream(*({"content": text[at : at + size]} for at in range(0, len(text), size)))
-    )
+    message = ask(shared_model, stream(*({"content": text[at : at + size]} for at in range(0, len(text), size))))
     assert message.text == THINKING[text] and ("hidden" in message.thinking) == ("hidden" in text)
 
 
 @given(st.text(), st.integers(1, 9))
 def test_any_arguments_arrive_unchanged(shared_model, command, size):
     text = json.dumps({"command": command}, ensure_ascii=False)
-    parts = [
-        part(text[at : at + size], None if at else "run_shell", index=0) for at in range(0, len(text), size)
-    ]
+    parts = [part(text[at : at + size], None if at else "run_shell", index=0) for at in range(0, len(text), size)]
     assert commands(ask(shared_model, stream(*parts, finish="tool_calls"))) == [command]
 
 

@@ -40,9 +40,7 @@ def test_prose_needs_no_check(fq, model):
 
 
 def test_a_loop_is_warned_at_three_and_stopped_at_five(fq, model):
-    model.respond_with(
-        lambda body: say("Stuck.") if body.get("tool_choice") == "none" else call("list_files")
-    )
+    model.respond_with(lambda body: say("Stuck.") if body.get("tool_choice") == "none" else call("list_files"))
     assert "Stopped a loop" in fq.run("ask", "go").stderr
     assert ["exact call" in result for result in fq.results()] == [False, False, True, True, True]
 
@@ -57,19 +55,13 @@ def test_sub_agents_run_four_at_once_with_their_own_transcripts(fq, model):
     model.script(calls(*(("delegate", {"mode": "explore", "task": f"task-{n}"}) for n in range(6))))
     model.respond_with(
         lambda body: (
-            say("All in.")
-            if task_of(body) == "parent-words"
-            else say(f"found {task_of(body)}", chunks=2, hold=hold)
+            say("All in.") if task_of(body) == "parent-words" else say(f"found {task_of(body)}", chunks=2, hold=hold)
         )
     )
     run_id = fq.detach("--mode", "code", "parent-words", FQ_SMALL_MODEL="openai:small", FQ_THREADS=5)
     wait_until(lambda: len(model.requests) == 5)
     assert fq.json("status")["workers"][0]["running"] == 4
-    assert (
-        model.requests[-1]["model"] == "small"
-        and "parent-words" not in fq.sent()
-        and "delegate" not in fq.sent()
-    )
+    assert model.requests[-1]["model"] == "small" and "parent-words" not in fq.sent() and "delegate" not in fq.sent()
     hold.set()
     assert fq.run("attach", run_id).stdout == "All in.\n"
     assert [f"found task-{n}" in result for n, result in enumerate(fq.results())] == [True] * 6
@@ -105,9 +97,7 @@ def test_a_mode_that_cannot_write_cannot_delegate_to_one_that_can(fq, model):
 
 
 def test_passing_faults_are_retried_with_no_doubled_text(fq, model):
-    model.script(
-        fail(429, headers={"Retry-After": 0}), say("the answer", chunks=2, drop=True), say("the answer")
-    )
+    model.script(fail(429, headers={"Retry-After": 0}), say("the answer", chunks=2, drop=True), say("the answer"))
     assert fq.run("ask", "go").stdout == "the answer\n"
 
 
@@ -136,6 +126,4 @@ def test_reasoning_and_signatures_come_back_after_a_restart(fq, model):
     fq.kill_service()
     fq.run("approve", fq.last_run()["approval"]["id"], FQ_VERIFY="false")
     echoed = model.requests[1]["messages"][2]
-    assert (
-        echoed["reasoning_content"] == "my reasons" and echoed["tool_calls"][0]["extra_content"] == signature
-    )
+    assert echoed["reasoning_content"] == "my reasons" and echoed["tool_calls"][0]["extra_content"] == signature

@@ -44,9 +44,7 @@ def analyst(window=None):
         "window": json.dumps({"findings": CLAIMS, "summary": "so far so good"}),
         "summary": "Sales rose 9999%.",
     }
-    return lambda body: (
-        (window and stage_of(body) == "window" and window(body)) or say(replies[stage_of(body)])
-    )
+    return lambda body: (window and stage_of(body) == "window" and window(body)) or say(replies[stage_of(body)])
 
 
 def windows_sent(model):
@@ -59,9 +57,7 @@ def examples(fq):
 
 
 def test_with_no_model_set_up_the_report_has_every_one_off_event(fq, model):
-    done = fq.run(
-        "analyze", "shop.log", "--wait", FQ_DEFAULT_MODEL=None, OPENAI_API_KEY=None, OPENAI_BASE_URL=None
-    )
+    done = fq.run("analyze", "shop.log", "--wait", FQ_DEFAULT_MODEL=None, OPENAI_API_KEY=None, OPENAI_BASE_URL=None)
     assert "No model is set up" in done.stderr and not model.requests
     for event in (
         "checksum mismatch",
@@ -95,9 +91,7 @@ def test_an_unreadable_window_is_retried_and_then_reported_as_not_covered(fq, mo
 
 def test_a_costly_job_asks_first_and_a_no_leaves_the_measured_report(fq, model):
     model.respond_with(analyst())
-    said = fq.run(
-        "analyze", "sales.csv", "--wait", code=3, FQ_ANALYSIS_TOKEN_BUDGET=10, FQ_INPUT_PRICE=5
-    ).stderr
+    said = fq.run("analyze", "sales.csv", "--wait", code=3, FQ_ANALYSIS_TOKEN_BUDGET=10, FQ_INPUT_PRICE=5).stderr
     assert "calls" in said and "$" in said and not windows_sent(model)
     report = fq.run("deny", fq.last_run()["approval"]["id"]).stdout
     assert "declined" in report and "9,500" in report and not windows_sent(model)
@@ -148,9 +142,7 @@ def test_hostile_cells_stay_text_in_the_html_report(fq):
     tags, parser = set(), HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.update([tag, *dict(attributes)])
     parser.feed(page := fq.run("report", fq.last_run()["id"], "--format", "html").stdout)
-    assert (
-        "&lt;script&gt;" in page and "svg" in tags and not tags & {"script", "img", "onerror", "src", "link"}
-    )
+    assert "&lt;script&gt;" in page and "svg" in tags and not tags & {"script", "img", "onerror", "src", "link"}
 
 
 def test_a_missing_or_unreadable_file_is_named(fq):
@@ -191,12 +183,7 @@ def test_the_data_mode_keeps_tables_for_the_session_and_confines_sql(fq, model):
     )
     fq.run("ask", "--mode", "data", "again")
     counted, described, leads, _, gone = fq.results()[-5:]
-    assert (
-        '["1500"]' in counted
-        and "in euros" in described
-        and "9,500" in leads
-        and "No table is loaded" in gone
-    )
+    assert '["1500"]' in counted and "in euros" in described and "9,500" in leads and "No table is loaded" in gone
     assert not (fq.work / "copy.csv").exists()
 
 
@@ -216,6 +203,4 @@ def test_a_setting_keeps_rows_from_the_model_in_the_mode_and_in_its_analysis(fq,
     model.script(call("analysis_status"), call("analysis_report", run=analysis))
     fq.run("ask", "--mode", "data", "and?")
     assert f"{analysis} done" in fq.results()[-2] and "high" in fq.results()[-1]
-    assert not [
-        cell for cell in ("Kettle", "Rug", "South", "mallory", "48750") if cell in json.dumps(model.requests)
-    ]
+    assert not [cell for cell in ("Kettle", "Rug", "South", "mallory", "48750") if cell in json.dumps(model.requests)]

@@ -75,9 +75,7 @@ def test_the_strictest_part_and_rule_win(place):
     assert verdict(place, shell("npm test; npm publish"), allow=allow) == "ask"
     assert verdict(place, shell("npm test"), allow=allow, ask=["run_shell(npm)"]) == "ask"
     assert (
-        verdict(
-            place, shell("ls; sh -c 'git push'"), "auto", allow=["run_shell"], deny=["run_shell(git push)"]
-        )
+        verdict(place, shell("ls; sh -c 'git push'"), "auto", allow=["run_shell"], deny=["run_shell(git push)"])
         == "deny"
     )
 
@@ -99,17 +97,13 @@ def test_focused_passes_only_what_is_contained(place):
     assert verdict(place, shell("git push --force"), "focused") == "ask"
     home = Place(place.home, place.home, place.home)
     assert (
-        verdict(home, write("a"), "focused")
-        == verdict(home, Action("read_file", "none", reads=(".bashrc",)))
-        == "ask"
+        verdict(home, write("a"), "focused") == verdict(home, Action("read_file", "none", reads=(".bashrc",))) == "ask"
     )
 
 
 @given(st.text(alphabet="ls f|&;<>()$`'\"\\{}*\n#=é\0", max_size=30))
 def test_a_write_after_anything_never_passes_as_read_only(place, text):
-    assert verdict(place, shell(f"{text}\ntouch x\n"), "never") == "deny" or any(
-        mark in text for mark in "\\'\"<"
-    )
+    assert verdict(place, shell(f"{text}\ntouch x\n"), "never") == "deny" or any(mark in text for mark in "\\'\"<")
 
 
 def test_what_is_judged_read_only_changes_nothing_when_bash_runs_it(tmp_path):

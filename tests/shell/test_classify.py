@@ -35,11 +35,7 @@ PIECES = [
 
 
 @settings(max_examples=10)
-@given(
-    st.lists(
-        st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map(" ".join), min_size=50, max_size=100
-    )
-)
+@given(st.lists(st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map(" ".join), min_size=50, max_size=100))
 def test_any_line_gets_a_path_and_nothing_in_it_runs(tmp_path_factory, lines):
     folder = tmp_path_factory.mktemp("lines")
     verdicts = classify(lines, folder, ["rm"])

@@ -60,16 +60,12 @@ def test_requests_arrive_as_typed_and_commands_keep_their_expansions(fq, model):
 
 def test_the_shells_own_lines_stay_its_own(fq, model):
     fq.write("build.sh", "#!/bin/sh\necho built-$1\n", 0o755)
-    with zsh(
-        fq, EVAL, "alias please='echo aliased'", "explain() { echo function $1 }", f"path+=({fq.work})"
-    ) as shell:
+    with zsh(fq, EVAL, "alias please='echo aliased'", "explain() { echo function $1 }", f"path+=({fq.work})") as shell:
         for line in ("./build.sh all", "mkdir my new dir", "please do this for me", "explain this to me"):
             shell.run(line)
         fq.write("describe", "#!/bin/sh\necho installed\n", 0o755)
         shell.run("describe the thing")
-        assert all(
-            text in shell.text for text in ("built-all", "aliased do this", "function this", "installed")
-        )
+        assert all(text in shell.text for text in ("built-all", "aliased do this", "function this", "installed"))
         shell.enter("exit")
         shell.wait_for_exit()
     assert not model.requests and (fq.work / "new").is_dir()

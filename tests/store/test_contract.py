@@ -20,9 +20,7 @@ from fq.store.tables import EVENTS, LINES, RUNS, UNFINISHED, WORK
 
 def test_keys_sort_and_bounds_exclude(store):
     keys = ["a", "a.1", "a/", "b", "é", "日"]
-    assert store.commit(
-        Batch(writes={("x", key): key.encode() + b"\0" for key in reversed(keys)} | {("y", "a"): b"1"})
-    )
+    assert store.commit(Batch(writes={("x", key): key.encode() + b"\0" for key in reversed(keys)} | {("y", "a"): b"1"}))
     assert [key for key, _ in store.scan("x")] == keys and store.count("x") == 6
     assert store.scan("x", after="a", before="b", reverse=True, limit=1) == [("a/", b"a/\0")]
     store.commit(Batch(drops={"x"}, writes={("x", "new"): b"2", ("y", "a"): None}))
@@ -37,17 +35,13 @@ def test_a_failed_guard_applies_nothing(store):
 
 
 def submitted(records, run_id="r", **fields):
-    records.transact(
-        lambda tx: lifecycle.submit(tx, Run(run_id, "agent", "code", "q", **fields), Request("/", "/"))
-    )
+    records.transact(lambda tx: lifecycle.submit(tx, Run(run_id, "agent", "code", "q", **fields), Request("/", "/")))
 
 
 def test_of_many_claims_one_wins_and_a_lost_lease_cannot_write(records):
     submitted(records)
     with ThreadPoolExecutor(8) as pool:
-        claims = list(
-            pool.map(lambda n: records.transact(lambda tx: lifecycle.claim(tx, "r", f"lease{n}")), range(8))
-        )
+        claims = list(pool.map(lambda n: records.transact(lambda tx: lifecycle.claim(tx, "r", f"lease{n}")), range(8)))
     [run] = filter(None, claims)
     held = HeldRun(records, run, Stop())
     records.transact(lambda tx: lifecycle.release(tx, "r", run.lease, died=True))
@@ -73,9 +67,7 @@ def test_a_write_whose_reply_was_lost_is_not_made_twice(records, monkeypatch):
 
 def test_the_format_is_versioned(store, monkeypatch):
     migrations.migrate(store)
-    monkeypatch.setattr(
-        migrations, "MIGRATIONS", [lambda store, batch: batch.writes.update({("x", "moved"): b"1"})]
-    )
+    monkeypatch.setattr(migrations, "MIGRATIONS", [lambda store, batch: batch.writes.update({("x", "moved"): b"1"})])
     migrations.migrate(store)
     assert store.get("x", "moved") == b"1"
     monkeypatch.undo()
@@ -103,9 +95,7 @@ def random_move(tx, chance, run_id, step):
     elif move == "resume" and run.status == "failed":
         lifecycle.requeue(tx, run)
     elif move == "end" and chance.random() < 0.3:
-        lifecycle.finish(
-            tx, run, chance.choice(["done", "failed", "cancelled"]) if run.lease else "cancelled"
-        )
+        lifecycle.finish(tx, run, chance.choice(["done", "failed", "cancelled"]) if run.lease else "cancelled")
     elif move == "ask" and run.lease:
         approvals.ask(tx, run, Approval(f"{run_id}-{step}", "run_shell", {}, "low", ""))
         lifecycle.park(tx, run, Wait(approval=f"{run_id}-{step}"))
@@ -134,10 +124,6 @@ def test_any_order_of_moves_keeps_the_runs_and_their_indexes_in_step(records):
             bool(run.lease) == (run.status == "running") and bool(run.approvals) == (run.status == "waiting")
             for run in runs
         )
-        assert {run.id for run in runs if run.status == "queued" and not run.behind} <= dict(
-            WORK.items(store)
-        ).keys()
+        assert {run.id for run in runs if run.status == "queued" and not run.behind} <= dict(WORK.items(store)).keys()
     assert len(final) > 10
-    assert all(
-        [e["seq"] for e in EVENTS.of(run.id).values(store)] == list(range(1, run.events + 1)) for run in runs
-    )
+    assert all([e["seq"] for e in EVENTS.of(run.id).values(store)] == list(range(1, run.events + 1)) for run in runs)

@@ -34,7 +34,5 @@ if __name__ == "__main__":
     if sys.argv[1] == "http":
         server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[2]))
     for number in range(int(sys.argv[2]) if sys.argv[2:] else 0):
-        server.tool(name=f"extra_{number}", description=f"Does the extra thing number {number}.")(
-            lambda: "extra"
-        )
+        server.tool(name=f"extra_{number}", description=f"Does the extra thing number {number}.")(lambda: "extra")
     server.run()

@@ -41,9 +41,7 @@ class User:
 
     def run(self, *args, input=None, code=0, cwd=None, **env):
         """Run a command to its end, and check its exit code. Further keywords are variables."""
-        client = self.start(
-            *args, stdin=subprocess.DEVNULL if input is None else subprocess.PIPE, cwd=cwd, **env
-        )
+        client = self.start(*args, stdin=subprocess.DEVNULL if input is None else subprocess.PIPE, cwd=cwd, **env)
         if isinstance(input, bytes):
             input = input.decode(errors="surrogateescape")
         out, err = client.communicate(input, timeout=90)
@@ -77,9 +75,7 @@ class User:
         return json.loads(self.run(*args, "--json", **options).stdout)
 
     def events(self, run_id):
-        return [
-            json.loads(line) for line in self.run("attach", run_id, "--json", code=None).stdout.splitlines()
-        ]
+        return [json.loads(line) for line in self.run("attach", run_id, "--json", code=None).stdout.splitlines()]
 
     def last_run(self):
         return self.json("runs")[0]
@@ -91,9 +87,7 @@ class User:
 
     def results(self):
         """The tool results in the last request to the model."""
-        return [
-            message["content"] for message in self.model.requests[-1]["messages"] if message["role"] == "tool"
-        ]
+        return [message["content"] for message in self.model.requests[-1]["messages"] if message["role"] == "tool"]
 
     def sent(self, index=-1):
         return json.dumps(self.model.requests[index], ensure_ascii=False)

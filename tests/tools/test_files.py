@@ -33,9 +33,7 @@ def test_an_edit_keeps_every_other_byte_and_the_mode(fq, tools):
 def test_spaces_match_tabs_and_a_miss_shows_the_nearest_text(fq, tools):
     file = fq.write("a.go", "func a() {\n\tif x {\n\t\treturn 1\n\t}\n}\n")
     _, missed = tools(
-        call(
-            "patch_file", path="a.go", old="    if x {\n        return 1", new="    if y {\n        return 2"
-        ),
+        call("patch_file", path="a.go", old="    if x {\n        return 1", new="    if y {\n        return 2"),
         call("patch_file", path="a.go", old="func a", new="func b", more=[{"old": "return 22", "new": ""}]),
     )
     assert file.read_text() == "func a() {\n\tif y {\n\t\treturn 2\n\t}\n}\n"
@@ -63,9 +61,7 @@ def test_a_file_changed_since_it_was_read_is_not_overwritten(fq, model, tools):
 
 def test_a_large_file_is_read_in_windows(fq, tools):
     fq.write("big", "".join(f"row {number}\n" for number in range(1, 200_001)))
-    first, later = tools(
-        call("read_file", path="big"), call("read_file", path="big", offset=150_000, limit=2)
-    )
+    first, later = tools(call("read_file", path="big"), call("read_file", path="big", offset=150_000, limit=2))
     assert "row 1\n" in first and "offset" in first and len(first) < 50_000
     assert "row 150001" in later and "row 150002" not in later
 

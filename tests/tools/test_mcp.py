@@ -15,7 +15,8 @@ SUPPORT = Path(__file__).parents[1] / "support"
 
 
 def stdio(name, script, *args, extra=""):
-    return f'[[mcp_servers]]\nname = "{name}"\ncommand = "{sys.executable}"\nargs = {[str(SUPPORT / script), *args]}\n{extra}\n'
+    argv = [str(SUPPORT / script), *args]
+    return f'[[mcp_servers]]\nname = "{name}"\ncommand = "{sys.executable}"\nargs = {argv}\n{extra}\n'
 
 
 def pid_in(result):
@@ -50,7 +51,8 @@ def test_a_server_is_deferred_asks_stays_warm_and_is_restarted(fq, model):
 
 def test_over_http_a_hint_counts_only_if_the_user_says_so(fq, model):
     port = free_port()
-    config = f'[[mcp_servers]]\nname = "h"\ntransport = "http"\nurl = "http://127.0.0.1:{port}/mcp"\nheaders = {{ X-Given = "$MINE" }}\n'
+    config = f'[[mcp_servers]]\nname = "h"\ntransport = "http"\nurl = "http://127.0.0.1:{port}/mcp"\n'
+    config += 'headers = { X-Given = "$MINE" }\n'
 
     def listens():
         with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
@@ -65,9 +67,7 @@ def test_over_http_a_hint_counts_only_if_the_user_says_so(fq, model):
             model.script(call("h__whoami"))
             fq.code(approval="ask", code=3, MINE="mine")
             fq.configure(config + "trust_read_only_hint = true")
-            model.script(
-                calls(("h__whoami", {}), ("h__notes_append", {"path": "ledger", "text": "x"})), say("ok")
-            )
+            model.script(calls(("h__whoami", {}), ("h__notes_append", {"path": "ledger", "text": "x"})), say("ok"))
             fq.run("ask", "--mode", "reader", "go", MINE="mine")
         finally:
             server.kill()
@@ -86,8 +86,11 @@ def test_a_worker_killed_during_a_write_does_not_repeat_it(fq, model):
 
 
 def test_awkward_and_broken_servers_are_named_and_the_run_goes_on(fq, model):
-    broken = '[[mcp_servers]]\nname = "gone"\ncommand = "no-such-program"\n[[mcp_servers]]\nname = "typo"\ncomand = "x"\n'
-    mute = '[[mcp_servers]]\nname = "mute"\ncommand = "sh"\nargs = ["-c", "touch started; exec sleep 20"]\nstart_timeout = 0.3\n'
+    broken = (
+        '[[mcp_servers]]\nname = "gone"\ncommand = "no-such-program"\n[[mcp_servers]]\nname = "typo"\ncomand = "x"\n'
+    )
+    mute = '[[mcp_servers]]\nname = "mute"\ncommand = "sh"\nargs = ["-c", "touch started; exec sleep 20"]\n'
+    mute += "start_timeout = 0.3\n"
     fq.configure(stdio("w", "awkward_mcp_server.py") + broken + mute)
     model.script(say("Unused."))
     assert "typo" in fq.code().stderr and not (fq.work / "started").exists()

@@ -4,7 +4,10 @@ from pathlib import Path
 from tests.support.model_server import call, calls, say
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-ECHO = '#!/bin/sh\n# @tool: {}\n# @description: Echo.\n# @param: text string "Any"\n{}\necho "argv=$# key=$OPENAI_API_KEY."; cat\n'
+ECHO = (
+    '#!/bin/sh\n# @tool: {}\n# @description: Echo.\n# @param: text string "Any"\n{}\n'
+    'echo "argv=$# key=$OPENAI_API_KEY."; cat\n'
+)
 
 
 def test_arguments_are_checked_and_arrive_on_stdin_and_only_reads_pass_unasked(fq, model):

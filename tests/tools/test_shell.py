@@ -23,9 +23,7 @@ def test_a_child_that_keeps_the_output_open_does_not_hold_the_call(fq, shell):
 
 
 def test_a_timeout_ends_grandchildren(fq, shell):
-    assert (
-        "timed out" in shell("sh -c 'trap \"\" TERM; sleep 100 & echo $! > pid; wait' & wait", timeout=0.5)[0]
-    )
+    assert "timed out" in shell("sh -c 'trap \"\" TERM; sleep 100 & echo $! > pid; wait' & wait", timeout=0.5)[0]
     wait_until(lambda: not is_alive(int(text_in(fq.work / "pid"))))
 
 
@@ -92,8 +90,7 @@ def test_the_sandbox_holds_what_focused_lets_pass(fq, shell, tmp_path):
         fq.write(
             "try.py",
             "".join(
-                f"try:\n    {code}; print('could', '{name}')\nexcept OSError: pass\n"
-                for name, code in attempts.items()
+                f"try:\n    {code}; print('could', '{name}')\nexcept OSError: pass\n" for name, code in attempts.items()
             ),
         )
         [confined] = shell("python try.py", approval="focused")

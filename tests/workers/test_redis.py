@@ -24,9 +24,7 @@ def test_a_password_and_tls_work_and_the_password_is_never_shown(fq, model, tmp_
         check=True,
         capture_output=True,
     )
-    tls = (
-        f"--tls-port {port} --tls-cert-file {certificate} --tls-key-file {key} --tls-auth-clients no".split()
-    )
+    tls = f"--tls-port {port} --tls-cert-file {certificate} --tls-key-file {key} --tls-auth-clients no".split()
     model.script(say("ok"))
     with RedisServer(tmp_path / "redis", *DURABLE, "--requirepass", "s3cret/word", *tls) as redis:
         url = f"rediss://:s3cret%2Fword@127.0.0.1:{port}/0"

@@ -15,8 +15,7 @@ def test_ten_racing_clients_start_one_service_under_a_long_path(fq, model):
     model.respond_with(lambda body: say("ok"))
     assert fq.json("status") == {"pid": None}
     clients = [
-        fq.start("ask", f"hi {number}", LANGSMITH_TRACING="true", LANGSMITH_ENDPOINT=model.url)
-        for number in range(10)
+        fq.start("ask", f"hi {number}", LANGSMITH_TRACING="true", LANGSMITH_ENDPOINT=model.url) for number in range(10)
     ]
     assert [client.communicate() for client in clients] == [("ok\n", "")] * 10
     status = fq.json("status")
@@ -51,9 +50,7 @@ def test_an_old_service_drains_while_the_new_one_takes_over(fq, model):
     wait_until(lambda: model.requests)
     with socket.socket(socket.AF_UNIX) as link:
         wire.at_socket(f"{wire.service_path(fq.env)}.sock", link.connect)
-        link.sendall(
-            json.dumps({"op": "runs.newest", "build": wire.build() + 1, "params": {}}).encode() + b"\n"
-        )
+        link.sendall(json.dumps({"op": "runs.newest", "build": wire.build() + 1, "params": {}}).encode() + b"\n")
         assert json.loads(link.makefile().readline())["passing"]
     assert fq.run("ask", "again").stdout == "from the new\n"
     assert fq.json("status")["pid"] != old

@@ -57,6 +57,4 @@ def test_edits_to_different_lines_merge(first, second, ours, theirs):
     def edited(edits):
         return "".join(line for number, old in enumerate(lines) for line in edits.get(number, [old]))
 
-    assert merge(edited({}), edited({first: ours}), edited({second: theirs})) == edited(
-        {first: ours, second: theirs}
-    )
+    assert merge(edited({}), edited({first: ours}), edited({second: theirs})) == edited({first: ours, second: theirs})

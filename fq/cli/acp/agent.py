@@ -63,13 +63,9 @@ class Agent:
         about = {"agentCapabilities": capabilities, "agentInfo": {"name": "fq", "version": __version__}}
         return schema.InitializeResponse.model_validate({"protocolVersion": acp.PROTOCOL_VERSION, **about})
 
-    async def new_session(
-        self, cwd: str, mcp_servers: list[Any] | None = None, **_: Any
-    ) -> schema.NewSessionResponse:
+    async def new_session(self, cwd: str, mcp_servers: list[Any] | None = None, **_: Any) -> schema.NewSessionResponse:
         session_id = new_id()
-        return schema.NewSessionResponse(
-            session_id=session_id, modes=self._open(session_id, cwd, mcp_servers)
-        )
+        return schema.NewSessionResponse(session_id=session_id, modes=self._open(session_id, cwd, mcp_servers))
 
     async def load_session(
         self, cwd: str, session_id: str, mcp_servers: list[Any] | None = None, **_: Any
@@ -82,9 +78,7 @@ class Agent:
         await send_updates(self._editor, session_id, replay(stored["messages"], cwd))
         return schema.LoadSessionResponse(modes=modes)
 
-    async def set_session_mode(
-        self, session_id: str, mode_id: str, **_: Any
-    ) -> schema.SetSessionModeResponse:
+    async def set_session_mode(self, session_id: str, mode_id: str, **_: Any) -> schema.SetSessionModeResponse:
         with _explained():
             session = self._session(session_id)
             call("ask.check", caller={**session.caller(), "flags": {"default_mode": mode_id}})
@@ -114,11 +108,7 @@ class Agent:
     def _open(self, session_id: str, cwd: str, servers: list[Any] | None) -> schema.SessionModeState:
         session = _Session(
             cwd,
-            [
-                _server(server)
-                for server in servers or []
-                if getattr(server, "type", "http") in ("http", "stdio")
-            ],
+            [_server(server) for server in servers or [] if getattr(server, "type", "http") in ("http", "stdio")],
         )
         with _explained():
             found = call("settings.modes", caller=session.caller())
@@ -139,18 +129,11 @@ class Agent:
     def _submit(self, session_id: str, session: _Session, blocks: list[Any]) -> Turn:
         text = " ".join(filter(None, map(_words_of, blocks)))
         asked, session.asked = session.asked, None
-        if (
-            asked
-            and not call("runs.answer", approval_id=asked.question, approved=bool(text), text=text)[
-                "unchanged"
-            ]
-        ):
+        if asked and not call("runs.answer", approval_id=asked.question, approved=bool(text), text=text)["unchanged"]:
             asked.question = ""
             return asked
         embedded = [
-            f"{b.resource.uri}:\n{b.resource.text}"
-            for b in blocks
-            if hasattr(getattr(b, "resource", None), "text")
+            f"{b.resource.uri}:\n{b.resource.text}" for b in blocks if hasattr(getattr(b, "resource", None), "text")
         ]
         run_id = new_id()
         with tempfile.TemporaryDirectory(prefix="fq-") as folder:

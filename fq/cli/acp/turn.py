@@ -104,8 +104,7 @@ class Turn:
                 session_id=self._session_id,
                 tool_call=schema.ToolCallUpdate.model_validate(shown),
                 options=[
-                    schema.PermissionOption.model_validate({"optionId": i, "name": n, "kind": k})
-                    for i, n, k in options
+                    schema.PermissionOption.model_validate({"optionId": i, "name": n, "kind": k}) for i, n, k in options
                 ],
             )
             if answer := _ANSWERS.get(getattr(reply.outcome, "option_id", "")):

@@ -24,9 +24,7 @@ def chunk(speaker: str, text: str) -> Json:
 
 def about(call_id: str, tool: str, args: Json, cwd: str, diff: str = "") -> Json:
     title = (
-        args["command"]
-        if tool == "run_shell" and "command" in args
-        else f"{tool} {one_line(about_call(args), 200)}"
+        args["command"] if tool == "run_shell" and "command" in args else f"{tool} {one_line(about_call(args), 200)}"
     )
     described: Json = {
         "toolCallId": call_id,
@@ -75,13 +73,10 @@ class Translator:
         edit = about(call_id, event["tool"], self._calls.get(call_id, {}), self._cwd, event.get("diff", ""))
         content = edit.get("content") or [{"type": "content", "content": {"type": "text", "text": text}}]
         status = "failed" if event["failed"] else "completed"
-        updates = [
-            {"sessionUpdate": "tool_call_update", "toolCallId": call_id, "status": status, "content": content}
-        ]
+        updates = [{"sessionUpdate": "tool_call_update", "toolCallId": call_id, "status": status, "content": content}]
         if "todos" in event:
             entries = [
-                {"content": t["text"], "priority": "medium", "status": _STATUSES[t["status"]]}
-                for t in event["todos"]
+                {"content": t["text"], "priority": "medium", "status": _STATUSES[t["status"]]} for t in event["todos"]
             ]
             updates.append({"sessionUpdate": "plan", "entries": entries})
         return updates
@@ -114,8 +109,7 @@ def _diff(path: str, unified: str) -> Json:
     """ACP wants the old and the new text, which here are the changed stretches with their context."""
     lines = re.sub(r"(?m)\n^\\ No newline.*$", "\0", unified).split("\n")[2:]
     old, new = (
-        "".join(f"{line[1:]}\n" for line in lines if line[:1] in (" ", sign)).replace("\0\n", "")
-        for sign in "-+"
+        "".join(f"{line[1:]}\n" for line in lines if line[:1] in (" ", sign)).replace("\0\n", "") for sign in "-+"
     )
     return {
         "type": "diff",

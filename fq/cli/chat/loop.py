@@ -89,11 +89,7 @@ def _keys() -> KeyBindings:
         if buffer.document.text_before_cursor.endswith("\\"):
             buffer.delete_before_cursor()
             buffer.insert_text("\n")
-        elif (
-            buffer.complete_state
-            and buffer.complete_state.current_completion
-            and not buffer.text.startswith("/")
-        ):
+        elif buffer.complete_state and buffer.complete_state.current_completion and not buffer.text.startswith("/"):
             buffer.complete_state = None
         else:
             buffer.validate_and_handle()
@@ -119,9 +115,7 @@ class _History(FileHistory):
         os.makedirs(folder, mode=0o700, exist_ok=True)
 
     def load_history_strings(self) -> list[str]:
-        files = sorted(os.scandir(self._folder), key=lambda entry: -entry.stat().st_mtime)[
-            : self.RECENT_SESSIONS
-        ]
+        files = sorted(os.scandir(self._folder), key=lambda entry: -entry.stat().st_mtime)[: self.RECENT_SESSIONS]
         return [line for file in files for line in FileHistory(file.path).load_history_strings()]
 
     def store_string(self, string: str) -> None:

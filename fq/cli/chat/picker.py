@@ -24,9 +24,7 @@ class Picker:
 
     def pick(self) -> str:
         """Empty if the user backs out."""
-        search = BufferControl(
-            Buffer(on_text_changed=self._filter), [BeforeInput(f"{self._title}: ", "class:accent")]
-        )
+        search = BufferControl(Buffer(on_text_changed=self._filter), [BeforeInput(f"{self._title}: ", "class:accent")])
         rows = Window(FormattedTextControl(lambda: ANSI(self._rows())), dont_extend_height=True)
         application: Application[str] = Application(
             Layout(HSplit([Window(search, height=1), rows])),
@@ -39,9 +37,7 @@ class Picker:
 
     def _filter(self, search: Buffer) -> None:
         words = search.text.lower().split()
-        found = [
-            choice for choice in self._choices if all(word in " ".join(choice).lower() for word in words)
-        ]
+        found = [choice for choice in self._choices if all(word in " ".join(choice).lower() for word in words)]
         self._matches, self._at = (
             sorted(found, key=lambda choice: not choice[0].lower().startswith(tuple(words))),
             0,

@@ -58,9 +58,7 @@ def run(chat: ChatState, line: str) -> None:
 def send(chat: ChatState, prompt: str, **flags: str) -> None:
     follower = Follower(new_id(), TerminalView(debug=chat.debug), steers=True)
     try:
-        follower.follow(
-            "ask.submit", caller=caller(**{**chat.flags, **flags}), prompt=prompt, session=chat.session
-        )
+        follower.follow("ask.submit", caller=caller(**{**chat.flags, **flags}), prompt=prompt, session=chat.session)
     finally:
         chat.draft = follower.unsent.strip()
 
@@ -110,9 +108,7 @@ def debug(chat: ChatState) -> None:
 @commands.command("help")
 def show_help() -> None:
     """List the commands."""
-    say_table(
-        [(f"/{name}", command.get_short_help_str(200)) for name, command in sorted(commands.commands.items())]
-    )
+    say_table([(f"/{name}", command.get_short_help_str(200)) for name, command in sorted(commands.commands.items())])
     say(_KEYS)
 
 

@@ -16,15 +16,11 @@ from fq.core.wire import new_id
 def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
     policies = click.Choice(["ask", "focused", "auto", "never"])
     for option in (
-        click.option(
-            "--continue", "last_session", is_flag=True, help="Go on with this project's last session."
-        ),
+        click.option("--continue", "last_session", is_flag=True, help="Go on with this project's last session."),
         click.option("--session", metavar="ID", help="Go on with this session, or start it."),
         click.option("--approval", "approval_policy", type=policies, help="Which changes ask first."),
         click.option("--model", "default_model", metavar="PROVIDER:NAME", help="The model."),
-        click.option(
-            "--mode", "default_mode", metavar="MODE", help="auto, code, debug, reader, plan, write, data."
-        ),
+        click.option("--mode", "default_mode", metavar="MODE", help="auto, code, debug, reader, plan, write, data."),
     ):
         command = option(command)
     return command
@@ -40,12 +36,7 @@ class Words(click.Command):
         rest = super().parse_args(ctx, args)
         words = ctx.params.get("words") or ()
         for place, word in enumerate(words):
-            if (
-                word.startswith("-")
-                and word in before_separator
-                and " " not in word
-                and not ctx.resilient_parsing
-            ):
+            if word.startswith("-") and word in before_separator and " " not in word and not ctx.resilient_parsing:
                 from difflib import get_close_matches
 
                 names = [name for option in self.params for name in option.opts]
@@ -58,9 +49,7 @@ class Words(click.Command):
 
 @click.command(cls=Words, context_settings={"help_option_names": ["--help"]})
 @run_options
-@click.option(
-    "--image", "images", multiple=True, metavar="FILE", help="Attach an image; `clipboard` pastes one."
-)
+@click.option("--image", "images", multiple=True, metavar="FILE", help="Attach an image; `clipboard` pastes one.")
 @click.option("--detach", is_flag=True, help="Print the run's id and return.")
 @click.option("--json", "as_json", is_flag=True, help="Print events, one a line.")
 @click.argument("words", nargs=-1)

@@ -65,9 +65,7 @@ def search(words: tuple[str, ...], as_json: bool) -> None:
 
 @memory.command()
 @click.argument("ids", metavar="ID...", nargs=-1, type=int)
-@click.option(
-    "--all", "everything", is_flag=True, help="This project's facts and past turns, and the global facts."
-)
+@click.option("--all", "everything", is_flag=True, help="This project's facts and past turns, and the global facts.")
 @confirmed
 def delete(ids: tuple[int, ...], everything: bool, yes: bool) -> None:
     """Forget facts or past turns."""

@@ -23,14 +23,10 @@ def follow(run_id: str, as_json: bool, after: int = 0, cancels: bool = True) -> 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 @click.option("--status", type=_STATUSES, default=None, help="Only the runs in this state.")
-@click.option(
-    "--all", "everything", is_flag=True, help=f"Not only the last {TABLE_RUNS} ({JSON_RUNS} in JSON)."
-)
+@click.option("--all", "everything", is_flag=True, help=f"Not only the last {TABLE_RUNS} ({JSON_RUNS} in JSON).")
 def runs(as_json: bool, status: str | None, everything: bool) -> None:
     """List runs, newest first."""
-    found = call(
-        "runs.newest", limit=0 if everything else JSON_RUNS if as_json else TABLE_RUNS, status=status or ""
-    )
+    found = call("runs.newest", limit=0 if everything else JSON_RUNS if as_json else TABLE_RUNS, status=status or "")
     if as_json:
         say_json(found["runs"])
     elif not found["runs"]:
@@ -76,9 +72,7 @@ def resume(run: str, detach: bool, as_json: bool) -> int:
 
 @click.command()
 @click.argument("approval")
-@click.option(
-    "--always", "scope", flag_value="always", help="Allow calls like it in this project from now on."
-)
+@click.option("--always", "scope", flag_value="always", help="Allow calls like it in this project from now on.")
 @click.option("--all", "scope", flag_value="run", help="Allow the rest of the run too, short of high risk.")
 @click.option("--command", default="", metavar="TEXT", help="Run this command in its place.")
 @click.option("--reply", default="", metavar="TEXT", help="The answer to a question.")
@@ -86,9 +80,7 @@ def resume(run: str, detach: bool, as_json: bool) -> int:
 @_as_json
 def approve(approval: str, scope: str | None, command: str, reply: str, detach: bool, as_json: bool) -> int:
     """Say yes to an approval, then follow its run."""
-    return _answer(
-        approval, detach, as_json, approved=True, scope=scope or "once", command=command, text=reply
-    )
+    return _answer(approval, detach, as_json, approved=True, scope=scope or "once", command=command, text=reply)
 
 
 @click.command()

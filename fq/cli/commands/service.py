@@ -10,9 +10,7 @@ from fq.cli.output import Json, complain, duration, remark, say, say_json, say_t
 
 
 @click.command()
-@click.option(
-    "--queue", "queues", multiple=True, metavar="NAME", help="A queue to serve. Default: this host's."
-)
+@click.option("--queue", "queues", multiple=True, metavar="NAME", help="A queue to serve. Default: this host's.")
 @click.option("--threads", type=click.IntRange(1, 1024), help="Runs at once. Default: the `threads` setting.")
 def worker(queues: tuple[str, ...], threads: int | None) -> None:
     """Execute runs, in the foreground.

@@ -104,9 +104,7 @@ def delete(session_id: str, yes: bool) -> None:
 @session.command()
 @_optional_id
 @click.option("--format", "form", type=click.Choice(["md", "json"]), default="md", show_default=True)
-@click.option(
-    "--artefacts", "folder", type=click.Path(file_okay=False), help="Save its images and files here."
-)
+@click.option("--artefacts", "folder", type=click.Path(file_okay=False), help="Save its images and files here.")
 def export(session_id: str, form: str, folder: str | None) -> None:
     """Print the whole conversation."""
     found = _details(session_id, with_messages=True)
@@ -129,9 +127,7 @@ def as_markdown(found: Json) -> str:
             parts.append("\n".join(f"    {line}" for line in message["text"].split("\n")))
         elif message["text"]:
             parts.append(f"## {'You' if message['role'] == 'user' else 'fq'}\n\n{message['text']}")
-        parts += [
-            f"    ● {made['name']} {' '.join(about_call(made['args']).split())}" for made in message["calls"]
-        ]
+        parts += [f"    ● {made['name']} {' '.join(about_call(made['args']).split())}" for made in message["calls"]]
     names = [f"- {artefact['name']} ({artefact['size']:,} bytes)" for artefact in found["artefacts"]]
     return "\n\n".join([*parts, *(["## Artefacts", "\n".join(names)] if names else [])])
 

@@ -15,14 +15,10 @@ from fq.data import FORMATS
 
 _PLAIN_FLAGS = ("encoding", "delimiter", "header_row", "sheet", "date_order", "decimal_mark")
 _LOAD_FLAGS = [
-    click.option(
-        "--input-format", type=click.Choice(FORMATS), help="The files' format, if it is not recognised."
-    ),
+    click.option("--input-format", type=click.Choice(FORMATS), help="The files' format, if it is not recognised."),
     click.option("--encoding", metavar="NAME", help="The text's encoding, such as cp1252 or shift_jis."),
     click.option("--delimiter", metavar="CHAR", help="What separates fields: one character, or 'tab'."),
-    click.option(
-        "--header-row", type=click.IntRange(0), metavar="LINE", help="The line of column names; 0 for none."
-    ),
+    click.option("--header-row", type=click.IntRange(0), metavar="LINE", help="The line of column names; 0 for none."),
     click.option("--sheet", metavar="NAME", help="Load only this sheet of a workbook."),
     click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read 01/02/03."),
     click.option("--decimal-mark", type=click.Choice([".", ","]), help="How to read 1,234 and 1.234."),
@@ -45,9 +41,7 @@ def load_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.command()
 @click.argument("query")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False))
-@click.option(
-    "--format", "output", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True
-)
+@click.option("--format", "output", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True)
 @load_options
 def sql(query: str, files: tuple[str, ...], output: str, options: dict[str, Any]) -> None:
     """Run SQL on CSV, JSON, Parquet, xlsx or log files.

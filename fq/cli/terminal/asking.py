@@ -25,11 +25,7 @@ class Question:
         keyboard.typed = ""
         keyboard.set_reading(True)
         keyboard.discard_pending()
-        lines = (
-            ["The session's earlier run waits, and your prompt is queued behind it."]
-            if pause["earlier"]
-            else []
-        )
+        lines = ["The session's earlier run waits, and your prompt is queued behind it."] if pause["earlier"] else []
         lines += [*wording.approval_lines(self.approval, theme), *self._key_lines()]
         self._screen.update(["", *(wrapped(line, self._screen.size()[0]) for line in lines)])
         if not self._screen.redraws:
@@ -72,9 +68,7 @@ class Question:
 
     def _key_lines(self) -> list[str]:
         if self._is_question:
-            return [
-                self._theme("dim", "  Type a reply or a number. Enter skips it; Ctrl-D leaves it for later.")
-            ]
+            return [self._theme("dim", "  Type a reply or a number. Enter skips it; Ctrl-D leaves it for later.")]
         lines, width = [""], self._screen.size()[0]
         for key, meaning in self._keys().items():
             item = f"  {self._theme('accent', key)} {self._theme('dim', meaning)}"
@@ -85,9 +79,7 @@ class Question:
 
     def _reply(self, line: str) -> Outcome:
         options = dict(enumerate(self.approval["args"]["options"], 1))
-        return self._answer(
-            approved=bool(line), text=options.get(int(line), line) if line.isdecimal() else line
-        )
+        return self._answer(approved=bool(line), text=options.get(int(line), line) if line.isdecimal() else line)
 
     def _choose(self, line: str) -> Outcome:
         word, _, reason = line.partition(" ")
@@ -108,9 +100,7 @@ class Question:
                 call("runs.cancel", run_id=self.pause["run"])
                 return "answered"
             case _:
-                self._screen.update(
-                    [self._theme("warn", f"Type one of {', '.join(self._keys())}, then Enter.")]
-                )
+                self._screen.update([self._theme("warn", f"Type one of {', '.join(self._keys())}, then Enter.")])
         return ""
 
     def _answer(self, **answer: object) -> Outcome:

@@ -45,11 +45,7 @@ class Blocks:
             long = len(self._lines) > MAX_LINES or sum(map(len, self._lines)) > MAX_CHARS
             if self._lines and line[:1].strip() and not self._lines[-1].strip():
                 self._settle(continued=False)
-            elif (
-                long
-                and not line.lstrip().startswith("|")
-                and (_ITEM.match(line) or len(self._lines) > 2 * MAX_LINES)
-            ):
+            elif long and not line.lstrip().startswith("|") and (_ITEM.match(line) or len(self._lines) > 2 * MAX_LINES):
                 self._settle(continued=True)
             self._fence = line if marks and marks[0] not in line.strip()[len(marks) :] else ""
         self._lines.append(line)

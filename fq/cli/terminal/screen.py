@@ -13,9 +13,7 @@ def cells(text: str) -> int:
     text = _STYLE.sub("", text).expandtabs()
     if text.isascii():
         return len(text)
-    return sum(
-        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text
-    )
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
 
 
 def last_cells(text: str, room: int) -> str:
@@ -61,8 +59,7 @@ class Screen:
             home = "\r" + f"\x1b[{height - 1}A" * (height > 1) if height else ""
             # Erasing after a full line would take its last character.
             lines = [
-                line + "\x1b[K" * bool(cells(line) % columns or not line)
-                for line in (*text.split("\n")[:-1], *live)
+                line + "\x1b[K" * bool(cells(line) % columns or not line) for line in (*text.split("\n")[:-1], *live)
             ]
             text = home + "\n".join(lines) + "\n" * (not live and bool(lines)) + "\x1b[J" * bool(height)
         self._live = live

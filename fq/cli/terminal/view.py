@@ -127,9 +127,7 @@ class TerminalView(View):
             return []
         if self._kind == "thinking":
             wrapped = (
-                part
-                for line in text.strip().split("\n")
-                for part in textwrap.wrap(line, self.width() - 1) or [""]
+                part for line in text.strip().split("\n") for part in textwrap.wrap(line, self.width() - 1) or [""]
             )
             lines = [self.theme("dim", line) for line in wrapped]
         elif _MARKUP.search(text):

@@ -28,9 +28,7 @@ class Clutter:
     def remove(self, blank_lines: Collection[int], short_lines: Collection[int]) -> None:
         """`blank_lines` and `short_lines` (those with too few fields) are what the reader came across."""
         blank = f"coalesce({', '.join(self.cells)}) IS NULL"
-        staged_blank = self.stage.rows(
-            f"SELECT {self.stage.line} FROM {STAGE} WHERE {blank} LIMIT {MAX_BREAKS}"
-        )
+        staged_blank = self.stage.rows(f"SELECT {self.stage.line} FROM {STAGE} WHERE {blank} LIMIT {MAX_BREAKS}")
         breaks = {*blank_lines, *(line for (line,) in staged_blank)}
         if staged_blank:
             self.stage.drop("blank", blank)
@@ -61,15 +59,11 @@ class Clutter:
         for row in self.layout.header:
             if len(row.filled) < 2 or (not row.all_text and "text" not in row.kinds.values()):
                 continue
-            same = " AND ".join(
-                f"c{index} = {literal(cell)}" for index, cell in list(row.filled.items())[:20]
-            )
+            same = " AND ".join(f"c{index} = {literal(cell)}" for index, cell in list(row.filled.items())[:20])
             repeats = self._fetch(f"WHERE {same} LIMIT {MAX_BREAKS}")
             if repeats:
                 self.stage.drop("the header again", same)
-                above = self._fetch(
-                    f"WHERE {self._on({r.line - back for r in repeats for back in (1, 2, 3)})}"
-                )
+                above = self._fetch(f"WHERE {self._on({r.line - back for r in repeats for back in (1, 2, 3)})}")
                 titles = [title.line for title in above if len(title.filled) == 1 and title.all_text]
                 self._drop_lines("a heading, not data", titles)
 
@@ -98,9 +92,7 @@ class Clutter:
     def _agrees(self, row: Row) -> list[bool]:
         """For each of the row's cells in a column of numbers or dates, whether it is one."""
         kinds = self.layout.kinds
-        return [
-            kind == kinds[index] for index, kind in row.kinds.items() if kinds.get(index, "text") != "text"
-        ]
+        return [kind == kinds[index] for index, kind in row.kinds.items() if kinds.get(index, "text") != "text"]
 
     def _footer(self, breaks: Collection[int], short_lines: Collection[int]) -> None:
         tail = self._last_rows(TAIL_ROWS)

@@ -30,9 +30,7 @@ class Column:
     readings: dict[str | None, Reading] = field(default_factory=dict)  # those that fit all rows, by choice
 
 
-def assign_types(
-    stage: Stage, columns: Sequence[Column], options: LoadOptions, usual_mark: str | None
-) -> None:
+def assign_types(stage: Stage, columns: Sequence[Column], options: LoadOptions, usual_mark: str | None) -> None:
     """Turn each column's `sql` into its typed value. `usual_mark` is the decimal mark that the format implies."""
     for column in columns:
         _find_readings(stage, column)
@@ -93,9 +91,7 @@ def _choose(
     if "dmy" in readings and all(re.match(r"\d+\.", text) for text in column.sample):
         return readings["dmy"]
     first, *others = readings.values()
-    differing = others and _values(
-        stage, column, f"{first.sql(column.sql)} <> {others[0].sql(column.sql)}", 1
-    )
+    differing = others and _values(stage, column, f"{first.sql(column.sql)} <> {others[0].sql(column.sql)}", 1)
     if not differing:
         return first
     line, text = differing[0]

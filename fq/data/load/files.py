@@ -34,9 +34,7 @@ def expand(patterns: Sequence[str], cwd: Path) -> list[Path]:
         path = cwd / os.path.expanduser(pattern)
         if path.is_dir():
             raise UsageError(f"{pattern} is a folder. Name its files, as in '{pattern.rstrip('/')}/*.csv'.")
-        names = (
-            [path] if path.exists() else glob.glob(os.path.expanduser(pattern), root_dir=cwd, recursive=True)
-        )
+        names = [path] if path.exists() else glob.glob(os.path.expanduser(pattern), root_dir=cwd, recursive=True)
         matches = sorted(cwd / name for name in names if not (cwd / name).is_dir())
         if not matches:
             raise UsageError(f"No file matches {pattern} in {cwd}.")
@@ -70,9 +68,7 @@ def load(
             raise UsageError(f"Cannot load {path.name}: {error}") from None
         except (OSError, EOFError, zlib.error, lzma.LZMAError, duckdb.Error) as error:
             cause = getattr(error, "strerror", None) or str(error).splitlines()[0][:300].rstrip(".")
-            raise UsageError(
-                f"Cannot load {path.name}: {cause}. Check that it is whole and readable."
-            ) from None
+            raise UsageError(f"Cannot load {path.name}: {cause}. Check that it is whole and readable.") from None
     return tables
 
 
@@ -85,9 +81,7 @@ def add_shorthands(connection: Connection, tables: Sequence[Table]) -> None:
             taken.add(short.lower())
             connection.execute(f"CREATE VIEW {quote(short)} AS FROM {quote(table.name)}")
     if len(tables) > 1 and ALL_FILES not in taken:
-        parts = (
-            f"SELECT *, {literal(table.name)} AS from_table FROM {quote(table.name)}" for table in tables
-        )
+        parts = (f"SELECT *, {literal(table.name)} AS from_table FROM {quote(table.name)}" for table in tables)
         with suppress(duckdb.Error):  # columns of one name whose types do not mix
             connection.execute(f"CREATE VIEW {ALL_FILES} AS {' UNION ALL BY NAME '.join(parts)}")
 
@@ -112,9 +106,7 @@ def _load_file(stage: Stage, path: Path, scratch: Path, options: LoadOptions, ta
     text, notes = source.as_utf8(plain, scratch, options.encoding)
     stage.notes += notes
     is_delimited = options.delimiter or options.header_row is not None
-    stage.format = stage.format or text_format(
-        text, "csv" if is_delimited and "json" not in suffix else suffix
-    )
+    stage.format = stage.format or text_format(text, "csv" if is_delimited and "json" not in suffix else suffix)
     if stage.format == "json":
         return [load_json(stage, text, options)]
     if stage.format == "jsonl":
@@ -131,8 +123,6 @@ def _load_parquet(stage: Stage, path: Path) -> Table:
     rows = f"read_parquet({literal(str(path))})"
     names = column_names(name for name, *_ in stage.rows(f"DESCRIBE FROM {rows}"))
     table = quote(stage.name)
-    stage.connection.execute(
-        f"CREATE OR REPLACE TABLE {table} AS FROM {rows} AS t({', '.join(map(quote, names))})"
-    )
+    stage.connection.execute(f"CREATE OR REPLACE TABLE {table} AS FROM {rows} AS t({', '.join(map(quote, names))})")
     count = one(stage.connection, f"SELECT count(*) FROM {table}")
     return Table(stage.name, stage.source, stage.format, "table", count, notes=stage.notes)

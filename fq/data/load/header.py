@@ -79,13 +79,9 @@ def find_layout(head: Sequence[Row], header_line: int | None) -> Layout:
     )
     layout.left_out += [("headings or units, not data", row) for row in header if row not in naming]
     if header_line is None and not header:
-        layout.notes.append(
-            f"no header found; if line {layout.start} is one, pass --header-row {layout.start}"
-        )
+        layout.notes.append(f"no header found; if line {layout.start} is one, pass --header-row {layout.start}")
     elif header and width > len(header[-1].cells):
-        layout.notes.append(
-            f"the header has fewer fields than the rows ({width}): check that the names line up"
-        )
+        layout.notes.append(f"the header has fewer fields than the rows ({width}): check that the names line up")
     return layout
 
 
@@ -175,9 +171,7 @@ def _continues(head: Sequence[Row], index: int, kinds: dict[int, Kind]) -> bool:
     over_values = sum(kinds.get(column, "text") != "text" for column in row.kinds)
     bracketed = all(cell[0] in "([" for cell in row.filled.values())
     # `Bob,absent` under `name,score` is data.
-    return (
-        over_values > 1 or over_values == len(row.kinds) or bracketed or not _is_whole(head[index - 1], [row])
-    )
+    return over_values > 1 or over_values == len(row.kinds) or bracketed or not _is_whole(head[index - 1], [row])
 
 
 def _heads_groups(row: Row, below: Row, below_is_data: bool) -> bool:

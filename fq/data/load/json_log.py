@@ -19,9 +19,7 @@ def is_log(keys: Iterable[str]) -> bool:
     """A message with a time or a level; or an `event` with both, as structlog writes."""
     names = {key.lower() for key in keys}
     time, level = (bool(names.intersection(group)) for group in (_TIME_KEYS, _LEVEL_KEYS))
-    return (bool(names.intersection(_MESSAGE_KEYS)) and (time or level)) or (
-        "event" in names and time and level
-    )
+    return (bool(names.intersection(_MESSAGE_KEYS)) and (time or level)) or ("event" in names and time and level)
 
 
 def publish_log(stage: Stage, fields: Mapping[str, Column]) -> Table:

@@ -36,9 +36,7 @@ def load_json(stage: Stage, path: Path, options: LoadOptions) -> Table:
         raise UsageError(_what_is_wrong(path, error)) from None
     if not is_array:
         _unwrap(stage)
-    rows = (
-        "SELECT rowid + 1 AS fq_line, CASE WHEN doc ^@ '{' THEN doc ELSE json_object('value', doc) END AS doc"
-    )
+    rows = "SELECT rowid + 1 AS fq_line, CASE WHEN doc ^@ '{' THEN doc ELSE json_object('value', doc) END AS doc"
     return _load_objects(stage, f"{rows}, NULL AS raw FROM {RAW}", options, may_be_log=False)
 
 
@@ -48,9 +46,7 @@ def load_json_lines(stage: Stage, path: Path, options: LoadOptions) -> Table:
         text = chunk.decode().removesuffix("\n")
         stage.connection.execute(f"INSERT INTO {RAW} SELECT unnest(string_split(?, chr(10)))", [text])
     doc = r"CASE WHEN regexp_matches(raw, '^\s*\{') AND json_valid(raw) THEN raw END"
-    return _load_objects(
-        stage, f"SELECT rowid + 1 AS fq_line, {doc} AS doc, raw FROM {RAW}", options, may_be_log=True
-    )
+    return _load_objects(stage, f"SELECT rowid + 1 AS fq_line, {doc} AS doc, raw FROM {RAW}", options, may_be_log=True)
 
 
 def _what_is_wrong(path: Path, error: duckdb.Error) -> str:
@@ -62,9 +58,7 @@ def _what_is_wrong(path: Path, error: duckdb.Error) -> str:
             json.loads(path.read_bytes())
     except json.JSONDecodeError as better:
         if better.msg != "Extra data":
-            reason = (
-                f"{better.msg}: line {better.lineno}, near {better.doc[max(better.pos - 15, 0) :][:30]!r}"
-            )
+            reason = f"{better.msg}: line {better.lineno}, near {better.doc[max(better.pos - 15, 0) :][:30]!r}"
     return f"it is not valid JSON ({reason}). Mend it, or name its format with --input-format."
 
 
@@ -73,9 +67,7 @@ def _unwrap(stage: Stage) -> None:
     if stage.rows(f"SELECT count(*) FROM {RAW}") != [(1,)]:
         return
     members = f"SELECT key, value, type FROM {RAW}, json_each(doc)"
-    inner = (
-        "SELECT m.key || '.' || e.key, e.value, e.type FROM m, json_each(m.value) e WHERE m.type = 'OBJECT'"
-    )
+    inner = "SELECT m.key || '.' || e.key, e.value, e.type FROM m, json_each(m.value) e WHERE m.type = 'OBJECT'"
     lists = (
         f"WITH m AS ({members}) SELECT key, value FROM (FROM m UNION ALL {inner}) "
         "WHERE type = 'ARRAY' AND value ^@ '[{' ORDER BY json_array_length(value) DESC, key LIMIT 1"
@@ -84,9 +76,7 @@ def _unwrap(stage: Stage) -> None:
     for (key,) in stage.rows(f"SELECT key FROM {STAGE}"):
         [(keys,)] = stage.rows(f"SELECT json_keys(doc) FROM {RAW}")
         others = ", ".join([other for other in keys if other != key][:10])
-        stage.notes.append(
-            f'the rows are the list "{key}"' + (f"; the rest is left out: {others}" if others else "")
-        )
+        stage.notes.append(f'the rows are the list "{key}"' + (f"; the rest is left out: {others}" if others else ""))
         stage.connection.execute(
             f"CREATE OR REPLACE TEMP TABLE {RAW} AS SELECT unnest(value -> '$[*]') AS doc FROM {STAGE}"
         )
@@ -113,9 +103,7 @@ def _load_objects(stage: Stage, rows: str, options: LoadOptions, *, may_be_log: 
     if not log:
         stage.drop("not a JSON object", "other", "raw")
     names = column_names(structure, RESERVED if log else ())
-    columns = {
-        key: Column(name, f"c{index}") for index, (key, name) in enumerate(zip(structure, names, strict=True))
-    }
+    columns = {key: Column(name, f"c{index}") for index, (key, name) in enumerate(zip(structure, names, strict=True))}
     scalars = []
     for key, column in columns.items():
         if isinstance(structure[key], str):

@@ -48,12 +48,8 @@ class Stage:
     def publish(self, columns: Iterable[tuple[str, str]], kind: Literal["table", "log"] = "table") -> Table:
         """Make the table from (name, SQL) pairs."""
         selected = ", ".join(f"{sql} AS {quote(name)}" for name, sql in columns)
-        self.connection.execute(
-            f"CREATE OR REPLACE TABLE {quote(self.name)} AS SELECT {selected} FROM {STAGE}"
-        )
-        [(count, first, last)] = self.rows(
-            f"SELECT count(*), min({self.line}), max({self.line}) FROM {STAGE}"
-        )
+        self.connection.execute(f"CREATE OR REPLACE TABLE {quote(self.name)} AS SELECT {selected} FROM {STAGE}")
+        [(count, first, last)] = self.rows(f"SELECT count(*), min({self.line}), max({self.line}) FROM {STAGE}")
         first_line = first or 1
         if count and last - first + 1 != count and kind == "table":
             first_line = None
@@ -64,9 +60,7 @@ class Stage:
             )
         self.connection.execute(f"DROP TABLE {STAGE}")
         skipped = sorted(self.skipped.values(), key=lambda entry: entry.lines)
-        return Table(
-            self.name, self.source, self.format, kind, count, skipped, self.notes, first_line, self.unsettled
-        )
+        return Table(self.name, self.source, self.format, kind, count, skipped, self.notes, first_line, self.unsettled)
 
 
 def check_width(columns: int) -> None:

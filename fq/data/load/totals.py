@@ -34,9 +34,7 @@ def total_lines(stage: Stage, layout: Layout, last_rows: Sequence[Row]) -> list[
         return evident
     totals = sorted({*evident, *_adding_up(stage, layout, rows)})
     for row in [row for row in rows if row.line not in totals and _is_plain_label(row)][:1]:
-        stage.notes.append(
-            f"line {row.line} is loaded as data, since it is not the sum of other rows: {row.text[:80]}"
-        )
+        stage.notes.append(f"line {row.line} is loaded as data, since it is not the sum of other rows: {row.text[:80]}")
     return totals
 
 
@@ -53,11 +51,7 @@ def _is_evident(row: Row, layout: Layout, at_end: bool) -> bool:
 
 
 def _is_bare_numbers(row: Row, layout: Layout) -> bool:
-    return (
-        set(row.kinds.values()) == {"number"}
-        and len(row.filled) < layout.usually_filled
-        and 0 not in row.filled
-    )
+    return set(row.kinds.values()) == {"number"} and len(row.filled) < layout.usually_filled and 0 not in row.filled
 
 
 def _adding_up(stage: Stage, layout: Layout, rows: Sequence[Row]) -> list[int]:
@@ -93,6 +87,4 @@ def _number(column: str, mark: str) -> str:
 
 def _any_equal(totals: Sequence[float], sums: Sequence[float]) -> bool:
     # Published totals are often added up before the parts are rounded.
-    return any(
-        total and math.isclose(total, sum_, rel_tol=1e-3) for total, sum_ in zip(totals, sums, strict=True)
-    )
+    return any(total and math.isclose(total, sum_, rel_tol=1e-3) for total, sum_ in zip(totals, sums, strict=True))

@@ -14,9 +14,7 @@ from fq.data.load.stage import Stage, unused_name
 from fq.data.table import LoadOptions, Table, quote
 
 
-def load_workbook(
-    stage: Stage, path: Path, scratch: Path, options: LoadOptions, taken: set[str]
-) -> list[Table]:
+def load_workbook(stage: Stage, path: Path, scratch: Path, options: LoadOptions, taken: set[str]) -> list[Table]:
     """The first sheet with a table takes the file's name, and the others add their own to it."""
     sheets = _read_sheets(path, options.sheet)
     main = next((sheet for sheet in sheets if _holds_table(sheet)), sheets[0])
@@ -40,12 +38,8 @@ def _read_sheets(path: Path, wanted: str | None) -> list[CalamineSheet]:
                 raise UsageError(f"it has no sheet {wanted}. Its sheets: {', '.join(book.sheet_names)}.")
             sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except CalamineError as error:
-        raise UsageError(
-            f"it is not a workbook that can be read ({error}). Save it as xlsx or CSV."
-        ) from None
-    sheets = [
-        sheet for sheet in sheets if sheet.height and any("".join(c).strip() for _, c in _records(sheet))
-    ]
+        raise UsageError(f"it is not a workbook that can be read ({error}). Save it as xlsx or CSV.") from None
+    sheets = [sheet for sheet in sheets if sheet.height and any("".join(c).strip() for _, c in _records(sheet))]
     if not sheets:
         raise UsageError("it has no rows. Check the export that made it.")
     return sheets

@@ -43,10 +43,7 @@ class Group:
 
     def template(self) -> str:
         slots, end = slots_of(self.masks[0])
-        texts = (
-            slot.lead + (text or words.blanked(slot.text))
-            for slot, text in zip(slots, self.texts, strict=True)
-        )
+        texts = (slot.lead + (text or words.blanked(slot.text)) for slot, text in zip(slots, self.texts, strict=True))
         return VARIABLE_RUN.sub(VARIABLE, "".join(texts) + end).strip()
 
 
@@ -100,9 +97,7 @@ class Miner:
 
     def _merge(self, groups: list[Group], differing: list[int]) -> tuple[Group | None, list[Group]]:
         """One group of those whose differing words are all values, if there are several, and the others."""
-        shared = sum(
-            word != VARIABLE for position, word in enumerate(groups[0].shape) if position not in differing
-        )
+        shared = sum(word != VARIABLE for position, word in enumerate(groups[0].shape) if position not in differing)
         if shared < len(differing):
             return None, groups
         slots, _ = slots_of(groups[0].masks[0])
@@ -118,9 +113,7 @@ class Miner:
         members: list[Group] = []
         others: list[Group] = []
         for group in groups:
-            (members if all(group.shape[each] in values[each] for each in differing) else others).append(
-                group
-            )
+            (members if all(group.shape[each] in values[each] for each in differing) else others).append(group)
         if len(members) < 2:
             return None, groups
         self.names.update(*values.values())

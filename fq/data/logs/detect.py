@@ -20,9 +20,7 @@ CONTINUATION = re.compile(r"\s+(?:at |File \"|\.\.\. )|Traceback |Caused by")
 
 def looks_like_log(sample: str) -> bool:
     """Whether the start of a file reads as log lines, and not as a table or as JSON."""
-    lines = [
-        line[:JUDGED_CHARS] for line in COLOUR.sub("", sample.lstrip("\ufeff")).splitlines() if line.strip()
-    ]
+    lines = [line[:JUDGED_CHARS] for line in COLOUR.sub("", sample.lstrip("\ufeff")).splitlines() if line.strip()]
     lines = [line for line in lines if not CONTINUATION.match(line)][:JUDGED_LINES]
     if sum(bool(re.match(r'\s*(?:\[\s*)?\{|\s*"[^"]*":|\["', line)) for line in lines) * 2 >= len(lines):
         return False
@@ -36,9 +34,7 @@ def looks_like_log(sample: str) -> bool:
 
 
 def _is_entry(line: str) -> bool:
-    return bool(
-        LEVEL_FIRST.match(line) or (first_time(line) and re.search(r"[^\W\d_]{2}", _without_time(line)))
-    )
+    return bool(LEVEL_FIRST.match(line) or (first_time(line) and re.search(r"[^\W\d_]{2}", _without_time(line))))
 
 
 def _without_time(line: str) -> str:

@@ -53,9 +53,7 @@ def named_format(sample: Sequence[str], dates: Calendar) -> Layout | None:
 
 def _timed(start: str, end: str, lines: Sequence[str], dates: Calendar) -> tuple[str, str, list[str]] | None:
     """The pattern with the lines' time between `start` and `end`, the time's SQL, and notes on it."""
-    spelling, _ = commonest_spelling(
-        [line[match.end() :] for line in lines if (match := re.match(start, line))]
-    )
+    spelling, _ = commonest_spelling([line[match.end() :] for line in lines if (match := re.match(start, line))])
     if not spelling:
         return None
     pattern = start + spelling.pattern + end
@@ -84,18 +82,12 @@ def _access(lines: Sequence[str], dates: Calendar) -> Layout | None:
         "bytes": integer("bytes"),
         "referrer": text("referrer"),
         "user_agent": text("user_agent"),
-        **(
-            {"extra": f"nullif(trim({REST_OF_LINE}), '')"}
-            if any(m.end() < len(m.string) for m in found)
-            else {}
-        ),
+        **({"extra": f"nullif(trim({REST_OF_LINE}), '')"} if any(m.end() < len(m.string) for m in found) else {}),
         "message": "part.request || ' ' || part.status",
     }
     # What tells requests apart is the method, the start of the path and the status.
     route = masked_sql(f"regexp_replace({path}, '^((?:/[^/]*){{2}}/).+', '\\1<*>')")
-    return Layout(
-        pattern, columns, notes, f"coalesce({method} || ' ' || {route}, '<*>') || ' ' || part.status"
-    )
+    return Layout(pattern, columns, notes, f"coalesce({method} || ' ' || {route}, '<*>') || ' ' || part.status")
 
 
 def _syslog(lines: Sequence[str], dates: Calendar) -> Layout | None:

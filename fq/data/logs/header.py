@@ -77,9 +77,7 @@ def _steps(lines: Sequence[str], spelling: Spelling | None) -> list[tuple[str, s
     return steps if ("time" if spelling else "level") in dict(steps) else []
 
 
-def _next_step(
-    rests: list[str], steps: list[tuple[str, str]], spelling: Spelling | None
-) -> tuple[str, str] | None:
+def _next_step(rests: list[str], steps: list[tuple[str, str]], spelling: Spelling | None) -> tuple[str, str] | None:
     anchors = list(_anchors([kind for kind, _ in steps], spelling))
     for words in range(max(anchor.reach for anchor in anchors) + 1):
         for anchor in anchors:
@@ -109,9 +107,7 @@ def _anchors(kinds: list[str], spelling: Spelling | None) -> Iterator[Anchor]:
         yield Anchor("time again", _time(ANY_TIME), NEARLY_ALL, 3 * reach)
     if "level" not in kinds:
         yield Anchor("level", _level(levels.WORD), 0.6, 4 * reach)
-        yield Anchor(
-            "level", rf"[\[<]?(?P<level>{levels.LETTER})(?:[\]>][ \t]*|[ \t|,/:]+)", NEARLY_ALL, 3 * reach
-        )
+        yield Anchor("level", rf"[\[<]?(?P<level>{levels.LETTER})(?:[\]>][ \t]*|[ \t|,/:]+)", NEARLY_ALL, 3 * reach)
     yield Anchor("dash", DASH, NEARLY_ALL)
     yield Anchor("brackets", BRACKETS + GAP, MOST if reach else NEARLY_ALL, 2 * reach)
     yield Anchor("brackets", rf"[(<{{](?P<field>[^()<>{{}}]*)[)>}}]{GAP}", NEARLY_ALL, reach)
@@ -164,14 +160,11 @@ def _is_label(rests: list[str]) -> bool:
     return len(shared) >= max(4, len(labels) * 0.4) and roaming >= len(rests) * NEARLY_ALL
 
 
-def _layout(
-    steps: list[tuple[str, str]], lines: Sequence[str], spelling: Spelling | None, dates: Calendar
-) -> Layout:
+def _layout(steps: list[tuple[str, str]], lines: Sequence[str], spelling: Spelling | None, dates: Calendar) -> Layout:
     # A line must have the header up to its time. Past that it may lack a field, whose words stay in its message.
     required = [kind for kind, _ in steps].index("time" if spelling else "level")
     pattern = " *" + "".join(
-        step if index <= required and kind != "priority" else f"(?:{step})?"
-        for index, (kind, step) in enumerate(steps)
+        step if index <= required and kind != "priority" else f"(?:{step})?" for index, (kind, step) in enumerate(steps)
     )
     names = iter(_field_names(steps))
     pattern = re.sub(r"\(\?P<field>", lambda _: f"(?P<{next(names)}>", pattern)
@@ -180,9 +173,7 @@ def _layout(
     if spelling:
         found = [match for line in lines if (match := re.match(pattern, line, re.ASCII))]
         columns["ts"], notes = dates.read(spelling, found)
-    columns["level"] = (
-        levels.normal_sql("part.level") if "level" in groups else levels.announced_sql(REST_OF_LINE)
-    )
+    columns["level"] = levels.normal_sql("part.level") if "level" in groups else levels.announced_sql(REST_OF_LINE)
     if "priority" in groups:
         columns["level"] = f"coalesce({levels.priority_sql(integer('priority'))}, {columns['level']})"
     columns |= {name: text(name) for name in groups if name.startswith(("field_", "host", "component"))}
@@ -208,7 +199,5 @@ def _field_names(steps: list[tuple[str, str]]) -> list[str]:
 
 def _time_anywhere(lines: Sequence[str], spelling: Spelling, dates: Calendar) -> Layout:
     pattern = rf"(?:.*?[^\w./-])??{spelling.pattern}"
-    ts, notes = dates.read(
-        spelling, [match for line in lines if (match := re.match(pattern, line, re.ASCII))]
-    )
+    ts, notes = dates.read(spelling, [match for line in lines if (match := re.match(pattern, line, re.ASCII))])
     return Layout(pattern, {"ts": ts, "level": levels.announced_sql("raw"), "message": "raw"}, notes)

@@ -22,8 +22,7 @@ SYSLOG_SEVERITIES = ["FATAL", "FATAL", "FATAL", "ERROR", "WARN", "NOTICE", "INFO
 def normal_sql(level: str) -> str:
     """SQL for a level's usual name. An unknown one is only put in capitals."""
     cases = " ".join(
-        f"WHEN upper({level}) IN {tuple(spellings.split())} THEN '{name}'"
-        for name, spellings in SPELLINGS.items()
+        f"WHEN upper({level}) IN {tuple(spellings.split())} THEN '{name}'" for name, spellings in SPELLINGS.items()
     )
     return f"CASE WHEN {level} IN {tuple(SPELLINGS)} THEN {level} {cases} ELSE nullif(upper({level}), '') END"
 

@@ -21,9 +21,7 @@ _NO_HEADER = Layout("", {"message": "raw"}, ["The lines have no time or level th
 _NUMBERS = {"BIGINT": r"-?(?:0|[1-9]\d{0,17})", "DOUBLE": r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?"}
 
 
-def load_log(
-    connection: Connection, path: Path, name: str, source: str, date_order: str | None = None
-) -> Table:
+def load_log(connection: Connection, path: Path, name: str, source: str, date_order: str | None = None) -> Table:
     """Load a UTF-8 file as the table `name`."""
     dates = Calendar(datetime.fromtimestamp(os.stat(source).st_mtime, UTC).replace(tzinfo=None), date_order)
     with open_lines(path, source) as lines:
@@ -34,18 +32,16 @@ def load_log(
     try:
         blank = _lines_where(connection, "fq_blank")
         other = _lines_where(connection, "NOT fq_blank AND NOT fq_fits")
-        typed = "".join(
-            f" REPLACE ({', '.join(casts)})" for casts in [_number_casts(connection, layout)] if casts
+        typed = "".join(f" REPLACE ({', '.join(casts)})" for casts in [_number_casts(connection, layout)] if casts)
+        rows = (
+            f"(SELECT rowid + 1 AS line_number, * EXCLUDE (fq_blank, fq_fits){typed} FROM {_STAGE} WHERE NOT fq_blank)"
         )
-        rows = f"(SELECT rowid + 1 AS line_number, * EXCLUDE (fq_blank, fq_fits){typed} FROM {_STAGE} WHERE NOT fq_blank)"
         create_with_templates(connection, name, rows)
     finally:
         connection.execute(f"DROP TABLE IF EXISTS temp.{_STAGE}")
     notes = list(layout.notes)
     if other[0] and layout is not _NO_HEADER:
-        notes.append(
-            f"lines without the usual header are kept, with no time: {other[0]:,}, from line {other[1][0]}"
-        )
+        notes.append(f"lines without the usual header are kept, with no time: {other[0]:,}, from line {other[1][0]}")
     count = one(connection, f"SELECT count(*) FROM {quote(name)}")
     return Table(name, source, "log", "log", count, [Skipped("blank", *blank, "")] if blank[0] else [], notes)
 
@@ -59,9 +55,7 @@ def _taken_apart(layout: Layout, lines: Lines) -> str:
         for name, sql in fields.items()
     ]
     ready = (
-        f"CASE WHEN fq_fits THEN {literal(FINISHED)} || {layout.template} END AS fq_ready, "
-        if layout.template
-        else ""
+        f"CASE WHEN fq_fits THEN {literal(FINISHED)} || {layout.template} END AS fq_ready, " if layout.template else ""
     )
     mask = mask_sql("message")
     parts = f"SELECT *, coalesce(part.head, '') <> '' AS fq_fits FROM ({parts_of(layout, lines.sample, lines.sql)})"

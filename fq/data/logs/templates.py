@@ -29,9 +29,7 @@ def mask_sql(message: str) -> str:
 
 def add_templates(connection: Connection, name: str, message_sql: str) -> None:
     """Add `template_id` and `template` to a table that has a `line_number` column."""
-    create_with_templates(
-        connection, name, f"(SELECT *, {mask_sql(message_sql)} AS fq_mask FROM {quote(name)})"
-    )
+    create_with_templates(connection, name, f"(SELECT *, {mask_sql(message_sql)} AS fq_mask FROM {quote(name)})")
 
 
 def create_with_templates(connection: Connection, name: str, rows: str) -> None:
@@ -64,9 +62,7 @@ def create_with_templates(connection: Connection, name: str, rows: str) -> None:
 def _with_templates(connection: Connection, rows: str) -> str:
     """A join loses the rows' order, and sorting them again costs more than looking each mask up in an enum."""
     if not 0 < one(connection, "SELECT count(*) FROM fq_templates") <= LOOKED_UP_MASKS:
-        return (
-            f"SELECT * EXCLUDE (fq_mask) FROM {rows} JOIN fq_templates USING (fq_mask) ORDER BY line_number"
-        )
+        return f"SELECT * EXCLUDE (fq_mask) FROM {rows} JOIN fq_templates USING (fq_mask) ORDER BY line_number"
     connection.execute("""
         CREATE OR REPLACE TYPE fq_mask_names AS ENUM (SELECT fq_mask FROM fq_templates);
         SET VARIABLE fq_found = (
@@ -78,9 +74,7 @@ def _with_templates(connection: Connection, rows: str) -> str:
 
 def _batches(connection: Connection) -> Iterator[tuple[int, list[tuple[str, int]]]]:
     """The masks and their line counts, with the first one's row. Those that repeat come first, the rest mixed."""
-    count, mean_length = connection.execute("SELECT count(*), avg(length(fq_mask)) FROM fq_masks").fetchall()[
-        0
-    ]
+    count, mean_length = connection.execute("SELECT count(*), avg(length(fq_mask)) FROM fq_masks").fetchall()[0]
     batches = int(count * ((mean_length or 0) + 20)) // BATCH_CHARS + 1
     size = count // batches + 1
     for first in range(0, count, size):

@@ -50,11 +50,7 @@ def tightened(pattern: str, sample: Sequence[str]) -> str:
         for at, piece in enumerate(pieces)
     )
     compiled = re.compile(narrow, re.ASCII)
-    used = [
-        (match, found)
-        for match in matches
-        if (found := compiled.match(match.string)) and found[0] == match[0]
-    ]
+    used = [(match, found) for match in matches if (found := compiled.match(match.string)) and found[0] == match[0]]
     agree = all(
         (found.groupdict().get(name) or "") == text
         for match, found in used
@@ -70,8 +66,7 @@ def _covering(texts: set[str]) -> str:
     shapes = {re.sub(" +", " ", re.sub("[0-9]+", "0", re.sub("[A-Za-z]+", "a", text))) for text in texts}
     if len(shapes) <= 2:
         return "|".join(
-            "".join(_RUNS.get(c) or _escaped(c) for c in shape)
-            for shape in sorted(shapes, key=len, reverse=True)
+            "".join(_RUNS.get(c) or _escaped(c) for c in shape) for shape in sorted(shapes, key=len, reverse=True)
         )
     ranges = {"0": "0-9", "a": "A-Za-z"}
     return f"[{''.join(ranges.get(c) or _escaped(c) for c in sorted({*''.join(shapes)}))}]*"

@@ -86,9 +86,7 @@ SPELLINGS = [
 ANY_TIME = "(?:" + "|".join(unnamed(spelling.pattern) for spelling in SPELLINGS) + ")"
 # A time starts a field: it is not the end of a file name or of a longer number.
 _FIRST_TIME = re.compile(
-    r"(?:(?<![\w./-])|(?<=^[IWEF]))(?:"
-    + "|".join(f"({unnamed(each.pattern)})" for each in SPELLINGS)
-    + r")(?!\d)",
+    r"(?:(?<![\w./-])|(?<=^[IWEF]))(?:" + "|".join(f"({unnamed(each.pattern)})" for each in SPELLINGS) + r")(?!\d)",
     re.ASCII,
 )
 SEARCHED_CHARS = 160
@@ -158,9 +156,7 @@ class Calendar:
             return possible[0], []
         # A log is dense and lies in the past, so the likeliest reading has its dates closest together.
         latest = self.written + timedelta(days=2)
-        best = min(
-            possible, key=lambda order: (max(dates[order]) > latest, max(dates[order]) - min(dates[order]))
-        )
+        best = min(possible, key=lambda order: (max(dates[order]) > latest, max(dates[order]) - min(dates[order])))
         name = ORDER_NAMES.get(best) or ORDER_NAMES[best + "y"]
         return best, [
             f"Dates such as {stamps[0]} are ambiguous and were read {name}. "
@@ -174,9 +170,7 @@ class Calendar:
         gap, last = max((after - day, day) for day, after in zip(days, following, strict=True))
         limit = self.written + timedelta(days=1)
         year = limit.year - ((last.month, last.day) > (limit.month, limit.day))
-        while datetime(LEAP_YEAR, 2, 29) in days and not calendar.isleap(
-            year - ((last.month, last.day) < (2, 29))
-        ):
+        while datetime(LEAP_YEAR, 2, 29) in days and not calendar.isleap(year - ((last.month, last.day) < (2, 29))):
             year -= 1
         cutoff = last.replace(year=year) + timedelta(days=1) + (gap - timedelta(days=1)) / 2
         this, previous = (_parse_sql(f"'{each} ' || part.stamp", formats, "%Y ") for each in (year, year - 1))
@@ -231,9 +225,7 @@ def _dates(stamps: list[str], order: str) -> list[datetime]:
         if re.search("[A-Za-z]{4}", stamp):
             known = known.replace("%b", "%B")
         try:
-            dates.append(
-                datetime.strptime(prefix[0] + stamp, prefix[1] + known).replace(hour=0, minute=0, second=0)
-            )
+            dates.append(datetime.strptime(prefix[0] + stamp, prefix[1] + known).replace(hour=0, minute=0, second=0))
         except ValueError:
             continue
     return dates

@@ -100,9 +100,7 @@ def _series(column: Column, usual: Usual) -> Series:
     adds_up, condition = bool(_ADDS_UP.search(column.name)), usual.get(column.name, "true")
     value = columns.measure(column.name)
     name, function = ("Total", "sum") if adds_up else ("Mean", "avg")
-    sql = (
-        f"{function}({value}) FILTER (isfinite({value}){'' if condition == 'true' else ' AND ' + condition})"
-    )
+    sql = f"{function}({value}) FILTER (isfinite({value}){'' if condition == 'true' else ' AND ' + condition})"
     return Series(f"{name} {column.name}", sql, adds_up, column.name, columns.caveat(condition))
 
 

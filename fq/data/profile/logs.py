@@ -19,9 +19,7 @@ TITLE_CHARS = 110
 FATAL_LEVELS = "(?i)^(fatal|crit|emerg|alert|panic)"
 ERROR_LEVELS = FATAL_LEVELS + "|^(err|severe)"
 IS_ERROR = f"regexp_matches(level, '{ERROR_LEVELS}')"
-_GRAVE_WORDS = re.compile(
-    r"(?i)\b(panic|segfault|corrupt|out of memory|oom\b|deadlock|no space left|data loss)"
-)
+_GRAVE_WORDS = re.compile(r"(?i)\b(panic|segfault|corrupt|out of memory|oom\b|deadlock|no space left|data loss)")
 _BAD_WORDS = re.compile(
     r"(?i)\b(error|fail|denied|refus|unable|cannot|invalid|timed? ?out|killed|abort|unauthori|mismatch)|exception"
 )
@@ -119,9 +117,7 @@ def _about(source: Source, template: Template) -> Finding:
 
 def _message(source: Source, line: int) -> str:
     text = "coalesce(nullif(message::VARCHAR, ''), raw)" if "message" in source.types else "raw"
-    [(message,)] = source.fetch(
-        f"SELECT left({text}, {CELL_CHARS}) FROM {source.name} WHERE line_number = {line}"
-    )
+    [(message,)] = source.fetch(f"SELECT left({text}, {CELL_CHARS}) FROM {source.name} WHERE line_number = {line}")
     return str(message)
 
 
@@ -141,9 +137,7 @@ def _rare_variants(source: Source, rare_at: int) -> list[Finding]:
         title = f"Unusual wording: {one_line(message, TITLE_CHARS)}"
         description = f"Its words are those of {counted(count, 'line')} among {total:,} of this kind."
         severity = severity_of("", message, rare=True)
-        findings.append(
-            source.finding("rare variant", severity, title, description, f"line_number = {first}")
-        )
+        findings.append(source.finding("rare variant", severity, title, description, f"line_number = {first}"))
     return findings
 
 

@@ -97,9 +97,7 @@ def column_outliers(source: Source, column: Column) -> tuple[list[Finding], str]
         if count > 1:
             description = f"Values: {listed([show(v) for v in dict.fromkeys(apart.values)])}. {description}"
         severity = _severity(apart)
-        findings.append(
-            source.finding("outliers", severity, title, description, apart.where(value), column.name)
-        )
+        findings.append(source.finding("outliers", severity, title, description, apart.where(value), column.name))
     usual = " AND ".join(f"({apart.where(value)}) IS NOT TRUE" for apart in ends)
     return findings, usual or "true"
 
@@ -123,9 +121,7 @@ def group_outliers(source: Source, column: Column, categories: list[Column], usu
         )
         where = f"{group} = {literal(apart.group or '')} AND {apart.where(value)}"
         where += "" if usual == "true" else f" AND {usual}"
-        findings.append(
-            source.finding("outliers in a group", "medium", title, description, where, column.name)
-        )
+        findings.append(source.finding("outliers in a group", "medium", title, description, where, column.name))
     return findings
 
 
@@ -142,13 +138,9 @@ def odd_signs(source: Source, column: Column, usual: str) -> list[Finding]:
         is_surprise = word == "negative" or not near_zero
         if 0 < count <= max(1, source.table.rows * 0.005) and is_surprise:
             title = f"{column.name} is {word} in {counted(count, source.noun)}"
-            description = (
-                f"Nearly all other values are positive; the median is {number(column.stats['median'])}."
-            )
+            description = f"Nearly all other values are positive; the median is {number(column.stats['median'])}."
             severity: Severity = "medium" if word == "negative" else "low"
-            findings.append(
-                source.finding(f"{word} values", severity, title, description, where, column.name)
-            )
+            findings.append(source.finding(f"{word} values", severity, title, description, where, column.name))
     return findings
 
 

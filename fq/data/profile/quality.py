@@ -50,12 +50,8 @@ def repeated_keys(source: Source, column: Column) -> list[Finding]:
     if not count:
         return []
     title = f"{column.name} has {counted(count, 'value')} shared by rows that differ"
-    description = (
-        f"{share(column.distinct, filled)} of its values are distinct, so it seems meant to be unique."
-    )
-    return [
-        source.finding("repeated keys", "medium", title, description, f"{name} IN ({differing})", column.name)
-    ]
+    description = f"{share(column.distinct, filled)} of its values are distinct, so it seems meant to be unique."
+    return [source.finding("repeated keys", "medium", title, description, f"{name} IN ({differing})", column.name)]
 
 
 def missing_values(source: Source, columns: list[Column]) -> list[Finding]:
@@ -116,9 +112,7 @@ def odd_categories(source: Source, column: Column) -> list[Finding]:
         findings.append(about("spellings", "low", title, description, list(misspelt)))
     if 0 < len(rare) <= MOST_RARE_VALUES:
         title = f"{column.name} has {counted(len(rare), 'rare value')}: {listed(rare, 3)}"
-        each = listed(
-            [f'"{text}" in {counted(counts[text], source.noun)}' for text in rare], MOST_RARE_VALUES
-        )
+        each = listed([f'"{text}" in {counted(counts[text], source.noun)}' for text in rare], MOST_RARE_VALUES)
         description = f"{each}, where a common value is in {typical:,}."
         findings.append(about("rare values", "low", title, description, rare))
     return findings

@@ -35,8 +35,7 @@ class Source:
         first = f"SELECT rowid FROM {self.name} WHERE {where} ORDER BY rowid LIMIT {limit + 1}"
         ids = ", ".join(str(row[0]) for row in self.fetch(first)) or "NULL"
         found = self.fetch(
-            f"SELECT {line_of(self.table)}::VARCHAR, {cells} FROM {self.name} "
-            f"WHERE rowid IN ({ids}) ORDER BY rowid"
+            f"SELECT {line_of(self.table)}::VARCHAR, {cells} FROM {self.name} WHERE rowid IN ({ids}) ORDER BY rowid"
         )
         return Rows(["line", *names], [list(row) for row in found[:limit]], more=len(found) > limit)
 

@@ -161,9 +161,7 @@ class Timeline:
             f"It averaged {number(early)} in the first third of the period and {number(late)} in the last. "
             f"{series.note}"
         ).strip()
-        sql = (
-            f"SELECT {self._bucket(width)} AS start, {series.sql} AS value {self.rows} GROUP BY 1 ORDER BY 1"
-        )
+        sql = f"SELECT {self._bucket(width)} AS start, {series.sql} AS value {self.rows} GROUP BY 1 ORDER BY 1"
         table = self.source.table.name
         return [Finding(title, description, "low", table, "trend", series.column, sql)]
 

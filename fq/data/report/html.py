@@ -54,9 +54,7 @@ def _table(rows: Rows) -> str:
 
     def line(tag: str, cells: list[str | None]) -> str:
         pairs = zip(cells, classes, strict=True)
-        return (
-            "<tr>" + "".join(f"<{tag}{kind}>{escape(cell or '')}</{tag}>" for cell, kind in pairs) + "</tr>"
-        )
+        return "<tr>" + "".join(f"<{tag}{kind}>{escape(cell or '')}</{tag}>" for cell, kind in pairs) + "</tr>"
 
     body = "\n".join([line("th", list(rows.columns)), *(line("td", row) for row in rows.rows)])
     more = f'<p class="aside">The first {len(rows.rows)} rows.</p>' if rows.more else ""

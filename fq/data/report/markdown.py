@@ -28,8 +28,7 @@ def table(rows: Rows) -> str:
     widths = [min(PADDED_TO, max(3, *map(cell_len, column))) for column in zip(*grid, strict=True)]
     grid.insert(1, ["-" * width for width in widths])
     lines = [
-        "| "
-        + " | ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        "| " + " | ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
         for row in grid
     ]
     return " |\n".join(lines) + " |" + (f"\n\nThe first {len(rows.rows)} rows." if rows.more else "")

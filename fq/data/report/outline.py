@@ -49,9 +49,7 @@ def summary_of(column: Column) -> str:
     if column.kind == "time" and stats:
         return f"{moment(stats['min'])} to {moment(stats['max'])}"
     if stats and not column.is_key:
-        middle = ", ".join(
-            f"{name} {number(stats[name])}" for name in ("median", "mean", "p99") if name in stats
-        )
+        middle = ", ".join(f"{name} {number(stats[name])}" for name in ("median", "mean", "p99") if name in stats)
         return f"{number(stats['min'])} to {number(stats['max'])}; {middle}"
     if column.top and column.top[0][1] == 1:
         return "all different, such as " + one_line(column.top[0][0], 40)
@@ -101,9 +99,7 @@ def _in_brief(finding: Finding) -> str:
 def _card(finding: Finding, is_log: bool, with_table: bool) -> Card:
     body: list[Block] = [Paragraph(finding.description)] if finding.description else []
     if finding.kind == "model":
-        verdict = (
-            "Its figures come from the SQL below." if finding.verified else f"Not verified: {finding.doubt}"
-        )
+        verdict = "Its figures come from the SQL below." if finding.verified else f"Not verified: {finding.doubt}"
         body.append(Paragraph(f"Found by the model. {verdict}", is_aside=True))
     if finding.comment:
         body.append(Paragraph(f"The model adds: {finding.comment}"))
@@ -161,9 +157,7 @@ def _messages(profile: Profile) -> list[Block]:
         blocks += [Heading(3, "Errors and warnings"), _counts(troubled, TROUBLED_MESSAGES)]
     if rare:
         rows: list[list[str | None]] = [[str(t.first_line), f"{t.count:,}", t.example] for t in rare]
-        cut = (
-            f" (the first {len(rare):,} of {profile.rare_count:,})" if profile.rare_count > len(rare) else ""
-        )
+        cut = f" (the first {len(rare):,} of {profile.rare_count:,})" if profile.rare_count > len(rare) else ""
         blocks += [Heading(3, f"Rare messages{cut}"), Rows(["line", "count", "first example"], rows)]
     if common:
         blocks += [Heading(3, "Commonest messages"), _counts(common, COMMON_MESSAGES)]
@@ -171,9 +165,7 @@ def _messages(profile: Profile) -> list[Block]:
 
 
 def _counts(templates: list[Template], most: int) -> Rows:
-    rows: list[list[str | None]] = [
-        [f"{t.count:,}", t.level, str(t.first_line), t.wording] for t in templates
-    ]
+    rows: list[list[str | None]] = [[f"{t.count:,}", t.level, str(t.first_line), t.wording] for t in templates]
     return _first(Rows(["count", "level", "first line", "message"], rows), most)
 
 

@@ -30,14 +30,10 @@ def check(state: WaitingState, context: RunContext) -> WaitingState:
         outcome = lifecycle.outcome(Transaction(context.held.store), child_id(context.run, number)) or {}
         found += from_json(list[Finding], outcome.get("claims", []))
         if outcome.get("type") != "done":
-            missed.append(
-                f"{window_at(context, number).label}: {outcome.get('error', 'cancelled').splitlines()[0]}"
-            )
+            missed.append(f"{window_at(context, number).label}: {outcome.get('error', 'cancelled').splitlines()[0]}")
     merged = claims.merge(found)
     if len(merged) > MOST_CLAIMS:
-        missed.append(
-            f"the {len(merged) - MOST_CLAIMS:,} least severe claims were neither checked nor listed"
-        )
+        missed.append(f"the {len(merged) - MOST_CLAIMS:,} least severe claims were neither checked nor listed")
     if merged:
         job.stage("Checking the claims with SQL.")
         merged = job.in_duckdb(
@@ -77,9 +73,7 @@ def report(state: WaitingState, context: RunContext) -> WaitingState:
 def _sum_up(job: Job, made: Report) -> None:
     brief = job.brief()
     given = [
-        f"Query {q.title!r}:\n{evidence.as_text(q.result)}"
-        for q in made.queries
-        if job.share_rows and not q.error
+        f"Query {q.title!r}:\n{evidence.as_text(q.result)}" for q in made.queries if job.share_rows and not q.error
     ]
     given += [evidence.about_finding(finding, share_rows=job.share_rows) for finding in made.findings]
     prompt = brief.prompt(prompts.SUMMARY, "\n".join(given) or "Nothing stands out.")

@@ -35,19 +35,13 @@ def plan(state: WaitingState, context: RunContext) -> WaitingState:
     (folder := context.folder / "windows").mkdir(exist_ok=True)
     left_out = 0
     if job.given["exhaustive"]:
-        sizes = job.in_duckdb(
-            "slide", list[int], tables=job.get("tables", list[Table]), folder=folder, room=room
-        )
+        sizes = job.in_duckdb("slide", list[int], tables=job.get("tables", list[Table]), folder=folder, room=room)
     else:
         packed, left_out = pack(evidence.pieces(profiles, queries, share_rows=job.share_rows), room)
         sizes = [tokens(window.text) for window in packed]
         for number, window in enumerate(packed):
             (folder / f"{number}.json").write_text(json.dumps(vars(window)))
-    unseen = (
-        [f"{counted(left_out, 'further piece')} of evidence did not fit the model's window"]
-        if left_out
-        else []
-    )
+    unseen = [f"{counted(left_out, 'further piece')} of evidence did not fit the model's window"] if left_out else []
     job.put(queries=queries, sizes=sizes, unseen=unseen)
     return {}
 
@@ -59,9 +53,7 @@ def estimate(state: WaitingState, context: RunContext) -> WaitingState:
     each = INSTRUCTION_TOKENS + tokens(job.brief().schema)
     usage = Usage(sum(sizes) + each * len(sizes), USUAL_REPLY_TOKENS * len(sizes))
     total, budget = usage.input_tokens + usage.output_tokens, context.settings.analysis_token_budget
-    one_call = Usage(
-        usage.input_tokens // max(1, len(sizes)), USUAL_REPLY_TOKENS
-    )  # long requests are priced higher
+    one_call = Usage(usage.input_tokens // max(1, len(sizes)), USUAL_REPLY_TOKENS)  # long requests are priced higher
     price = cost_of(context.settings, endpoint_of(context), one_call)
     cost = None if price is None else round(price * len(sizes), 2)
     if total <= budget and not (context.settings.max_cost and (cost or 0) > context.settings.max_cost):

@@ -83,9 +83,7 @@ class Connection:
                     self.close()
                     errors.seek(0)
                     said = one_line(errors.read()[-300:], 300)
-                    reason = (
-                        f"The MCP server {self.server.name} did not start: {_cause(error)}. {said}".strip()
-                    )
+                    reason = f"The MCP server {self.server.name} did not start: {_cause(error)}. {said}".strip()
                     self._failure = time.monotonic() + RETRY_SECONDS, reason
                     raise FqError(reason) from None
 
@@ -119,9 +117,7 @@ class Connection:
             async with AsyncExitStack() as stack:
                 if server.is_http:
                     http = httpx2.AsyncClient(headers=server.headers, timeout=httpx2.Timeout(30, read=None))
-                    transport = streamable_http_client(
-                        server.url, http_client=await stack.enter_async_context(http)
-                    )
+                    transport = streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
                 else:
                     started = {
                         "command": server.command,
@@ -131,9 +127,7 @@ class Connection:
                     }
                     transport = stdio_client(mcp.StdioServerParameters.model_validate(started), errors)
                 opened.set_result(
-                    await stack.enter_async_context(
-                        mcp.Client(transport, cache=None, validate_tool_results=False)
-                    )
+                    await stack.enter_async_context(mcp.Client(transport, cache=None, validate_tool_results=False))
                 )
                 await asyncio.Future()
         except Exception as error:

@@ -62,14 +62,10 @@ def read_servers(entries: list[dict[str, Any]]) -> tuple[list[Server], list[str]
             server = Server.model_validate(entry)
         except ValidationError as error:
             fault = error.errors()[0]
-            faults.append(
-                f"{label} is left out. {fault['loc'][0]}: {fault['msg']}. Mend its [[mcp_servers]] entry."
-            )
+            faults.append(f"{label} is left out. {fault['loc'][0]}: {fault['msg']}. Mend its [[mcp_servers]] entry.")
             continue
         if server.url if server.is_http else server.command:
             servers[server.prefix] = server
         else:
-            faults.append(
-                f"{label} is left out: it has no {'url' if server.is_http else 'command'}. Add one."
-            )
+            faults.append(f"{label} is left out: it has no {'url' if server.is_http else 'command'}. Add one.")
     return list(servers.values()), faults

@@ -41,21 +41,15 @@ def _submit(
     modes, faults = own_modes(config.folders)
     mode = choose_mode(settings.default_mode, built_in_modes() | modes, faults)
     if last_session and not (session := LAST_SESSION.get(worker.store, caller.project) or ""):
-        raise UsageError(
-            f"There is no earlier session in {caller.workspace}. Leave out --continue to start one."
-        )
+        raise UsageError(f"There is no earlier session in {caller.workspace}. Leave out --continue to start one.")
     session = sessions.check_id(session or run_id)
     request = new_request(caller)
     request.prompt, request.modes = prompt, modes
     pictures = attachments.attach(request, caller, base64.b64decode(piped), images)
-    model = model_name(
-        call, caller, "" if "default_model" in caller.flags or mode.model == "small" else mode.model
-    )
+    model = model_name(call, caller, "" if "default_model" in caller.flags or mode.model == "small" else mode.model)
     if "default_model" in caller.flags and mode.model:
         request.modes[mode.name] = replace(mode, model="")
-    run = Run(
-        run_id, "agent", mode.name, settings.queue or worker.host, one_line(prompt or request.piped, 200)
-    )
+    run = Run(run_id, "agent", mode.name, settings.queue or worker.host, one_line(prompt or request.piped, 200))
     run.session, run.model, run.line = session, model, f"session:{session}"
     run.host, run.state_dir = worker.host, str(worker.state_dir)
 

@@ -38,9 +38,7 @@ def undo(call: Call, caller: Json, undo_id: str, run_id: str = "", session_id: s
         return _revert(call.worker, client, undo_id, [_target(call.worker, client, run_id, session_id)])
 
 
-def rewind(
-    call: Call, caller: Json, undo_id: str, session_id: str, turn: int, files: bool, conversation: bool
-) -> Json:
+def rewind(call: Call, caller: Json, undo_id: str, session_id: str, turn: int, files: bool, conversation: bool) -> Json:
     """Go back to before a turn, counted from 1. 0 is the last."""
     worker, client = call.worker, Caller(**caller)
     session = sessions.find(worker, client, session_id)
@@ -51,18 +49,12 @@ def rewind(
         raise UsageError(f"Run {unfinished[0]} has not ended. Wait for it, or `fq cancel {unfinished[0]}`.")
     dropped, outcome = turns[turn - 1 :], dict[str, object]()
     if files:
-        members = RUNS.get_many(
-            worker.store, [run_id for run_id, _ in SESSION_RUNS.of(session.id).items(worker.store)]
-        )
+        members = RUNS.get_many(worker.store, [run_id for run_id, _ in SESSION_RUNS.of(session.id).items(worker.store)])
         later = [
-            run
-            for run in members
-            if run.created >= dropped[0].created and worker.store.count(STEPS.of(run.id).bucket)
+            run for run in members if run.created >= dropped[0].created and worker.store.count(STEPS.of(run.id).bucket)
         ]
         with _undoing:
-            outcome = (
-                _revert(worker, client, undo_id, sorted(later, key=lambda run: run.created)) if later else {}
-            )
+            outcome = _revert(worker, client, undo_id, sorted(later, key=lambda run: run.created)) if later else {}
     if conversation:
         worker.records.transact(lambda tx: _drop_turns(tx, session.id, dropped))
         for run in dropped:
@@ -109,9 +101,7 @@ def _revert(worker: Worker, client: Caller, undo_id: str, targets: list[Run]) ->
         if lifecycle.submit(tx, run, Request(request.cwd, request.workspace, request.settings)):
             for number, (before, after) in enumerate(outcome.steps):
                 STEPS.of(undo_id).put(tx, numbered(number), Step(before, after))
-            lifecycle.finish(
-                tx, run, "done", answer=f"Restored {', '.join(outcome.restored[:50])}.", **result
-            )
+            lifecycle.finish(tx, run, "done", answer=f"Restored {', '.join(outcome.restored[:50])}.", **result)
 
     worker.records.transact(store)
     return result
@@ -125,9 +115,7 @@ def _target(worker: Worker, client: Caller, run_id: str, session_id: str) -> Run
             changed = session_id in ("", run.session) and worker.store.count(STEPS.of(run.id).bucket)
             if changed and run.host == worker.host and _request(worker, run).workspace == client.workspace:
                 return run
-    raise UsageError(
-        f"No recent run {'of this session ' * bool(session_id)}has changed files in {client.workspace}."
-    )
+    raise UsageError(f"No recent run {'of this session ' * bool(session_id)}has changed files in {client.workspace}.")
 
 
 def _request(worker: Worker, run: Run) -> Request:
@@ -143,9 +131,4 @@ def _snapshots(worker: Worker, client: Caller, run: Run) -> Snapshots:
 
 
 def _steps(worker: Worker, runs: list[Run]) -> list[tuple[str, str]]:
-    return [
-        (step.before, step.after)
-        for run in runs
-        for step in STEPS.of(run.id).values(worker.store)
-        if step.after
-    ]
+    return [(step.before, step.after) for run in runs for step in STEPS.of(run.id).values(worker.store) if step.after]

@@ -66,9 +66,7 @@ def _send_events(call: Call, run: Run, after: int) -> int:
         if not rows:
             return run.events
         if int(rows[0][0]) > after + 1 and not REQUESTS.get(call.worker.store, run.id):
-            call.send(
-                {"notice": "This run's events have expired (keep_days). Its session has the conversation."}
-            )
+            call.send({"notice": "This run's events have expired (keep_days). Its session has the conversation."})
         call.send_lines([event for _, event in rows])
         after = int(rows[-1][0])
     return after

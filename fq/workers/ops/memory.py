@@ -47,18 +47,14 @@ def search(call: Call, caller: Json, query: str) -> list[Json]:
 def add(call: Call, caller: Json, text: str, kind: Kind, everywhere: bool, pinned: bool) -> int:
     book, project = _open(caller)
     if has_redaction_marker(redact(text, secret_values(caller["env"]))):
-        raise UsageError(
-            "That holds what looks like a secret, and memory is sent to models. Leave the value out."
-        )
+        raise UsageError("That holds what looks like a secret, and memory is sent to models. Leave the value out.")
     return book.add_fact(GLOBAL if everywhere else project, kind, text, pinned=pinned)
 
 
 def pin(call: Call, caller: Json, entry_id: int, pinned: bool) -> None:
     book, project = _open(caller)
     if book.get(project, entry_id).kind == "turn":
-        raise UsageError(
-            f"Memory {entry_id} is a past turn. Save what matters in it with `fq memory add --pin`."
-        )
+        raise UsageError(f"Memory {entry_id} is a past turn. Save what matters in it with `fq memory add --pin`.")
     book.pin(entry_id, pinned)
 
 

@@ -27,9 +27,7 @@ def newest(call: Call, limit: int, status: str = "") -> Json:
     while not limit or len(found) <= limit:
         bounds = {"before": before, "reverse": True, "limit": limit + 1 if limit and not status else PAGE}
         if unfinished_only:
-            page = RUNS.get_many(
-                worker.store, [run_id for run_id, _ in UNFINISHED.items(worker.store, **bounds)]
-            )
+            page = RUNS.get_many(worker.store, [run_id for run_id, _ in UNFINISHED.items(worker.store, **bounds)])
         else:
             page = RUNS.values(worker.store, **bounds)
         if not page:
@@ -120,11 +118,7 @@ def resume(call: Call, caller: Json, run_id: str = "") -> Json:
         return {"run": run.id, "after": 0}
     if worker.is_origin_of(run) and (run.status == "failed" or not environments.load(run)):
         environments.save(run, _fresh_environment(worker, client, run))
-    elif (
-        run.queue == run.host
-        and run.host != worker.host
-        and (run.finished or (run.wait and run.wait.environment))
-    ):
+    elif run.queue == run.host and run.host != worker.host and (run.finished or (run.wait and run.wait.environment)):
         raise UsageError(f"Run {run.id} needs the keys of {run.host}. Run `fq resume {run.id}` there.")
     children = [child.id for child in INNER_RUNS.get_many(worker.store, run.children)]
     after = worker.records.transact(partial(_put_back, run_id=run.id, children=children))
@@ -154,11 +148,7 @@ def _resumable(worker: Worker, client: Caller) -> Run:
     """The newest run that waits for a person or has failed; of this session if it has one."""
     unfinished = [run_id for run_id, _ in UNFINISHED.items(worker.store, reverse=True, limit=RESUMABLE_AMONG)]
     runs = [run for run in RUNS.get_many(worker.store, unfinished) if _status(run) == "waiting"]
-    runs += [
-        run
-        for run in RUNS.values(worker.store, reverse=True, limit=RESUMABLE_AMONG)
-        if run.status == "failed"
-    ]
+    runs += [run for run in RUNS.values(worker.store, reverse=True, limit=RESUMABLE_AMONG) if run.status == "failed"]
     if not runs:
         raise UsageError("No run is waiting or has failed. `fq runs` lists them all.")
     return next((run for run in runs if run.session == client.env.get("FQ_SESSION")), runs[0])
@@ -170,9 +160,7 @@ def _fresh_environment(worker: Worker, client: Caller, run: Run) -> Environment:
     if not request:
         raise UsageError(f"Run {run.id} has expired (keep_days). Ask again.")
     if not os.path.isdir(request.cwd):
-        raise UsageError(
-            f"The run's directory {request.cwd} no longer exists. Put it back, or cancel the run."
-        )
+        raise UsageError(f"The run's directory {request.cwd} no longer exists. Put it back, or cancel the run.")
     return replace(client, cwd=request.cwd).environment
 
 
@@ -182,9 +170,7 @@ def _put_back(tx: Transaction, run_id: str, children: list[str]) -> int:
     if run.status == "failed" and run.kind == "agent" and run.start is not None:
         session = SESSIONS.get(tx, run.session)
         if session and session.last_run != run.id:
-            raise UsageError(
-                f"The session of {run.id} has gone on since. Ask again: --session {run.session}."
-            )
+            raise UsageError(f"The session of {run.id} has gone on since. Ask again: --session {run.session}.")
     for member in (run, *map(tx.run, children)):
         if (member is run and run.status == "failed") or (member.wait and member.wait.environment):
             lifecycle.requeue(tx, member)

@@ -43,8 +43,7 @@ def status(call: Call) -> Json:
             for info in workers
         ],
         "queues": [
-            {"name": name, "depth": depths[name], "workers": served[name]}
-            for name in sorted({*served, *depths})
+            {"name": name, "depth": depths[name], "workers": served[name]} for name in sorted({*served, *depths})
         ],
     }
 

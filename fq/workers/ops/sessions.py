@@ -65,8 +65,7 @@ def details(call: Call, caller: Json, session_id: str = "", with_messages: bool 
     session = find(worker, Caller(**caller), session_id)
     turns = turns_of(worker, session)
     members = [
-        runs_table(run_id).get(worker.store, run_id)
-        for run_id, _ in SESSION_RUNS.of(session.id).items(worker.store)
+        runs_table(run_id).get(worker.store, run_id) for run_id, _ in SESSION_RUNS.of(session.id).items(worker.store)
     ]
     costs = [run.cost for run in members if run]
     messages = TRANSCRIPT.of(session.id).values(worker.store) if with_messages else []
@@ -137,9 +136,7 @@ def delete(call: Call, caller: Json, session_id: str, erase: bool = True) -> Non
 def compact(call: Call, caller: Json, run_id: str, session_id: str, focus: str, follow: bool) -> Json:
     worker, client = call.worker, Caller(**caller)
     session, settings = find(worker, client, session_id), client.config.settings
-    mode = next(
-        (run.mode for run in reversed(turns_of(worker, session)) if run.mode in built_in_modes()), "auto"
-    )
+    mode = next((run.mode for run in reversed(turns_of(worker, session)) if run.mode in built_in_modes()), "auto")
     run = Run(
         run_id,
         "compaction",

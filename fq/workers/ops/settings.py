@@ -137,19 +137,13 @@ def added_tools(call: Call, caller: Json) -> Json:
     if added.servers:
         from fq.tools.mcp.tools import tools_of_servers
 
-        env = {
-            name: text for name, text in client.env.items() if name not in (*KEY_VARIABLES, "FQ_REDIS_URL")
-        }
+        env = {name: text for name, text in client.env.items() if name not in (*KEY_VARIABLES, "FQ_REDIS_URL")}
         answers = tools_of_servers(added.servers, client.workspace, client.env, env, Stop())
-        added.faults += [
-            redact(answer, secret_values(client.env)) for answer in answers if isinstance(answer, str)
-        ]
+        added.faults += [redact(answer, secret_values(client.env)) for answer in answers if isinstance(answer, str)]
         named = zip(added.servers, answers, strict=True)
         groups |= {f"server {server.name}": answer for server, answer in named if isinstance(answer, dict)}
     listed = {
-        title: [
-            {"name": t.name, "asks": t.effect != "none", "about": t.spec.description} for t in tools.values()
-        ]
+        title: [{"name": t.name, "asks": t.effect != "none", "about": t.spec.description} for t in tools.values()]
         for title, tools in groups.items()
         if tools or title.startswith("server")
     }

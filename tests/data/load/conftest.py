@@ -42,9 +42,7 @@ def read(connection, tmp_path_factory):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         table = load(connection, [path], LoadOptions(**options))[0]
         described = connection.execute(f"DESCRIBE {quote(table.name)}").fetchall()
-        found = connection.execute(
-            f"SELECT {line_of(table)}, * FROM {quote(table.name)} ORDER BY rowid"
-        ).fetchall()
+        found = connection.execute(f"SELECT {line_of(table)}, * FROM {quote(table.name)} ORDER BY rowid").fetchall()
         assert table.rows == len(found)
         types = {name: kind for name, kind, *_ in described}
         return Loaded(table, types, [row[1:] for row in found], [row[0] for row in found])

@@ -58,9 +58,7 @@ def test_a_broken_document_is_refused_with_the_line(read):
 
 def test_a_json_log_keeps_its_other_lines(read):
     def entry(second, level, message):
-        return json.dumps(
-            {"time": f"2024-01-31T10:00:0{second}+01:00", "level": level, "msg": message, "ms": 5}
-        )
+        return json.dumps({"time": f"2024-01-31T10:00:0{second}+01:00", "level": level, "msg": message, "ms": 5})
 
     lines = [
         "Starting server...",

@@ -4,9 +4,7 @@ import pytest
 
 
 def column_of(*cells, delimiter="\t"):
-    return "".join(
-        f"{key}{delimiter}{cell}\n" for key, cell in [("k", "v"), *zip("abcdef", cells, strict=False)]
-    )
+    return "".join(f"{key}{delimiter}{cell}\n" for key, cell in [("k", "v"), *zip("abcdef", cells, strict=False)])
 
 
 DAY = date(2024, 1, 31)
