@@ -67,7 +67,7 @@ def fq() -> None:
 def run(args: Sequence[str], command: click.Command = fq, name: str = "fq", obj: object = None) -> int:
     """Run a command and give its exit code. Chat's slash commands come through here too."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # an ASCII locale would turn data into `?`
     try:
         with command.make_context(name, list(args), obj=obj) as context:
             return int(command.invoke(context) or 0)

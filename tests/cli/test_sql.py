@@ -65,3 +65,9 @@ def test_cell_text_stays_text(run):
     assert [row["text"] for row in json.loads(as_json.stdout)] == cells
     rows = list(csv.reader(io.StringIO(as_csv.stdout, newline="")))
     assert (rows[1], rows[3]) == (["'=1+1", "-1"], ["a\r=2", "-1"])
+
+
+def test_an_ascii_locale_loses_no_character(fq):
+    fq.write("t.csv", "city,n\nZürich,1\n")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert fq.run("sql", "SELECT city FROM t", "t.csv", "--format", "csv", **ascii_only).stdout == "city\nZürich\n"

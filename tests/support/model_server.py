@@ -121,7 +121,9 @@ class _Handler(BaseHTTPRequestHandler):
             self._send_json(404, {"error": {"message": f"No such path: {self.path}"}})
 
     def do_POST(self):
-        data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        data = self.rfile.read(length := int(self.headers.get("Content-Length", 0)))
+        if len(data) < length:  # its sender was killed
+            raise ConnectionAbortedError
         path = self.path.partition("?")[0]
         if not path.endswith(("/chat/completions", "/messages")):
             self.do_GET()

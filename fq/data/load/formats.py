@@ -11,6 +11,8 @@ from fq.data.logs.detect import looks_like_log
 
 _BINARY = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
 _JSON_DOCUMENT = re.compile(r'\s*(?:\[\s*(?:[{\["]|\]\s*$)|\{\s*["}])')
+# As a model or a person leaves it. It is refused as JSON, by its line, and not read as one column of text.
+_WRAPPED_DOCUMENT = re.compile(r"(?:\s*+(?:```|//|#).*\n)++" + _JSON_DOCUMENT.pattern)
 _CONTROL = re.compile("[\x00-\x06\x0e-\x1a]")
 
 
@@ -47,7 +49,7 @@ def _json_format(sample: str, lines: list[str], suffix: str) -> str | None:
         return "jsonl" if cut_first_line or one_record else "json"
     if objects and (objects * 5 >= len(lines) or is_document or suffix == "json"):
         return "jsonl"
-    return "json" if suffix == "json" else None
+    return "json" if suffix == "json" or (suffix != "log" and _WRAPPED_DOCUMENT.match(sample)) else None
 
 
 def _is_object(line: str) -> bool:

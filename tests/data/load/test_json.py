@@ -51,6 +51,12 @@ def test_lines_that_are_not_json_are_reported(read):
     assert (loaded.lines, loaded.skipped_lines) == ([1, 2, 5, 6], [3, 4])
 
 
+@pytest.mark.parametrize("wrapping", ["```json\n{}\n```\n", "// exported today\n{}"])
+def test_a_wrapped_document_is_not_read_as_lines_of_text(read, wrapping):
+    with pytest.raises(UsageError, match=r"not valid JSON .*line 1"):
+        read(wrapping.format(json.dumps(RECORDS, indent=2)), "stdin")
+
+
 def test_a_broken_document_is_refused_with_the_line(read):
     with pytest.raises(UsageError, match=r"t\.json: it is not valid JSON.*line 3"):
         read('[\n{"a": 1},\n{"a": oops}\n]', "t.json")
