@@ -66,7 +66,7 @@ def run_query(connection: Connection, sql: str, *, max_rows: int, seconds: float
 
 
 def plain_rows(relation: duckdb.DuckDBPyRelation) -> Iterator[list[Any]]:
-    """Stream rows of JSON's types and Decimal. Times and the like become text; NaN and infinity, None."""
+    """Stream rows of JSON's types and Decimal. Times, NaN, infinity and the like become text."""
     selected = []
     decoders: list[tuple[int, Any]] = []
     for index, kind in enumerate(relation.types):
@@ -77,7 +77,7 @@ def plain_rows(relation: duckdb.DuckDBPyRelation) -> Iterator[list[Any]]:
         elif kind.id in ("float", "double"):
             # By way of text, a FLOAT 0.1 does not become 0.10000000149.
             column = f"{column}::VARCHAR::DOUBLE" if kind.id == "float" else column
-            decoders.append((index, lambda number: number if math.isfinite(number) else None))
+            decoders.append((index, lambda number: number if math.isfinite(number) else str(number)))
         elif kind.id not in _NATIVE:
             column = f"{column}::VARCHAR"
         selected.append(f"{column} AS {quote(str(index))}")
@@ -102,7 +102,7 @@ def explained() -> Iterator[None]:
 
 
 def _decode(text: str) -> Any:
-    return json.loads(text, parse_constant=lambda _: None)
+    return json.loads(text, parse_constant=lambda name: str(float(name)))
 
 
 def _check_reads_only(connection: Connection, sql: str) -> None:

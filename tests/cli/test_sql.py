@@ -71,3 +71,9 @@ def test_an_ascii_locale_loses_no_character(fq):
     fq.write("t.csv", "city,n\nZürich,1\n")
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert fq.run("sql", "SELECT city FROM t", "t.csv", "--format", "csv", **ascii_only).stdout == "city\nZürich\n"
+
+
+def test_infinity_is_not_shown_as_no_value(fq):
+    fq.write("t.csv", "id,x\n1,2.5\n2,Infinity\n")
+    shown = fq.run("sql", "SELECT max(x) AS x, [max(x)] AS xs FROM t", "t.csv", "--format", "json").stdout
+    assert json.loads(shown) == [{"x": "inf", "xs": ["inf"]}]

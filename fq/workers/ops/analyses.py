@@ -12,7 +12,7 @@ from fq.workers.call import Call, Caller
 from fq.workers.ops import following
 from fq.workers.ops.ask import model_name, new_request
 
-_NO_MODEL = "No model is set up, so this is what SQL alone measured. `fq doctor` says how to add one."
+_NO_MODEL = "No model is set up, so this is what SQL alone measured. To add one, run: fq doctor"
 
 
 def submit(call: Call, caller: Json, run_id: str, follow: bool = False, **given: object) -> Json:
