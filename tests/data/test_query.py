@@ -38,9 +38,9 @@ def test_values_are_safe_as_json(connection):
         "INTERVAL 2 DAY": "2 days",
         "1.50": 1.5,
         "0.1::FLOAT": 0.1,
-        "'nan'::DOUBLE": None,
+        "'nan'::DOUBLE": "nan",
         "12345678901234567890123::HUGEINT": 12345678901234567890123,
-        "{a: [DATE '2024-01-31'], b: 'inf'::DOUBLE}": {"a": ["2024-01-31"], "b": None},
+        "{a: [DATE '2024-01-31'], b: 'inf'::DOUBLE}": {"a": ["2024-01-31"], "b": "inf"},
         "'\\xFF'::BLOB": "\\xFF",
         "NULL": None,
     }
