@@ -35,6 +35,8 @@ services:
     build: .
     restart: unless-stopped
     init: true
+    # The replicas share /state, so they count as one host, which also outlasts a new container.
+    hostname: compose
     user: ${FQ_USER:-1000:1000}
     depends_on:
       redis:

@@ -28,6 +28,7 @@ from tests.support.zygote import Zygote
 USERS = 4
 STEPS = 4
 DENIED_STEP = 2
+MOST_TRIES = 100
 FAULTS = ("runs lost", "effects repeated", "approvals lost or misapplied", "gaps in events")
 
 
@@ -114,7 +115,7 @@ class Campaign:
 
     def _see_through(self, run_id):
         answered = set()
-        while True:
+        for _ in range(MOST_TRIES):  # the audit counts a run that is stuck as lost
             code, events = self._client("attach", run_id)
             if code == 3:
                 approval = [event["approval"] for event in events if event["type"] == "approval"][-1]

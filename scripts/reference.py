@@ -33,7 +33,9 @@ def described(command, context):
         return
     usage = " ".join([context.command_path, *command.collect_usage_pieces(context)[1:]])
     paragraphs = [" ".join(part.split()) for part in command.help.split("\n\n") if "\b" not in part]
-    options = [record for parameter in command.params if (record := parameter.get_help_record(context))]
+    options = [
+        parameter.get_help_record(context) for parameter in command.params if isinstance(parameter, click.Option)
+    ]
     listed = [table(("Option", "Meaning"), *((f"`{name}`", about) for name, about in options))] if options else []
     yield "\n\n".join([f"### `{usage}`", " ".join(paragraphs), *listed])
 

@@ -44,7 +44,7 @@ class Watch:
         if use.repeated:
             self._step = STEPS.of(context.run.root).get(context.held.store, self._key)
         elif (paths or not context.place.broad) and (before := self._take(paths)):
-            self._step = Step(before, paths=paths)
+            self._step = Step(before, paths=paths, host=context.host)
 
     def begin(self, tx: Transaction, run: Run) -> None:
         if self._step:

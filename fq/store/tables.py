@@ -40,6 +40,7 @@ class Step:
     before: str
     after: str = ""  # empty until the change has ended
     paths: list[str] | None = None  # None: the snapshots are of the whole workspace
+    host: str = ""  # the one that has the snapshots
 
 
 @dataclass

@@ -46,6 +46,7 @@ class RunContext:
     settings: Settings
     environment: Environment
     modes: dict[str, Mode]
+    host: str  # the worker's
     state_dir: Path  # where this host keeps the run's files
     leaving: Stop  # set when the worker wants to hand its runs over
     # Submits a run that goes on by itself, with this run's environment. Repeating it changes nothing.

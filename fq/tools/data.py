@@ -1,6 +1,5 @@
 """Tables that last for a session, SQL on them, and background analyses."""
 
-import fcntl
 import glob
 import shutil
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from fq.core.errors import FqError
+from fq.core.locks import locked
 from fq.core.wire import new_id
 from fq.data import evidence
 from fq.data.child import run_job
@@ -185,8 +185,7 @@ def _database(context: RunContext) -> Iterator[Path]:
     """One call at a time, since a process that writes a DuckDB file excludes all others."""
     folder = session_folder(context.state_dir, context.run.transcript)
     (folder / "data").mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(folder / "lock"):
         (folder / "data").mkdir(exist_ok=True)
         yield folder / "data" / "tables.duckdb"
 

@@ -117,6 +117,7 @@ def _context(worker: Worker, held: HeldRun, environment: Environment) -> RunCont
         Settings.model_validate(request.settings),
         environment,
         built_in_modes() | request.modes,
+        worker.host,
         worker.files_of(run),
         worker.leaving,
         launch,

@@ -21,6 +21,12 @@ from fq.workspace.commands import Command, stop_all
 
 
 def tidy(worker: Worker, run: Run) -> None:
+    with worker.resuming(run):
+        if run.status != "failed" or worker.records.run(run.id).finished:
+            _tidy(worker, run)
+
+
+def _tidy(worker: Worker, run: Run) -> None:
     request = REQUESTS.get(worker.store, run.id)
     environment = environments.load(run) if run.status != "done" else None
     if worker.is_origin_of(run):

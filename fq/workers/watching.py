@@ -66,8 +66,10 @@ def _look_at(worker: Worker, file: Path, entry: dict[str, str]) -> str:
         _announce(worker, run, entry["window"])
         _save(worker, run.id, {**entry, "told": state})
     if run.finished:
-        environments.remove(run)
-        file.unlink(missing_ok=True)
+        with worker.resuming(run):
+            if worker.records.run(run.id).finished:
+                environments.remove(run)
+                file.unlink(missing_ok=True)
     return "" if run.finished else "waiting" if state else "working"
 
 

@@ -5,12 +5,12 @@ import os
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
 from fq.core.errors import FqError
-from fq.core.locks import try_lock
+from fq.core.locks import locked, try_lock
 from fq.core.paths import make_private_dir, state_dir
 from fq.core.runs import Environment, Request, Run
 from fq.core.settings import Settings
@@ -91,6 +91,10 @@ class Worker:
 
     def is_origin_of(self, run: Run) -> bool:
         return run.host == self.host and os.access(run.state_dir, os.W_OK)
+
+    def resuming(self, run: Run) -> AbstractContextManager[None]:
+        """Keeps the resume of a failed run apart from the clean-up after it, which would take its fresh keys."""
+        return locked(self.files_of(run) / "resuming.lock") if run.status == "failed" else nullcontext()
 
     def launch(self, run: Run, request: Request, environment: Environment) -> None:
         """Submit a run that was made here. Repeating this changes nothing."""

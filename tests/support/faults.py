@@ -5,6 +5,8 @@ import signal
 from functools import wraps
 from pathlib import Path
 
+from tests.support.waiting import wait_until
+
 # What a write is about, by the table that it touches first in this order.
 _BOUNDARIES = {
     "journal": "journal",
@@ -21,6 +23,18 @@ def park_at_any_rate_limit():
     from fq.nodes import calling
 
     calling.LONGEST_WAIT_SECONDS = 0
+
+
+def tidy_late(folder):
+    """The worker cleans up after its first run only once `folder` has a file `go`, and then makes `tidied`."""
+    from fq.workers import runner
+
+    def late(worker, run, tidy=runner.tidy):
+        wait_until(Path(folder, "go").exists)
+        tidy(worker, run)
+        Path(folder, "tidied").touch()
+
+    runner.tidy = late
 
 
 def die_at_boundaries(folder, journal=True):

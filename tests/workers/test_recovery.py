@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 
 import pytest
 
-from tests.support.model_server import call, say
+from tests.support.model_server import call, fail, say
 from tests.support.waiting import is_alive, text_in, wait_until
 
 pytestmark = pytest.mark.both_stores
@@ -150,3 +150,13 @@ def test_finished_runs_expire_and_their_session_stays(fq, model):
     assert replay.stdout == "Kept.\n" and "expired" in replay.stderr
     fq.run("ask", "--session", "s", "more")
     assert "old-words" in fq.sent()
+
+
+def test_a_late_clean_up_leaves_a_resumed_run_its_environment(fq, model):
+    fq.start_service(patch=["tests.support.faults", "tidy_late", str(fq.home)])
+    model.script(fail(400), call("run_shell", command="touch made"), say("Done."))
+    fq.code(approval="ask", code=1)
+    fq.run("resume", code=3)
+    fq.write("go", "", folder=fq.home)
+    wait_until((fq.home / "tidied").exists)
+    assert fq.run("approve", fq.last_run()["approval"]["id"]).stdout == "Done.\n"

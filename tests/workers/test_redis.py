@@ -79,3 +79,18 @@ def test_a_remote_worker_uses_its_own_endpoint_and_is_replaced_when_it_falls_sil
         assert client.communicate()[0] == "From afar.\n"
     assert not model.requests and KEY not in str(theirs.headers)
     wait_until(lambda: not list((fq.state / "environments").iterdir()))
+
+
+@pytest.mark.redis
+def test_a_remote_workers_changes_are_undone_where_its_snapshots_are(fq, model, zygote, tmp_path):
+    far = User(tmp_path / "far", model, zygote, fq.redis)
+    try:
+        far.start_worker("far", host="elsewhere")
+        model.script(call("run_shell", command="touch made"), say("Done."))
+        fq.code(FQ_QUEUE="far")
+        run = fq.last_run()["id"]
+        assert "@elsewhere. Use fq there" in fq.run("undo", code=2).stderr
+        far.start_service(host="elsewhere")
+        assert "Restored made" in far.run("undo", run).stdout and not (fq.work / "made").exists()
+    finally:
+        far.close()

@@ -100,7 +100,7 @@ def _revert(worker: Worker, client: Caller, undo_id: str, targets: list[Run]) ->
         run = replace(record)
         if lifecycle.submit(tx, run, Request(request.cwd, request.workspace, request.settings)):
             for number, (before, after) in enumerate(outcome.steps):
-                STEPS.of(undo_id).put(tx, numbered(number), Step(before, after))
+                STEPS.of(undo_id).put(tx, numbered(number), Step(before, after, host=worker.host))
             lifecycle.finish(tx, run, "done", answer=f"Restored {', '.join(outcome.restored[:50])}.", **result)
 
     worker.records.transact(store)
@@ -125,10 +125,12 @@ def _request(worker: Worker, run: Run) -> Request:
 
 
 def _snapshots(worker: Worker, client: Caller, run: Run) -> Snapshots:
-    if run.host != worker.host:
-        raise UsageError(f"Run {run.id} changed files on {run.host}. Use fq there.")
     return snapshots_of(worker.files_of(run), _request(worker, run).workspace, client.env)
 
 
 def _steps(worker: Worker, runs: list[Run]) -> list[tuple[str, str]]:
-    return [(step.before, step.after) for run in runs for step in STEPS.of(run.id).values(worker.store) if step.after]
+    steps = [(run, step) for run in runs for step in STEPS.of(run.id).values(worker.store) if step.after]
+    for run, step in steps:
+        if step.host != worker.host:
+            raise UsageError(f"Run {run.id} has its snapshots on {step.host}. Use fq there, and name the run.")
+    return [(step.before, step.after) for _, step in steps]

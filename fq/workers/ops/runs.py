@@ -116,12 +116,13 @@ def resume(call: Call, caller: Json, run_id: str = "") -> Json:
         )
     if run.status == "done":
         return {"run": run.id, "after": 0}
-    if worker.is_origin_of(run) and (run.status == "failed" or not environments.load(run)):
-        environments.save(run, _fresh_environment(worker, client, run))
-    elif run.queue == run.host and run.host != worker.host and (run.finished or (run.wait and run.wait.environment)):
+    if run.queue == run.host != worker.host and (run.finished or (run.wait and run.wait.environment)):
         raise UsageError(f"Run {run.id} needs the keys of {run.host}. Run `fq resume {run.id}` there.")
-    children = [child.id for child in INNER_RUNS.get_many(worker.store, run.children)]
-    after = worker.records.transact(partial(_put_back, run_id=run.id, children=children))
+    with worker.resuming(run):
+        if worker.is_origin_of(run) and (run.status == "failed" or not environments.load(run)):
+            environments.save(run, _fresh_environment(worker, client, run))
+        children = [child.id for child in INNER_RUNS.get_many(worker.store, run.children)]
+        after = worker.records.transact(partial(_put_back, run_id=run.id, children=children))
     watching.watch(worker, run, client.window)
     return {"run": run.id, "after": after}
 
