@@ -22,7 +22,7 @@ from fq.workspace.commands import Command, stop_all
 
 def tidy(worker: Worker, run: Run) -> None:
     with worker.resuming(run):
-        if run.status != "failed" or worker.records.run(run.id).finished:
+        if run.finished and worker.records.run(run.id).finished:  # else it was resumed meanwhile
             _tidy(worker, run)
 
 
