@@ -9,7 +9,7 @@ from fq.core.text import harmless, one_line
 DIFF_LINES = 24
 OUTPUT_LINES = 3
 TABLE_ROWS = 30
-_MAIN_ARGUMENTS = ("command", "pattern", "path", "sql", "query", "question", "task", "id")
+_MAIN_ARGUMENTS = ("command", "pattern", "path", "paths", "table", "sql", "query", "question", "task", "id")
 _MARKS = {"done": "✓", "doing": "▸", "pending": "·"}
 
 
@@ -35,7 +35,8 @@ def lines_for(event: Json, theme: Theme, width: int) -> list[str]:
 
 
 def about_call(args: Json) -> str:
-    main = [str(args[name]) for name in _MAIN_ARGUMENTS if name in args][:2]
+    values = [args[name] for name in _MAIN_ARGUMENTS if name in args][:2]
+    main = [" ".join(map(str, value)) if isinstance(value, list) else str(value) for value in values]
     if "task" in args and "mode" in args:
         return f"{args['mode']}: {args['task']}"
     return " ".join(main) if main or "todos" in args or not args else json.dumps(args, ensure_ascii=False)

@@ -19,7 +19,8 @@ from fq.workers.worker import Worker
 def watch(worker: Worker, run: Run, window: str) -> None:
     window = window if window.isalnum() else ""
     if window or run.queue != worker.host:
-        _save(worker, run.id, {"window": window, "store": worker.store.name, "told": ""})
+        told = "" if run.finished else _state(run)  # whoever resumes a run knows what it waits for
+        _save(worker, run.id, {"window": window, "store": worker.store.name, "told": told})
         report_changes(worker)
 
 

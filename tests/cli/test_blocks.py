@@ -2,6 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fq.cli.terminal.blocks import MAX_CHARS, Blocks
+from fq.cli.terminal.markdown import render
+from fq.cli.theme import Theme
 
 PARTS = [
     "word ",
@@ -30,3 +32,10 @@ def test_no_word_is_lost_or_doubled_however_the_stream_is_cut(text, size):
 
 def test_an_endless_paragraph_is_settled_as_it_comes():
     assert max(len(piece) for piece, _ in pieces(["word "] * 10_000)) <= MAX_CHARS
+
+
+def test_a_table_too_wide_for_the_screen_breaks_no_number():
+    text = "| day | " + "amount | " * 6 + "\n" + "|---" * 7 + "|\n| 2026-03-02 | " + "-73210.55 | " * 6
+    for width in (40, 120):
+        lines = render(text, Theme(), width)
+        assert "\n".join(lines).count("-73210.55") == 6 and max(map(len, lines)) <= width

@@ -239,3 +239,14 @@ def test_completions_and_doctor_know_the_live_state(fq, model):
             shell.wait_for(lambda completed=completed: shell.line.endswith(completed))
         shell.run("\x15fq doctor")
         assert "^G runs send-break" in shell.text
+
+
+def test_an_approval_that_was_resumed_and_answered_is_not_announced(fq, model):
+    model.script(call("run_shell", command="touch a"))
+    with zsh(fq) as shell:
+        shell.run("setsid -w fq ask --mode code tidy up </dev/null")
+        shell.enter("fq resume")
+        shell.wait_for("Allow?")
+        shell.enter("y")
+        shell.wait_for(lambda: shell.line.startswith("3>"))
+        assert "Answer 1." in shell.text and "needs you" not in shell.text

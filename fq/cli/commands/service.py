@@ -45,7 +45,7 @@ def status(as_json: bool) -> int:
     elif "error" in found:
         complain(f"The service runs as process {found['pid']}, but: {found['error']}")
     else:
-        say(f"Service {found['pid']} on {found['store']}, with {found['unfinished']} unfinished runs\n")
+        say(f"Service {found['pid']}, with {found['unfinished']} unfinished runs\nStore {found['store']}\n")
         workers = [
             (w["host"], w["pid"], f"{duration(w['heartbeat'])} ago", w["running"], ", ".join(w["queues"]))
             for w in found["workers"]

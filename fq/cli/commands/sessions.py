@@ -159,7 +159,7 @@ def cost(session_id: str) -> None:
         )
         for label, t in [*enumerate(found["turns"], 1), ("all", total)]
     ]
-    say_table([("TURN", "IN", "CACHED", "OUT", "COST", "TOOK", "PROMPT"), *rows])
+    say_table([("TURN", "IN", "CACHED", "OUT", "COST", "TOOK", "PROMPT"), *rows], spare=("PROMPT",))
 
 
 @session.command()

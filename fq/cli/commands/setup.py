@@ -9,8 +9,10 @@ import click
 from fq.cli.client import call, caller
 from fq.cli.output import say
 from fq.core.errors import FqError
+from fq.core.text import harmless
 
-_MARKS = {"ok": "✓", "warn": "!", "fail": "✗"}
+_MARKS = {"ok": ("good", "✓"), "warn": ("warn", "!"), "fail": ("bad", "✗")}
+_INDENT = 12
 
 
 @click.command()
@@ -32,14 +34,19 @@ def own_command() -> list[str]:
 def doctor() -> int:
     """Check the set-up, and say how to mend what is wrong."""
     from fq.cli.local_checks import key_bindings, other_fq
+    from fq.cli.terminal.screen import Screen, wrapped
+    from fq.cli.terminal.view import current_theme
+    from fq.cli.theme import Theme
 
     try:
         results = call("doctor.check", caller=caller())
     except FqError as fault:
         results = [("service", "fail", str(fault))]
     results += [("command", *other_fq()), ("zsh", *key_bindings())]
+    theme, room = (current_theme(), Screen(1).size()[0] - _INDENT) if sys.stdout.isatty() else (Theme(), sys.maxsize)
     for topic, outcome, text in results:
-        say(f"{_MARKS[outcome]} {topic:<9} " + text.replace("\n", "\n" + " " * 12))
+        lines = wrapped(harmless(text), room).replace("\n", "\n" + " " * _INDENT)
+        print(f"{theme(*_MARKS[outcome])} {topic:<9} {lines}")
     return any(outcome == "fail" for _, outcome, _ in results)
 
 

@@ -68,7 +68,7 @@ class Question:
 
     def _key_lines(self) -> list[str]:
         if self._is_question:
-            return [self._theme("dim", "  Type a reply or a number. Enter skips it; Ctrl-D leaves it for later.")]
+            return [self._theme("dim", "  Type a reply or a number. Enter: skip. Ctrl-D: later.")]
         lines, width = [""], self._screen.size()[0]
         for key, meaning in self._keys().items():
             item = f"  {self._theme('accent', key)} {self._theme('dim', meaning)}"

@@ -7,15 +7,18 @@ from typing import ClassVar
 
 from markdown_it import MarkdownIt
 from rich import markdown
+from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.syntax import Syntax
+from rich.text import Text
 from rich.theme import Theme as RichTheme
 
 from fq.cli.theme import Theme
 
 # With HTML off, `List<int>` stays text.
 _PARSER = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"])
+_LONG_WORD = 24  # such as a URL, which may as well be folded
 _VISIBLE = re.compile(r"^(?:\x1b\[[0-9;]*m| )*+.")
 
 
@@ -39,6 +42,15 @@ class _Heading(markdown.Heading):
 
 class _Table(markdown.TableElement):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        rows = [row.cells for row in [self.header and self.header.row, *(self.body.rows if self.body else [])] if row]
+        words = (" ".join(cell.content.plain for cell in column).split() for column in zip(*rows, strict=True))
+        if sum(min(_LONG_WORD, max(map(cell_len, column), default=0)) + 2 for column in words) > options.max_width:
+            # A table would break numbers and dates in two, so each row becomes a paragraph.
+            for row in rows[1:] or rows:
+                pairs = zip(rows[0], row, strict=True)
+                named = (Text.assemble((f"{name.content}\u00a0", "markdown.hr"), cell.content) for name, cell in pairs)
+                yield Text("  ").join(named)
+            return
         for table in super().__rich_console__(console, options):
             for column in getattr(table, "columns", ()):
                 column.overflow = "fold"  # rich would cut a long cell

@@ -9,8 +9,8 @@ from fq.data.figures import number
 from fq.data.findings import Chart, Rows
 from fq.data.report.blocks import Block, Bullets, Card, Charts, Code, Heading, Paragraph
 
-BAR_WIDTH = 36
-PLOT_WIDTH = 64
+BAR_WIDTH = 28
+PLOT_WIDTH = 56
 PLOT_HEIGHT = 4
 CELL_CHARS = 600
 PADDED_TO = 40
@@ -96,12 +96,10 @@ def _plot(chart: Chart) -> list[str]:
         for value in chart.values
     ]
     stretch = max(1, PLOT_WIDTH // len(heights))
-    scale = [number(high), *[""] * (PLOT_HEIGHT - 2), number(low)]
-    margin = max(map(len, scale))
-    lines = []
-    for row, label in enumerate(scale):
-        floor = (PLOT_HEIGHT - 1 - row) * 8
+    # The scale goes above, and not beside, so that the plot fits a narrow terminal.
+    lines = [f"┌ {number(high)}" + (f", down to {number(low)}" if low else "")]
+    for floor in reversed(range(0, PLOT_HEIGHT * 8, 8)):
         cells = "".join(" ▁▂▃▄▅▆▇█"[min(8, max(0, height - floor))] * stretch for height in heights)
-        lines.append(f"{label:>{margin}} │{cells}".rstrip())
+        lines.append(f"│{cells}".rstrip())
     first, last = chart.labels[0], chart.labels[-1]
-    return [*lines, f"{'':{margin}}  {first} {last:>{max(0, len(heights) * stretch - len(first) - 1)}}"]
+    return [*lines, f" {first} {last:>{max(0, len(heights) * stretch - len(first) - 1)}}"]
