@@ -48,7 +48,7 @@ class _Table(markdown.TableElement):
             # A table would break numbers and dates in two, so each row becomes a paragraph.
             for row in rows[1:] or rows:
                 pairs = zip(rows[0], row, strict=True)
-                named = (Text.assemble((f"{name.content}\u00a0", "markdown.hr"), cell.content) for name, cell in pairs)
+                named = (Text.assemble((f"{name.content} ", "markdown.hr"), cell.content) for name, cell in pairs)
                 yield Text("  ").join(named)
             return
         for table in super().__rich_console__(console, options):
