@@ -146,7 +146,8 @@ def main(kills=1000, seed=1):
     for name, journal in (("SQLite", True), ("Redis", True), ("SQLite, journal taken out", False)):
         with ModelServer() as model, new_user(model, name == "Redis", zygote) as fq:
             model.respond_with(respond)
-            done = Campaign(fq, seed, journal).run(kills if journal else min(kills, 100))
+            boundaries = [boundary for boundary in BOUNDARIES if journal or "journal" not in boundary]
+            done = Campaign(fq, seed, journal).run(kills if journal else min(kills, 100), boundaries)
             row(
                 name,
                 ", ".join(f"{n} {kind}" for kind, n in done.kills.items()),

@@ -133,6 +133,8 @@ class RedisStore:
     def _refuse_if_forgetful(self) -> None:
         with self.using():
             info = self._redis.info()
+        if info.get("loading"):  # meanwhile it reports no append-only file, though that is what it loads
+            raise StoreDown(f"Redis at {self.name} is still loading its data.")
         if not info.get("aof_enabled", 1):
             raise UsageError(
                 f"Redis at {self.name} has no append-only file, so a restart would forget which commands have "

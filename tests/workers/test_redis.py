@@ -4,6 +4,7 @@ import subprocess
 import threading
 
 import pytest
+import redis
 
 from tests.support.model_server import ModelServer, call, say
 from tests.support.redis_server import DURABLE, RedisServer, free_port
@@ -94,3 +95,15 @@ def test_a_remote_workers_changes_are_undone_where_its_snapshots_are(fq, model, 
         assert "Restored made" in far.run("undo", run).stdout and not (fq.work / "made").exists()
     finally:
         far.close()
+
+
+def test_a_redis_that_is_still_loading_is_waited_for(fq, tmp_path):
+    with RedisServer(tmp_path / "slow", *DURABLE, "--key-load-delay", "300") as server:
+        with redis.Redis.from_url(server.url) as client, client.pipeline(transaction=False) as pipeline:
+            for number in range(5000):
+                pipeline.set(number, "")
+            pipeline.execute()
+        server.kill()
+        server.start()
+        listed = fq.run("runs", FQ_REDIS_URL=server.url)
+    assert "still loading" in listed.stderr and "No runs yet" in listed.stdout
