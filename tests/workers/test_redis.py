@@ -4,7 +4,7 @@ import subprocess
 import threading
 
 import pytest
-import redis
+from redis import Redis
 
 from tests.support.model_server import ModelServer, call, say
 from tests.support.redis_server import DURABLE, RedisServer, free_port
@@ -98,12 +98,14 @@ def test_a_remote_workers_changes_are_undone_where_its_snapshots_are(fq, model, 
 
 
 def test_a_redis_that_is_still_loading_is_waited_for(fq, tmp_path):
-    with RedisServer(tmp_path / "slow", *DURABLE, "--key-load-delay", "300") as server:
-        with redis.Redis.from_url(server.url) as client, client.pipeline(transaction=False) as pipeline:
-            for number in range(5000):
-                pipeline.set(number, "")
-            pipeline.execute()
+    with (
+        RedisServer(tmp_path / "slow", *DURABLE, "--key-load-delay", "50") as server,
+        Redis("127.0.0.1", port=server.port) as admin,
+    ):
+        admin.eval("for n = 1, 200000 do redis.call('SET', 'n', n) end", 0)
         server.kill()
         server.start()
-        listed = fq.run("runs", FQ_REDIS_URL=server.url)
-    assert "still loading" in listed.stderr and "No runs yet" in listed.stdout
+        client = fq.start("runs", FQ_REDIS_URL=server.url)
+        assert "still loading" in client.stderr.readline()
+        admin.config_set("key-load-delay", 0)
+        assert client.wait() == 0
