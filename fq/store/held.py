@@ -1,22 +1,44 @@
 """A run in the hands of the worker that has its lease."""
 
+import copy
 import os
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, TypeVar, cast
 
 from fq.core.runs import Run
 from fq.core.stop import Stop, Stopped
-from fq.store.base import StoreDown
+from fq.store.base import Store, StoreDown
 from fq.store.records import Records, Transaction
 
 T = TypeVar("T")
 
 
+def _patiently(stop: Stop, use: Callable[..., T], *args: Any, **options: Any) -> T:
+    while True:
+        try:
+            return use(*args, **options)
+        except StoreDown:
+            stop.sleep(0.1)
+
+
+class _PatientReads:
+    """A store whose reads wait out an outage, so that no node or tool takes it for a fault of its own."""
+
+    def __init__(self, store: Store, stop: Stop) -> None:
+        self._store, self._stop = store, stop
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self._store, name)
+        return partial(_patiently, self._stop, found) if name in ("get", "get_many", "scan", "count") else found
+
+
 class HeldRun:
     def __init__(self, records: Records, run: Run, stop: Stop) -> None:
-        self.records = records
-        self.store = records.store
+        self._records = records
+        self.records = copy.copy(records)  # for reading
+        self.store = self.records.store = cast(Store, _PatientReads(records.store, stop))
         self.run = run  # as of the last write
         self.lease = run.lease
         self.stop = stop
@@ -38,12 +60,8 @@ class HeldRun:
             return run, tried[-1]
 
         with self._lock:
-            while True:
-                try:
-                    self.run, result = self.records.transact(fenced)
-                    return result
-                except StoreDown:
-                    self.stop.sleep(0.1)
+            self.run, result = _patiently(self.stop, self._records.transact, fenced)
+            return result
 
     def emit(self, kind: str, /, **fields: Any) -> None:
         self.write(lambda tx, run: tx.emit(run, kind, **fields))

@@ -71,7 +71,7 @@ def _advance(worker: Worker, held: HeldRun, environment: Environment | None) -> 
         ending = _invoke(worker, held, environment) if environment else _park(Wait(environment=True))
     except Stopped:
         held.stop.check()
-        held.records.transact(lambda tx: lifecycle.release(tx, held.run.id, held.lease, died=False))
+        worker.records.transact(lambda tx: lifecycle.release(tx, held.run.id, held.lease, died=False))
         return
     except StoreDown:
         raise

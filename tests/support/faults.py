@@ -25,6 +25,22 @@ def park_at_any_rate_limit():
     calling.LONGEST_WAIT_SECONDS = 0
 
 
+def lose_every_first_read(table):
+    """Redis seems to be down the first time that each bucket of this table is read."""
+    from fq.store.base import StoreDown
+    from fq.store.redis import RedisStore
+
+    seen = set()
+
+    def flaky(self, bucket, keys, read=RedisStore.get_many):
+        if bucket.startswith(table) and bucket not in seen:
+            seen.add(bucket)
+            raise StoreDown("Redis is not reachable.")
+        return read(self, bucket, keys)
+
+    RedisStore.get_many = flaky
+
+
 def tidy_late(folder):
     """The worker cleans up after its first run only once `folder` has a file `go`, and then makes `tidied`."""
     from fq.workers import runner

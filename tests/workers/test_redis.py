@@ -109,3 +109,11 @@ def test_a_redis_that_is_still_loading_is_waited_for(fq, tmp_path):
         assert "still loading" in client.stderr.readline()
         admin.config_set("key-load-delay", 0)
         assert client.wait() == 0
+
+
+@pytest.mark.redis
+def test_an_outage_while_a_call_is_judged_does_not_refuse_the_call(fq, model):
+    fq.start_service(patch=["tests.support.faults", "lose_every_first_read", "approvals"])
+    model.script(call("run_shell", command="touch made"), say("Done."))
+    fq.code()
+    assert (fq.work / "made").exists()

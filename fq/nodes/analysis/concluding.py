@@ -14,7 +14,7 @@ from fq.nodes.analysis.job import Job
 from fq.nodes.analysis.window import ask
 from fq.nodes.state import WaitingState
 from fq.store import artefacts, lifecycle
-from fq.store.base import StoreDown, StoreFull
+from fq.store.base import StoreFull
 from fq.store.records import Transaction
 from fq.tools.context import RunContext
 from fq.tools.reports import report_name
@@ -79,7 +79,7 @@ def _sum_up(job: Job, made: Report) -> None:
     prompt = brief.prompt(prompts.SUMMARY, "\n".join(given) or "Nothing stands out.")
     try:
         made.summary = ask(job.context, prompt, brief.room.reply, str.strip)[:SUMMARY_CHARS]
-    except (StoreDown, StoreFull):
+    except StoreFull:
         raise
     except FqError as error:
         made.notices.append(f"The model wrote no summary: {str(error).splitlines()[0]}")

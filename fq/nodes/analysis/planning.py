@@ -17,7 +17,7 @@ from fq.nodes.analysis.window import ask
 from fq.nodes.calling import cost_of, endpoint_of
 from fq.nodes.state import WaitingState
 from fq.store import approvals
-from fq.store.base import StoreDown, StoreFull
+from fq.store.base import StoreFull
 from fq.tools.context import RunContext
 
 USUAL_REPLY_TOKENS = 500
@@ -77,7 +77,7 @@ def _ask_for_plan(job: Job, profiles: list[Profile]) -> None:
     prompt = brief.prompt(prompts.PLAN, first[0].text if first else "")
     try:
         perspectives, queries = ask(job.context, prompt, brief.room.reply, read_plan)
-    except (StoreDown, StoreFull, UsageError):
+    except (StoreFull, UsageError):
         raise
     except FqError as error:
         if isinstance(error, ModelError) and error.kind in ("auth", "unreachable"):
