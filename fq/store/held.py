@@ -60,7 +60,7 @@ class HeldRun:
             return run, tried[-1]
 
         with self._lock:
-            self.run, result = _patiently(self.stop, self._records.transact, fenced)
+            self.run, result = _patiently(self.stop, lambda: self._records.transact(fenced))
             return result
 
     def emit(self, kind: str, /, **fields: Any) -> None:
