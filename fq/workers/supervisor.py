@@ -4,9 +4,23 @@ import gc
 import os
 import signal
 import sys
+import threading
 import time
 
 MAX_QUICK_FAILURES = 5
+IMPORT_SECONDS = 2
+
+
+def _pause_collector() -> None:
+    """Imports make next to no garbage, and go a tenth faster without searches for it."""
+
+    def resume() -> None:
+        gc.freeze()
+        gc.enable()
+
+    gc.disable()
+    gc.set_threshold(50_000, 20, 100)
+    threading.Timer(IMPORT_SECONDS, resume).start()
 
 
 def supervise(listener: int, lock: int) -> None:
@@ -17,8 +31,7 @@ def supervise(listener: int, lock: int) -> None:
         started = time.monotonic()
         if (child := os.fork()) == 0:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
-            # Imports make no garbage, and go faster without searches for it.
-            gc.set_threshold(50_000, 20, 100)
+            _pause_collector()
             from fq.workers.service import Service
 
             Service(listener).serve()
