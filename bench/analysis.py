@@ -6,6 +6,7 @@ It also runs ten times as many lines. The comparison needs drain3, which it inst
 """
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -13,7 +14,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from bench.harness import command, fq_command, header, megabytes, new_user, row, seconds
+from bench.harness import command, fq_command, header, medians, megabytes, new_user, row, seconds
 from bench.made_up_data import write_log, write_sales
 from bench.peers import FOLDER
 from tests.support.model_server import ModelServer, say
@@ -30,13 +31,11 @@ for line in open(sys.argv[1]):
 SLOW_SECONDS = 2.0
 
 
-def drain3_seconds(fq, log):
+def drain3_on(fq, log):
     if not (FOLDER / "drain3").exists():
-        subprocess.run(
-            [sys.executable, "-m", "pip", "install", "-q", "--target", FOLDER / "drain3", "drain3"],
-            check=True,
-        )
-    return seconds(command([sys.executable, "-c", DRAIN, log], {"PYTHONPATH": str(FOLDER / "drain3")}, fq.work))
+        install = [sys.executable, "-m", "pip", "install", "-q", "--target", FOLDER / "drain3", "drain3"]
+        subprocess.run(install, check=True)
+    return command([sys.executable, "-c", DRAIN, log], {"PYTHONPATH": str(FOLDER / "drain3")}, fq.work)
 
 
 def peak_megabytes(pid, work):
@@ -89,13 +88,16 @@ def at_size(lines):
         for size in (lines, lines * 10):
             for name, write in (("app.log", write_log), ("app.csv", write_sales)):
                 planted = write(fq.work / name, size)
-                loading = seconds(fq_command(fq, "sql", "SELECT count(*) FROM app", name, expect=str(size)))
-                beside = (
-                    f", {loading / drain3_seconds(fq, name):.2f}x drain3" if (size, name) == (lines, "app.log") else ""
-                )
+                os.sync()
+                load = fq_command(fq, "sql", "SELECT count(*) FROM app", name, expect=str(size))
+                if (size, name) == (lines, "app.log"):
+                    ours, theirs = medians(5, load, drain3_on(fq, name))
+                    loading = f"{ours / 1000:.1f} s, {ours / theirs:.2f}x drain3"
+                else:
+                    loading = f"{seconds(load):.1f} s"
                 row(
                     f"{size:,} {'log lines' if 'log' in name else 'CSV rows'}",
-                    f"{loading:.1f} s{beside}",
+                    loading,
                     *analysed(fq, model, name, planted),
                 )
 

@@ -12,6 +12,8 @@ from fq.data.logs.layout import GROUP_NAME, Layout, unnamed
 from fq.data.table import literal, quote
 
 FEW = 8
+# RE2 captures up to this many groups in one pass, three times faster than it does more.
+QUICK_GROUPS = 4
 _RUNS = {"0": "[0-9]+", "a": "[A-Za-z]+", " ": " +"}
 
 
@@ -19,18 +21,21 @@ def parts_of(layout: Layout, sample: Sequence[str], lines: str) -> str:
     """SQL for `raw` and `part`, from a relation of `raw` lines."""
     if not (narrow := tightened(layout.pattern, sample)):
         return f"SELECT raw, {layout.parts_sql()} AS part FROM {lines}"
-    captured = GROUP_NAME.findall(narrow)
-    fields = (
-        f"{quote(name)} := " + (f"quick.{quote(name)}" if name in captured else "''")
-        for name in GROUP_NAME.findall(layout.pattern)
-    )
-    both = (
-        f"SELECT raw, regexp_extract(raw, {literal(f'^(?:{unnamed(layout.pattern)})')}) AS head, "
-        f"regexp_extract(raw, {literal(f'^{unnamed(narrow)}')}) AS quick_head, "
-        f"regexp_extract(raw, {literal(f'^{narrow}')}, {captured}) AS quick FROM {lines}"
-    )
+    narrow = f"^(?P<head>{narrow})"
+    captured, values, searches = GROUP_NAME.findall(narrow), {}, []
+    for first in range(0, len(captured), QUICK_GROUPS):
+        names = captured[first : first + QUICK_GROUPS]
+        searches.append(f"regexp_extract(raw, {literal(_capturing(narrow, names))}, {names}) AS quick{first}")
+        values |= {name: f"quick{first}.{quote(name)}" for name in names}
+    fields = (f"{quote(name)} := {values.get(name, literal(''))}" for name in GROUP_NAME.findall(layout.pattern))
+    head = f"regexp_extract(raw, {literal(f'^(?:{unnamed(layout.pattern)})')})"
+    both = f"SELECT raw, {head} AS head, {', '.join(searches)} FROM {lines}"
     quick = f"struct_pack(head := head, {', '.join(fields)})"
-    return f"SELECT raw, CASE WHEN head = quick_head THEN {quick} ELSE {layout.parts_sql()} END AS part FROM ({both})"
+    return f"SELECT raw, CASE WHEN head = quick0.head THEN {quick} ELSE {layout.parts_sql()} END AS part FROM ({both})"
+
+
+def _capturing(pattern: str, names: Sequence[str]) -> str:
+    return GROUP_NAME.sub(lambda group: group[0] if group[1] in names else "(?:", pattern)
 
 
 def tightened(pattern: str, sample: Sequence[str]) -> str:
