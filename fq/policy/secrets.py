@@ -19,7 +19,6 @@ SECRET_FOLDERS = (
     *(".config/gcloud", ".config/gh", ".local/share/keyrings"),
 )
 _SECRET_PATHS = (*SECRET_FOLDERS, ".docker/config.json")
-SECRET_GLOBS = (*SECRET_NAMES, *(f"**/{path}" for path in _SECRET_PATHS))
 _PUBLIC_NAMES = ("*.example", "*.sample", "*.template", "*.dist", "*.pub", "example.env", "sample.env")
 _PUBLIC_CERTIFICATES = ("cacert.pem", "ca-bundle.pem", "roots.pem", "fullchain.pem", "chain.pem")
 
