@@ -63,6 +63,9 @@ def ending(event: Json, theme: Theme, *, with_bill: bool) -> list[str]:
         lines.append(theme("warn", "Cancelled."))
     if event["type"] == "failed":
         again = "" if "fq resume" in event["error"] else f"\nThen `fq resume {event['run']}` goes on from there."
+        again += (
+            " It takes --model too." if "another model" in event["error"] or "model's name" in event["error"] else ""
+        )
         lines.append(theme("bad", harmless(f"fq: {event['error']}")) + theme("dim", again))
     return lines
 

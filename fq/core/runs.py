@@ -34,6 +34,7 @@ class Check:
     edited: bool = False
     command: str = ""  # the best check that has passed since the last edit
     rank: str = ""
+    tests_fail: bool = False  # no other kind of check makes up for that
     sent_back: bool = False
 
 
@@ -70,6 +71,7 @@ class Run:
     children_planned: int = 0
     start: int | None = None  # where its prompt is in the transcript
     steps: int = 0
+    caps_passed: int = 0  # how many times its spending cap the user has agreed to go past
     compacted: bool = False
     squeezed: bool = False  # the user was told that its input did not fit the window
     steering: list[str] = field(default_factory=list)

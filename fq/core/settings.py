@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from fq.core.messages import Usage
 from fq.core.modes import Thinking
 
 Policy = Literal["never", "ask", "focused", "auto"]  # strictest first
@@ -22,7 +23,7 @@ class Settings(BaseModel):
     thinking: Thinking = _setting("", "Reasoning effort. Empty: the provider's default.")
     context_window: int = _setting(0, "The model's window in tokens. 0: look it up.", ge=0)
     max_output_tokens: int = _setting(0, "The longest reply. 0: the model's default.", ge=0)
-    model_timeout: float = _setting(120, "Seconds that a model may make no progress.", gt=0)
+    model_timeout: float = _setting(120, "Seconds that a model may make no progress.", gt=0, le=86_400)
     model_retries: int = _setting(3, "Retries of a model call that failed for a passing reason.", ge=0)
     input_price: float = _setting(0, "Dollars per million input tokens. 0: look it up.", ge=0)
     output_price: float = _setting(0, "Dollars per million output tokens. 0: look it up.", ge=0)
@@ -31,13 +32,13 @@ class Settings(BaseModel):
 
     default_mode: str = _setting("auto", "The mode of a run that names none.")
     max_steps: int = _setting(100, "Model calls after which a run sums up and ends.", ge=1)
-    command_timeout: float = _setting(120, "Seconds for a command whose call names no timeout.", gt=0)
+    command_timeout: float = _setting(120, "Seconds for a command whose call names no timeout.", gt=0, le=86_400)
     verify: bool = _setting(True, "Send a run back once if it changed code and checked nothing.")
 
     approval_policy: Policy = _setting("ask", "Which changes ask first.")
     sandbox: Literal["on", "off"] = _setting("on", "Confine the commands that pass unasked.")
     allow: list[str] = _setting([], "Rules for calls that pass unasked, such as `run_shell(npm test)`.")
-    ask: list[str] = _setting([], "Rules for calls that always ask.")
+    ask: list[str] = _setting([], "Rules for calls that ask, unless the policy is `auto`.")
     deny: list[str] = _setting([], "Rules for calls that are always refused.")
 
     memory: bool = _setting(True, "Recall facts and past turns, and save new facts.")
@@ -53,7 +54,10 @@ class Settings(BaseModel):
     chat_start: Literal["new", "last"] = _setting("new", "The session that `fq chat` opens.")
 
     queue: str = _setting("", "The queue for runs. Empty: this host's.", pattern=r"^[\w.@-]{0,80}$")
-    keep_days: float = _setting(30, "Days to keep a finished run's events and command output.", gt=0)
+    keep_days: float = _setting(30, "Days to keep a finished run's events and command output.", gt=0, le=36_500)
     threads: int = _setting(32, "Runs that a worker executes at once. Read at its start.", ge=1, le=1024)
     idle_seconds: float = _setting(3600, "The service leaves when idle this long. Read at its start.", gt=0)
-    lease_seconds: float = _setting(15, "A silent worker loses its runs after this. Read at its start.", ge=1)
+    lease_seconds: float = _setting(15, "A silent worker loses its runs after this. Read at its start.", ge=1, le=3600)
+
+    def price_of(self, usage: Usage) -> float:
+        return (usage.input_tokens * self.input_price + usage.output_tokens * self.output_price) / 1e6

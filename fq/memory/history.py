@@ -50,6 +50,7 @@ class History:
 
     def absorb(self, messages: list[Message], summary: str, room: int) -> None:
         """Move the oldest hot messages to the warm tier. `room` is the characters for each verbatim part."""
+        failed = {message.call_id for message in messages if message.failed}
         for message in messages:
             if message.role == "user" and message.text:
                 self.task = cut_middle(message.text, room)
@@ -59,7 +60,11 @@ class History:
                     rule for rule in dict.fromkeys(found) if rule not in self.goal and rule not in self.rules
                 ]
             for call in message.calls:
-                if isinstance(path := call.args.get("path"), str) and call.name.endswith("_file"):
+                if (
+                    isinstance(path := call.args.get("path"), str)
+                    and call.name.endswith("_file")
+                    and call.id not in failed
+                ):
                     entry = f"{one_line(path, 120)} ({'read' if call.name == 'read_file' else 'edited'})"
                     self.files = [*(other for other in self.files if other != entry), entry][-MAX_FILES:]
         size = sum(map(len, self.rules))

@@ -52,6 +52,9 @@ def complete(
         try:
             return _attempt(model.path, payload, model.draft(endpoint, request, listener), env, stop)
         except ModelError as error:
+            if concessions.give_up_images(error, request):
+                listener.restart(f"{str(error).splitlines()[0]}\nIt goes on without seeing the image.")
+                continue
             if lesser := concessions.concede(error, request, payload):
                 request = lesser
                 listener.restart("")

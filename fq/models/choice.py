@@ -38,6 +38,12 @@ def choose_endpoint(name: str, env: Mapping[str, str]) -> Endpoint:
     return replace(endpoint, model=model.strip()) if model.strip() else _with_model(endpoint, env)
 
 
+def check_provider(name: str) -> None:
+    """Refuse a model's name whose provider is unknown."""
+    if name.strip():
+        _provider(name.strip().partition(":")[0])
+
+
 def configured_endpoints(env: Mapping[str, str]) -> list[Endpoint]:
     """The providers that are set up, best first, each with the model it would use if that is known."""
     return [replace(endpoint, model=endpoint.model or _preset_model(endpoint)) for endpoint in _configured(env)]
@@ -81,11 +87,15 @@ def _configured(env: Mapping[str, str]) -> list[Endpoint]:
     return sorted(ready, key=lambda endpoint: (not endpoint.key, CLAUDE_SETTINGS in endpoint.key_source))
 
 
-def _usable(name: str, env: Mapping[str, str]) -> Endpoint:
-    provider = PROVIDERS.get(name.lower())
-    if provider is None:
+def _provider(name: str) -> Provider:
+    if name.lower() not in PROVIDERS:
         known = ", ".join(PROVIDERS)
         raise UsageError(f"Unknown provider {name!r}. Name a model as PROVIDER:MODEL, with one of: {known}.")
+    return PROVIDERS[name.lower()]
+
+
+def _usable(name: str, env: Mapping[str, str]) -> Endpoint:
+    provider = _provider(name)
     endpoint = _endpoint(provider, env)
     if not endpoint.key and not _key_is_optional(endpoint):
         raise MissingKeyError(f"{provider.name} needs a key. Set {' or '.join(provider.key_variables)}.")

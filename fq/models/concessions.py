@@ -24,6 +24,7 @@ _OPTIONS = {
     "thinking": r"thinking(?! mode)",
     "output_config": r"output_config|effort",
 }
+_NO_IMAGES = re.compile(r"image|vision|multi-?modal", re.IGNORECASE)
 _STALE = re.compile(
     r"signature|thinking.{0,30}blocks?\b|encrypted.content.{0,120}(verif|decrypt)"
     r"|^(?!.*passed back).*reasoning_content",
@@ -40,13 +41,25 @@ class Concessions:
         self.use_responses = self._openai and endpoint.host.endswith("api.openai.com")
         self._options: set[tuple[str, str]] = set()
         self._echoes: set[int] = set()
+        self._images: set[str] = set()
         self._renamed_limit = False
 
     def trim_request(self, request: Request) -> Request:
-        if not self._echoes:
+        if not (self._echoes or self._images):
             return request
-        messages = [replace(m, echo={}) if _echo_id(m) in self._echoes else m for m in request.messages]
-        return replace(request, messages=messages)
+        return replace(request, messages=list(map(self._trim_message, request.messages)))
+
+    def _trim_message(self, message: Message) -> Message:
+        images = [replace(image, base64="") if image.digest in self._images else image for image in message.images]
+        return replace(message, images=images, echo={} if _echo_id(message) in self._echoes else message.echo)
+
+    def give_up_images(self, error: ModelError, request: Request) -> bool:
+        """Else one image that a model cannot take would fail every later turn of its session."""
+        if error.kind not in ("request", "overflow", "server") or not _NO_IMAGES.search(error.said):
+            return False
+        sent = {image.digest for message in request.messages for image in message.images if image.base64}
+        self._images |= sent
+        return bool(sent)
 
     def trim_payload(self, payload: Json) -> Json:
         for name, value in tuple(self._options):

@@ -122,7 +122,7 @@ def _store_result(context: RunContext, task: _Task, result: Result, repeats: dic
     if task.use.approval and task.use.approval.answer and (edited := task.use.approval.answer.command):
         notes.append(f"The user changed the command to: {edited}")
     changed = watch.end() if watch else []
-    if changed:
+    if changed or result.pending:
         repeats.clear()
     if (count := loops.count_repeat(repeats, call, text + result.note)) >= loops.WARN_AT:
         notes.append(loops.WARNING.format(count))

@@ -44,8 +44,12 @@ def turn_context(context: RunContext) -> str:
         more = [f"... and {len(lines) - STATUS_LINES:,} more"] if len(lines) > STATUS_LINES else []
         parts += ["git status:", *lines[:STATUS_LINES], *more]
     parts = [fence("\n".join(parts), "environment")]
+    if undone := context.notes("undone").get("files"):
+        parts.append(
+            f"Since your last turn, the user used undo on these files, so read them again: {', '.join(undone)}"
+        )
     if remembered := _recalled(context):
-        parts.append(fence("\n".join(remembered), "memory"))
+        parts.append(fence(context.redact("\n".join(remembered)), "memory"))
     parts += [f"{name}:\n{fence(text, 'attached_file')}" for name, text in request.files.items()]
     if request.shell_context:
         parts.append(fence(request.shell_context, "shell_history"))

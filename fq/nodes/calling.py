@@ -50,7 +50,7 @@ def window_of(context: RunContext, endpoint: Endpoint) -> int:
 
 def cost_of(settings: Settings, endpoint: Endpoint, usage: Usage) -> float | None:
     if settings.input_price or settings.output_price:
-        return (usage.input_tokens * settings.input_price + usage.output_tokens * settings.output_price) / 1e6
+        return settings.price_of(usage)
     return catalog.cost(endpoint, usage)
 
 

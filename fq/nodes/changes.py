@@ -44,7 +44,7 @@ class Watch:
         if use.repeated:
             self._step = STEPS.of(context.run.root).get(context.held.store, self._key)
         elif (paths or not context.place.broad) and (before := self._take(paths)):
-            self._step = Step(before, paths=paths, host=context.host)
+            self._step = Step(before, paths=paths, host=context.host, began=int(self._key))
 
     def begin(self, tx: Transaction, run: Run) -> None:
         if self._step:
@@ -53,7 +53,7 @@ class Watch:
     def end(self) -> list[str]:
         """The paths that the call changed."""
         if self._step and (after := self._take(self._step.paths)):
-            self._step.after = after
+            self._step.after, self._step.ended = after, time.time_ns()
             if after != self._step.before:
                 self._changed = self._snapshots.changed(self._step.before, after)
         return self._changed

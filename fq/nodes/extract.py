@@ -14,7 +14,9 @@ from fq.models.chat import Request
 from fq.nodes.calling import call_model, endpoint_of, window_of
 from fq.nodes.state import WaitingState
 from fq.policy.secrets import has_redaction_marker
-from fq.store.tables import NOTES, SESSIONS, TRANSCRIPT
+from fq.store.approvals import project_key
+from fq.store.base import Store
+from fq.store.tables import NOTES, REQUESTS, RUNS, SESSIONS, TRANSCRIPT
 from fq.tools.context import RunContext
 
 PROMPT_CHARS = 1500
@@ -38,23 +40,30 @@ class _Found(BaseModel):
 def extract(state: WaitingState, context: RunContext) -> WaitingState:
     session, store = context.run.session, context.held.store
     rows = TRANSCRIPT.of(session).items(store, after=context.notes("extracted").get("until", ""))
-    typed = [
-        cut_middle(message.text, PROMPT_CHARS)
-        for _, message in rows
-        if message.role == "user" and message.text and not message.private
-    ]
-    if typed:
-        words = context.redact(cut_middle("\n---\n".join(typed), window_of(context, endpoint_of(context, "small"))))
-        found = _ask(context, words)
+    # A window's conversation follows its user from one project to the next.
+    typed: dict[str, list[str]] = {}
+    for _, message in rows:
+        if message.role == "user" and message.text and not message.private and (project := _project(store, message)):
+            typed.setdefault(project, []).append(cut_middle(message.text, PROMPT_CHARS))
+    for project, texts in typed.items():
+        words = context.redact(cut_middle("\n---\n".join(texts), window_of(context, endpoint_of(context, "small"))))
+        found = _ask(context, project, words)
         for fact in found if SESSIONS.get(store, session) else []:  # it may have been deleted meanwhile
             with suppress(UsageError):
-                _save(context, fact)
+                _save(context, project, fact)
+    if typed:
         context.held.write(lambda tx, run: NOTES.of(session).put(tx, "extracted", {"until": rows[-1][0]}))
     return {"result": {}}
 
 
-def _ask(context: RunContext, words: str) -> list[_Found]:
-    book, project = context.book, context.project
+def _project(store: Store, message: Message) -> str:
+    """Empty once its run has expired."""
+    run, request = RUNS.get(store, message.run), REQUESTS.get(store, message.run)
+    return project_key(run.host, request.workspace) if run and request else ""
+
+
+def _ask(context: RunContext, project: str, words: str) -> list[_Found]:
+    book = context.book
     related = [*book.search(project, words, KNOWN_FACTS, turns=False), *book.facts(project, KNOWN_FACTS)]
     known = "\n".join(list({fact.id: f"{fact.id}: {fact.text}" for fact in related}.values())[:KNOWN_FACTS])
     text = f"Known facts:\n{fence(known or 'none')}\nThe user's words:\n{fence(words)}"
@@ -69,15 +78,15 @@ def _ask(context: RunContext, words: str) -> list[_Found]:
     return found
 
 
-def _save(context: RunContext, fact: _Found) -> None:
+def _save(context: RunContext, said_in: str, fact: _Found) -> None:
     if has_redaction_marker(context.redact(fact.text)):
         return
     book = context.book
     # Only what is about the person may show in other projects.
-    project = GLOBAL if fact.scope == "global" and fact.kind in ("profile", "preference") else context.project
+    project = GLOBAL if fact.scope == "global" and fact.kind in ("profile", "preference") else said_in
     saved = book.add_fact(project, fact.kind, fact.text, session=context.run.session)
     if fact.replaces and fact.replaces != saved:
-        old = book.get(context.project, fact.replaces)
+        old = book.get(said_in, fact.replaces)
         if old.kind != "turn" and project in (old.project, GLOBAL):
             book.pin(saved, old.pinned)
             book.delete(old.id)

@@ -54,7 +54,10 @@ def _clear(context: RunContext, call: ToolCall, slot: int) -> Clearance | Approv
             raise FqError(call.fault)
         tool, approval = registry.find(context, call.name), approval_of(context, call, slot)
         args = arguments(tool, call, approval)
-        decision = _decide(context, tool.action(args), outside=args.get("outside_sandbox", False))
+        action = tool.action(args)
+        for path in (*action.reads, *action.writes):
+            context.path(path)
+        decision = _decide(context, action, outside=args.get("outside_sandbox", False))
         if decision.verdict == "deny":
             return _refusal(slot, f"Denied by policy: {decision.reason}", decision.risk)
         if not approval and decision.verdict == "ask":

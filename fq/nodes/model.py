@@ -22,7 +22,7 @@ def model(state: AgentState, context: RunContext) -> AgentState:
     if not transcript.open_calls():
         _take_steering(context)
         # Otherwise the reply was stored just before a crash.
-        if transcript.messages[-1].role != "assistant":
+        if not transcript.messages or transcript.messages[-1].role != "assistant":
             check_caps(context)
             budget = Budget(context)
             if budget.size > budget.room and not state.get("made_room"):

@@ -5,7 +5,7 @@ from fq.core.runs import Run
 from fq.nodes.briefing import turn_context
 from fq.nodes.state import AgentState
 from fq.store.records import Transaction
-from fq.store.tables import REQUESTS
+from fq.store.tables import NOTES, REQUESTS
 from fq.tools.context import RunContext
 from fq.tools.extensions import extensions_of
 
@@ -21,6 +21,7 @@ def prepare(state: AgentState, context: RunContext) -> AgentState:
     def mark_started(tx: Transaction, run: Run) -> None:
         run.start = transcript.end
         REQUESTS.put(tx, run.id, request.with_prompt(""))
+        NOTES.of(run.transcript).delete(tx, "undone")
         for fault in faults:
             tx.emit(run, "notice", text=fault)
 

@@ -1,33 +1,47 @@
 """Pausing a run at its cost or token cap."""
 
 from fq.core.errors import FqError
-from fq.core.runs import Approval, Wait, Waits
+from fq.core.runs import Answer, Approval, Run, Wait, Waits
 from fq.core.stop import Stopped
 from fq.store import approvals, lifecycle
+from fq.store.records import Transaction
 from fq.tools.context import RunContext
 
 
 def check_caps(context: RunContext) -> None:
     """Each yes allows as much again. A no cancels the run."""
     run, settings = context.run, context.settings
-    if settings.max_cost and run.cost is None:
+    if not (settings.max_cost or settings.max_run_tokens):
+        return
+    # A sub-agent's bill joins its parent's only at its end.
+    root = context.held.records.run(run.root)
+    family = [root, *map(context.held.records.run, root.children)]
+    cost = None if any(member.cost is None for member in family) else sum(member.cost or 0 for member in family)
+    if settings.max_cost and cost is None:
         raise FqError(
             f"max_cost cannot be kept: the price of {run.model} is unknown. Set input_price and output_price."
         )
-    tokens = run.usage.input_tokens + run.usage.output_tokens
-    by_cost = (run.cost or 0) / settings.max_cost if settings.max_cost else 0
+    tokens = sum(member.usage.input_tokens + member.usage.output_tokens for member in family)
+    by_cost = (cost or 0) / settings.max_cost if settings.max_cost else 0
     by_tokens = tokens / settings.max_run_tokens if settings.max_run_tokens else 0
-    if not (times := int(max(by_cost, by_tokens))):
+    if (times := int(max(by_cost, by_tokens))) <= root.caps_passed:
         return
     if by_cost >= by_tokens:
-        reason = f"The run has cost ${run.cost:.2f}, and max_cost is ${settings.max_cost:g}."
+        reason = f"The run has cost ${cost:.2f}, and max_cost is ${settings.max_cost:g}."
     else:
         reason = f"The run has used {tokens:,} tokens, and max_run_tokens is {settings.max_run_tokens:,}."
-    args = {"tokens": tokens, "cost": run.cost}
-    asked = Approval(f"{run.id}-cap{times}", "continue", args, "low", reason, kind="cost")
-    answer = context.held.write(lambda tx, run: approvals.ask(tx, run, asked))
-    if not answer:
+    args = {"tokens": tokens, "cost": cost}
+    asked = Approval(f"{run.id}-cap{root.caps_passed + 1}", "continue", args, "low", reason, kind="cost")
+
+    def settle(tx: Transaction, run: Run) -> Answer | None:
+        answer = approvals.ask(tx, run, asked)
+        if answer and answer.approved:
+            tx.run(run.root).caps_passed = times
+        elif answer:
+            lifecycle.finish(tx, tx.run(run.root), "cancelled")
+        return answer
+
+    if not (answer := context.held.write(settle)):
         raise Waits(Wait(approval=asked.id))
     if not answer.approved:
-        context.held.write(lambda tx, run: lifecycle.finish(tx, run, "cancelled"))
         raise Stopped

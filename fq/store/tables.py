@@ -41,6 +41,8 @@ class Step:
     after: str = ""  # empty until the change has ended
     paths: list[str] | None = None  # None: the snapshots are of the whole workspace
     host: str = ""  # the one that has the snapshots
+    began: int = 0  # in nanoseconds, by that host's clock
+    ended: int = 0
 
 
 @dataclass

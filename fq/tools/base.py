@@ -35,6 +35,7 @@ class Result:
     images: list[Image] = field(default_factory=list)
     shown: Json = field(default_factory=dict)  # for clients: `diff`, `exit_code`, `todos`
     also: Callable[[Transaction, Run], object] | None = None  # committed together with the result
+    pending: bool = False  # it waited for something that still goes on, so the same call again is no loop
 
 
 def offer_from_now(tx: Transaction, run: Run, tools: dict[str, Json]) -> None:

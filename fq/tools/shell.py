@@ -80,7 +80,8 @@ def read_command(
     while command.size() <= cursor and command.is_running() and time.monotonic() < deadline:
         use.context.stop.sleep(0.05)
     state, size = _state(command), command.size()
-    return Result(command.both_ends(OUTPUT_BYTES, cursor, size), note=f"{state} The next cursor is {size}.")
+    note, pending = f"{state} The next cursor is {size}.", wait > 0 and command.is_running()
+    return Result(command.both_ends(OUTPUT_BYTES, cursor, size), note=note, pending=pending)
 
 
 # It only ends what this session started, so it needs no approval.

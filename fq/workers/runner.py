@@ -53,7 +53,7 @@ def execute(worker: Worker, run_id: str) -> None:
                 _advance(worker, HeldRun(worker.records, claimed, stop), environment)
         run = worker.records.run(run_id)
         if run.finished:
-            tidy(worker, run)
+            tidy(worker, run, environment)
         if run.status == "done" and environment:
             note_turn(worker, run, environment)
     finally:

@@ -1,15 +1,16 @@
 """What is left to do after a run has ended. Every part of it can be repeated."""
 
 import shutil
+import time
 from contextlib import suppress
 
 from fq.core.errors import FqError
-from fq.core.runs import Request, Run
+from fq.core.runs import Environment, Request, Run
 from fq.core.settings import Settings
 from fq.memory.book import book_in
 from fq.memory.recall import turn_text
 from fq.nodes.changes import snapshots_of, take
-from fq.policy.secrets import redact
+from fq.policy.secrets import redact, secret_values
 from fq.store.approvals import project_key
 from fq.store.records import Transaction
 from fq.store.table import numbered
@@ -20,33 +21,33 @@ from fq.workers.worker import Worker
 from fq.workspace.commands import Command, stop_all
 
 
-def tidy(worker: Worker, run: Run) -> None:
+def tidy(worker: Worker, run: Run, environment: Environment | None = None) -> None:
     with worker.resuming(run):
         if run.finished and worker.records.run(run.id).finished:  # else it was resumed meanwhile
-            _tidy(worker, run)
+            _tidy(worker, run, environment or environments.load(run))
 
 
-def _tidy(worker: Worker, run: Run) -> None:
+def _tidy(worker: Worker, run: Run, environment: Environment | None) -> None:
     request = REQUESTS.get(worker.store, run.id)
-    environment = environments.load(run) if run.status != "done" else None
     if worker.is_origin_of(run):
         environments.remove(run)
-    if run.status != "done":
+    if run.status != "done" or run.parent:  # nobody could reach what a sub-agent left running
         _stop_commands(worker, run)
     shutil.rmtree(run_folder(worker.files_of(run), run.id) / "tmp", ignore_errors=True)
     if run.tidied:
         return
     # What a command changed before it was stopped can be undone too.
-    steps = STEPS.of(run.id)
-    cut_short = {key: step for key, step in steps.items(worker.store) if not step.after} if environment else {}
+    steps, was_stopped = STEPS.of(run.id), environment and run.status != "done"
+    cut_short = {key: step for key, step in steps.items(worker.store) if not step.after} if was_stopped else {}
     for step in cut_short.values():
         assert request and environment
         with suppress(FqError, OSError):
             step.after = take(snapshots_of(worker.files_of(run), request.workspace, environment.variables), step.paths)
+            step.ended = time.time_ns()
     settings = Settings.model_validate(request.settings if request else {})
     if request and settings.memory and run.kind == "agent" and run.session and run.status == "done":
         with suppress(FqError):  # the next recall tells the user of a broken memory file
-            _remember_turn(worker, run, request)
+            _remember_turn(worker, run, request, secret_values(environment.for_models) if environment else [])
 
     def mark(tx: Transaction) -> None:
         stored = tx.find(run.id)
@@ -60,11 +61,11 @@ def _tidy(worker: Worker, run: Run) -> None:
     worker.records.transact(mark)
 
 
-def _remember_turn(worker: Worker, run: Run, request: Request) -> None:
+def _remember_turn(worker: Worker, run: Run, request: Request, secrets: list[str]) -> None:
     prompt = TRANSCRIPT.of(run.session).get(worker.store, numbered(run.start or 0))
     outcome = EVENTS.of(run.id).get(worker.store, numbered(run.events))
     if prompt and outcome:
-        text = redact(turn_text(prompt.text, outcome["answer"]))
+        text = redact(turn_text(prompt.text, outcome["answer"]), secrets)
         book_in(worker.files_of(run)).add_turn(project_key(run.host, request.workspace), run.session, run.id, text)
 
 

@@ -13,12 +13,22 @@ from fq.workspace.linediff import unified
 from fq.workspace.objects import ABSENT, Entry, Kind, Objects
 from fq.workspace.scanning import Folder, Scan, TooManyFiles, read_entry
 
-Steps = Sequence[Sequence[str]]  # Pairs of snapshot ids: before a tool call, and after it.
-
 # An id is one of these prefixes, then a tree's id or the reason why there is no snapshot.
 _WHOLE, _FILES, _NONE = "tree:", "files:", "none:"
 _RETRY_SECONDS = 600
 _BACKGROUND = {Kind.IGNORED, Kind.HISTORY}
+
+
+class Span(NamedTuple):
+    """The snapshots before a tool call and after it, and their times. Sub-agents' calls can overlap."""
+
+    before: str
+    after: str
+    began: int = 0
+    ended: int = 0
+
+
+Steps = Sequence[Span]  # in the order in which they began
 
 
 class Delta(NamedTuple):
@@ -73,7 +83,7 @@ class Snapshots:
         if before == after:
             return []
         with self.objects.session():
-            histories = self.histories([(before, after)])
+            histories = self.histories([Span(before, after)])
         return leaves([name for name, (delta,) in histories.items() if not delta.is_background])
 
     def diff(self, steps: Steps) -> str:
@@ -108,10 +118,14 @@ class Snapshots:
     def histories(self, steps: Steps) -> dict[str, list[Delta]]:
         """Each path's changes in order. Changes with nobody else's between them are joined into one."""
         histories: dict[str, list[Delta]] = {}
-        for before, after in steps:
-            for name, delta in self._step(before, after):
-                deltas = histories.setdefault(name, [])
-                if deltas and deltas[-1].after == delta.before:
+        seen_until: dict[str, int] = {}
+        for step in steps:
+            for name, delta in self._step(step.before, step.after):
+                deltas, until = histories.setdefault(name, []), seen_until.get(name, 0)
+                if step.ended < until:  # an overlapping step has already seen this change
+                    continue
+                seen_until[name] = step.ended
+                if deltas and (deltas[-1].after == delta.before or step.began < until):
                     delta = Delta(deltas.pop().before, delta.after)
                 if delta.before != delta.after:
                     deltas.append(delta)
@@ -133,7 +147,7 @@ class Snapshots:
         return str(path).removeprefix(f"{self.workspace}/")
 
     def _step(self, before: str, after: str) -> Iterator[tuple[str, Delta]]:
-        if before == after or gaps([(before, after)]):
+        if before == after or gaps([Span(before, after)]):
             return
         (old_form, old), (new_form, new) = before.split(":"), after.split(":")
         if old_form != new_form:
@@ -169,7 +183,7 @@ class Snapshots:
 
 def gaps(steps: Steps) -> list[str]:
     """Why some of the steps have no snapshot."""
-    return sorted({side.removeprefix(_NONE) for step in steps for side in step if side.startswith(_NONE)})
+    return sorted({side.removeprefix(_NONE) for step in steps for side in step[:2] if side.startswith(_NONE)})
 
 
 def leaves(names: Sequence[str]) -> list[str]:

@@ -26,6 +26,7 @@ _WHY_NOT = {
 @dataclass
 class Outcome:
     restored: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
     conflicts: list[str] = field(default_factory=list)  # Paths, left exactly as they are.
     not_restorable: list[str] = field(default_factory=list)  # Each "path: reason", or a sentence.
     steps: list[tuple[str, str]] = field(default_factory=list)  # Undo these to undo the undo.
@@ -57,7 +58,8 @@ class _Undo:
             self._snapshots.keep({name: delta.after for name, delta in plan.items()})
             done = self._apply(plan)
             reached = {name: delta.after if name in done else delta.before for name, delta in plan.items()}
-            outcome.restored = leaves(list(done))
+            outcome.restored = leaves([name for name in done if reached[name] != ABSENT])
+            outcome.removed = leaves([name for name in done if reached[name] == ABSENT])
             outcome.steps = [(start, self._snapshots.keep(reached))] if done else []
         outcome.conflicts = sorted(map(printable, self._conflicts))
         failures = [printable(f"{name}: {reason}") for name, reason in sorted(self._failures.items())]

@@ -160,3 +160,33 @@ def test_only_the_newest_image_is_sent_and_older_ones_can_be_recalled(fq, model)
     assert len(fq.results()[0].splitlines()) == 5 and sent_images() == ["my new.png"]
     fq.run("session", "delete", "s", "--yes")
     wait_until(lambda: PNG not in fq.stored_bytes())
+
+
+def test_a_session_that_spans_projects_files_each_fact_where_it_was_said(fq, model, tmp_path):
+    fq.env["FQ_SESSION"] = "s"
+    (other := tmp_path / "other").mkdir()
+
+    def respond(body):
+        found = [{"text": f"The client is {name}"} for name in ("Acme", "Bolt") if name in str(body)]
+        return say(json.dumps({"facts": found}) if '"facts"' in str(body["messages"][0]) else "Noted.")
+
+    model.respond_with(respond)
+    fq.run("ask", "our client is Acme")
+    fq.run("ask", "our client is Bolt", cwd=other)
+    fq.run("session", "compact", cwd=other)
+    there = wait_until(lambda: fq.json("memory", "show", cwd=other))
+    assert (facts(fq), [fact["text"] for fact in there]) == (["The client is Acme"], ["The client is Bolt"])
+
+
+def test_a_key_that_was_typed_is_not_remembered(fq, model):
+    model.script(say("It expired."))
+    fq.run("ask", "why is zq81-odd-shape-77 refused by zeppelin", OPENAI_API_KEY="zq81-odd-shape-77")
+    [turn] = wait_until(lambda: fq.json("memory", "search", "zeppelin"))
+    assert "odd-shape" not in turn["text"]
+
+
+def test_a_refused_image_is_told_and_does_not_fail_the_session(fq, model):
+    model.respond_with(lambda body: fail(400, "No image input.") if "image_url" in str(body) else say("Words."))
+    picture = b"\x89PNG\r\n\x1a\n" + bytes(40)
+    assert "without seeing the image" in fq.run("ask", "look", input=picture).stderr and "not shown" in fq.sent()
+    assert fq.run("ask", "--continue", "and now?").stdout == "Words.\n"

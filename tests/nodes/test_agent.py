@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from tests.support.model_server import call, calls, fail, raw, say
-from tests.support.waiting import wait_until
+from tests.support.waiting import is_alive, wait_until
 
 EDIT = call("write_file", path="test_a.py", content="def test_a():\n    assert True\n")
 PYTEST = "python -m pytest -q -p no:cacheprovider -p no:hypothesispytest"
@@ -24,8 +24,9 @@ def shell(command):
         ([EDIT, shell(f"{PYTEST} -k nothing")], True, "not verified"),
         ([EDIT, shell(PYTEST), shell(f"{PYTEST} missing.py")], True, "not verified"),
         ([shell("echo 'x = 1' > made.py")], True, "not verified"),
+        ([EDIT, shell(f"{PYTEST} missing.py"), shell("python -m py_compile test_a.py")], True, "not verified"),
     ],
-    ids=["passes", "unchecked", "masked", "no-tests", "revoked", "edited-by-command"],
+    ids=["passes", "unchecked", "masked", "no-tests", "revoked", "edited-by-command", "tests-still-fail"],
 )
 def test_changed_code_needs_a_passing_check(fq, model, steps, sent_back, verdict):
     model.script(*steps, say("First."), say("Second."))
@@ -127,3 +128,33 @@ def test_reasoning_and_signatures_come_back_after_a_restart(fq, model):
     fq.run("approve", fq.last_run()["approval"]["id"], FQ_VERIFY="false")
     echoed = model.requests[1]["messages"][2]
     assert echoed["reasoning_content"] == "my reasons" and echoed["tool_calls"][0]["extra_content"] == signature
+
+
+def test_sub_agents_share_their_parents_cap_and_a_no_ends_them_all(fq, model):
+    model.script(calls(*(("delegate", {"mode": "explore", "task": f"task-{n}"}) for n in range(8))))
+    model.respond_with(lambda body: say("Found. " * 50))
+    fq.code(code=3, FQ_MAX_RUN_TOKENS=2000)
+    fq.run("deny", fq.last_run()["approval"]["id"], code=130)
+    assert len(model.requests) < 9 and fq.last_run()["status"] == "cancelled"
+
+
+def test_a_sub_agents_background_command_ends_with_it(fq, model):
+    server = call("run_shell", command="echo $$ > pid; exec sleep 60", background=True)
+    wait = shell("until [ -s pid ]; do sleep 0.01; done")
+    model.script(call("delegate", mode="general", task="t"), server, wait, say("Started."), say("Done."))
+    fq.code()
+    wait_until(lambda: not is_alive(int((fq.work / "pid").read_text())))
+
+
+def test_waiting_for_a_quiet_command_is_no_loop(fq, model):
+    polls = [call("read_command", id="bg1", wait=0.01) for _ in range(6)]
+    start = call("run_shell", command="sleep 60", background=True)
+    model.script(start, *polls, call("stop_command", id="bg1"), say("Done."))
+    assert "loop" not in fq.code().stderr
+
+
+@pytest.mark.parametrize("path", ["loop", "a\0b"])
+def test_a_path_that_cannot_be_one_is_the_calls_fault_and_not_the_runs(fq, model, path):
+    (fq.work / "loop").symlink_to("loop")
+    model.script(call("write_file", path=path, content="x"), say("Done."))
+    assert fq.code().stdout == "Done.\n"

@@ -92,7 +92,7 @@ def test_a_remote_workers_changes_are_undone_where_its_snapshots_are(fq, model, 
         run = fq.last_run()["id"]
         assert "@elsewhere. Use fq there" in fq.run("undo", code=2).stderr
         far.start_service(host="elsewhere")
-        assert "Restored made" in far.run("undo", run).stdout and not (fq.work / "made").exists()
+        assert "Removed made" in far.run("undo", run).stdout and not (fq.work / "made").exists()
     finally:
         far.close()
 

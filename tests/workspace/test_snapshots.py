@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from fq.workspace import sharing
 from fq.workspace.linediff import merge
-from fq.workspace.snapshots import Snapshots
+from fq.workspace.snapshots import Snapshots, Span
 from fq.workspace.undo import undo
 
 
@@ -46,7 +46,7 @@ def test_any_changes_are_undone_whether_or_not_a_second_process_helps(tmp_path, 
         was, before = contents(root), snapshots.take()
         for _ in range(3):
             meddle(root, chance)
-        outcome = undo(snapshots, [(before, snapshots.take())])
+        outcome = undo(snapshots, [Span(before, snapshots.take())])
         assert contents(root) == was and not outcome.conflicts
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.model_server import call, say
+from tests.support.model_server import call, calls, say
 from tests.support.waiting import text_in
 
 
@@ -83,3 +83,37 @@ def test_rewind_takes_back_files_conversation_or_both(fq, model, change, flags, 
     model.script(say("ok"))
     fq.run("ask", "next")
     assert "turn-1" in fq.sent() and ("turn-2" in fq.sent()) == remembers
+
+
+def test_overlapping_sub_agents_are_undone_as_one(fq, model):
+    fq.write("v.txt", "0")
+    signal = fq.home / "watching"
+    scripts = {
+        "writer": [
+            call("run_shell", command=f"until [ -e {signal} ]; do sleep 0.01; done"),
+            *(call("write_file", path="v.txt", content=str(number)) for number in (1, 2, 3)),
+        ],
+        "watcher": [call("run_shell", command=f"touch {signal}; until grep -q [23] v.txt; do sleep 0.01; done")],
+        "go": [calls(*(("delegate", {"mode": "general", "task": task}) for task in ("writer", "watcher")))],
+    }
+    model.respond_with(
+        lambda body: (scripts[body["messages"][1]["content"].rpartition("\n")[2]] or [say("Done.")]).pop(0)
+    )
+    fq.code()
+    assert fq.run("diff").stdout.count("@@ -") == 1
+    fq.run("undo")
+    assert (fq.work / "v.txt").read_text() == "0"
+
+
+def test_the_model_hears_of_an_undo_once_and_a_rewind_keeps_earlier_to_dos(fq, model):
+    fq.env["FQ_SESSION"] = "s"
+    model.script(call("set_todos", todos=[{"text": "early"}]), call("write_file", path="a.md", content="x"))
+    model.respond_with(lambda body: say("Done."))
+    fq.code()
+    assert "Removed a.md" in fq.run("undo").stdout
+    fq.code()
+    model.script(call("set_todos", todos=[{"text": "late"}]))
+    fq.code()
+    assert fq.sent().count("used undo on these files, so read them again: a.md") == 1
+    fq.run("session", "rewind")
+    assert fq.run("session", "todos").stdout == "· early\n"

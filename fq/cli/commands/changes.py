@@ -47,6 +47,7 @@ def undo(run: str) -> int:
 def say_undone(outcome: Json, undo_id: str) -> int:
     labels = {
         "restored": "Restored {}",
+        "removed": "Removed {}",
         "conflicts": "Conflict: {} was changed again since, so it was left as it is",
         "not_restorable": "Cannot restore {}",
     }

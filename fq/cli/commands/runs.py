@@ -59,14 +59,15 @@ def attach(run: str, as_json: bool) -> int:
 
 @click.command()
 @click.argument("run", default="")
+@click.option("--model", "default_model", metavar="PROVIDER:NAME", help="Go on with a failed run on this model.")
 @_detach
 @_as_json
-def resume(run: str, detach: bool, as_json: bool) -> int:
+def resume(run: str, default_model: str | None, detach: bool, as_json: bool) -> int:
     """Answer what a run waits for, or go on with a failed one.
 
     With no RUN, it takes the newest that waits or has failed.
     """
-    resumed = call("runs.resume", caller=caller(), run_id=run)
+    resumed = call("resuming.resume", caller=caller(default_model=default_model), run_id=run)
     return 0 if detach else follow(resumed["run"], as_json, resumed["after"], cancels=False)
 
 

@@ -8,7 +8,7 @@ from fq.core.errors import UsageError
 from fq.core.runs import Request, Run
 from fq.core.text import one_line
 from fq.graphs.mode_files import built_in_modes, choose_mode, own_modes
-from fq.models.choice import MissingKeyError, NoModelError, choose_endpoint
+from fq.models.choice import MissingKeyError, NoModelError, check_provider, choose_endpoint
 from fq.models.providers import PROVIDERS
 from fq.policy.rules import check_rule
 from fq.store import lifecycle, sessions
@@ -83,6 +83,8 @@ def new_request(caller: Caller) -> Request:
     settings = caller.config.settings
     for rule in (*settings.allow, *settings.ask, *settings.deny):
         check_rule(rule)
+    for name in (settings.small_model, settings.fallback_model):
+        check_provider(name)
     return Request(
         caller.cwd,
         caller.workspace,

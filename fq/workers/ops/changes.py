@@ -1,9 +1,10 @@
 """Showing and reverting what runs changed. An undo is stored as a run, so that it can be undone in turn."""
 
 import threading
+import time
 from dataclasses import replace
 
-from fq.core.errors import UsageError
+from fq.core.errors import FqError, UsageError
 from fq.core.runs import Request, Run
 from fq.memory.book import book_in
 from fq.memory.history import HISTORY
@@ -11,12 +12,13 @@ from fq.nodes.changes import snapshots_of
 from fq.store import lifecycle
 from fq.store.records import Transaction
 from fq.store.table import numbered
-from fq.store.tables import LINES, NOTES, REQUESTS, RUNS, SESSION_RUNS, STEPS, TRANSCRIPT, Json, Step
+from fq.store.tables import LINES, NOTES, REQUESTS, RUNS, SESSION_RUNS, SESSIONS, STEPS, TRANSCRIPT, Json, Step
+from fq.tools.conversation import set_todos
 from fq.workers.call import Call, Caller
 from fq.workers.ops import sessions
 from fq.workers.worker import Worker
 from fq.workspace import undo as undoing
-from fq.workspace.snapshots import Snapshots, gaps
+from fq.workspace.snapshots import Snapshots, Span, gaps
 
 SEARCHED_RUNS = 1000
 _undoing = threading.Lock()
@@ -77,9 +79,19 @@ def _drop_turns(tx: Transaction, session: str, dropped: list[Run]) -> None:
         HISTORY.of(session).put(tx, "history", history)
     else:  # its summaries tell of the dropped turns; the originals are summarised anew
         notes.delete(tx, "history")
-    notes.delete(tx, "todos")
+    notes.delete(tx, "undone")
+    kept = TRANSCRIPT.of(session).values(tx.store, before=numbered(start))
+    lists = [made.args for message in kept for made in message.calls if made.name == "set_todos"]
+    notes.put(tx, "todos", next(filter(None, map(_checked_todos, reversed(lists))), {}))
     if (notes.get(tx, "extracted") or {}).get("until", "") >= numbered(start):
         notes.put(tx, "extracted", {"until": numbered(start - 1) if start else ""})
+
+
+def _checked_todos(args: Json) -> Json:
+    try:
+        return {"todos": [todo.model_dump() for todo in set_todos.check(args)["todos"]]}
+    except FqError:  # the call was refused
+        return {}
 
 
 def _revert(worker: Worker, client: Caller, undo_id: str, targets: list[Run]) -> Json:
@@ -93,15 +105,19 @@ def _revert(worker: Worker, client: Caller, undo_id: str, targets: list[Run]) ->
     result = {"undid": first.id, **vars(outcome), "steps": len(outcome.steps)}
     if not outcome.steps:
         return result
+    reverted = [*outcome.restored, *outcome.removed][:50]
     record = Run(undo_id, "undo", "undo", first.queue, f"undo {first.id}", session=first.session)
-    record.host, record.state_dir = first.host, first.state_dir
+    record.host, record.state_dir, now = first.host, first.state_dir, time.time_ns()
 
     def store(tx: Transaction) -> None:
         run = replace(record)
         if lifecycle.submit(tx, run, Request(request.cwd, request.workspace, request.settings)):
             for number, (before, after) in enumerate(outcome.steps):
-                STEPS.of(undo_id).put(tx, numbered(number), Step(before, after, host=worker.host))
-            lifecycle.finish(tx, run, "done", answer=f"Restored {', '.join(outcome.restored[:50])}.", **result)
+                STEPS.of(undo_id).put(tx, numbered(number), Step(before, after, host=worker.host, began=now, ended=now))
+            lifecycle.finish(tx, run, "done", answer=f"Reverted {', '.join(reverted)}.", **result)
+            if SESSIONS.get(tx, run.session):  # the next turn tells the model
+                earlier = (NOTES.of(run.session).get(tx, "undone") or {}).get("files", [])
+                NOTES.of(run.session).put(tx, "undone", {"files": sorted({*earlier, *reverted})})
 
     worker.records.transact(store)
     return result
@@ -128,9 +144,9 @@ def _snapshots(worker: Worker, client: Caller, run: Run) -> Snapshots:
     return snapshots_of(worker.files_of(run), _request(worker, run).workspace, client.env)
 
 
-def _steps(worker: Worker, runs: list[Run]) -> list[tuple[str, str]]:
+def _steps(worker: Worker, runs: list[Run]) -> list[Span]:
     steps = [(run, step) for run in runs for step in STEPS.of(run.id).values(worker.store) if step.after]
     for run, step in steps:
         if step.host != worker.host:
             raise UsageError(f"Run {run.id} has its snapshots on {step.host}. Use fq there, and name the run.")
-    return [(step.before, step.after) for _, step in steps]
+    return [Span(step.before, step.after, step.began, step.ended) for _, step in steps]

@@ -13,7 +13,7 @@ from fq.core.paths import config_dir, write_private
 from fq.core.settings import Settings
 from fq.core.stop import Stop
 from fq.graphs.mode_files import built_in_modes, choose_mode, own_modes
-from fq.models.choice import choose_endpoint, configured_endpoints, list_models
+from fq.models.choice import check_provider, choose_endpoint, configured_endpoints, list_models
 from fq.models.providers import KEY_VARIABLES, PROVIDERS
 from fq.policy.rules import check_rule
 from fq.policy.secrets import redact, secret_values
@@ -74,8 +74,8 @@ def _checked(client: Caller, name: str, text: str) -> Any:
     parsed = getattr(check_settings({name: parse_setting(name, text)}, "the command"), name)
     for rule in parsed if name in RULE_LISTS else ():
         check_rule(rule)
-    if name in _MODEL_SETTINGS and parsed and parsed.partition(":")[0].lower() not in PROVIDERS:
-        choose_endpoint(parsed, {})  # refuses it, and lists the providers
+    if name in _MODEL_SETTINGS:
+        check_provider(parsed)
     if name == "default_mode":
         own, faults = own_modes(client.config.folders)
         choose_mode(parsed, built_in_modes() | own, faults)

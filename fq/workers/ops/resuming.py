@@ -1,0 +1,99 @@
+"""Putting a run that waits or has failed back to work."""
+
+import os
+from dataclasses import replace
+from functools import partial
+
+from fq.core.errors import UsageError
+from fq.core.runs import Run
+from fq.core.settings import Settings
+from fq.store import lifecycle
+from fq.store.records import Transaction
+from fq.store.table import Reader
+from fq.store.tables import INNER_RUNS, REQUESTS, RUNS, SESSION_RUNS, SESSIONS, UNFINISHED, Json
+from fq.workers import environments, watching
+from fq.workers.call import Call, Caller
+from fq.workers.ops.ask import model_name
+from fq.workers.ops.runs import status_of
+from fq.workers.worker import Worker
+
+RESUMABLE_AMONG = 200
+MENDABLE = {
+    *("context_window", "max_output_tokens", "model_timeout", "model_retries", "thinking"),
+    *("input_price", "output_price"),
+}
+
+
+def resume(call: Call, caller: Json, run_id: str = "") -> Json:
+    """Give a run fresh keys, and put it back to work if it had failed or lacked them."""
+    worker, client = call.worker, Caller(**caller)
+    run = worker.records.run(run_id) if run_id else _resumable(worker, client)
+    run = worker.records.run(run.root)
+    if run.status == "cancelled":
+        raise UsageError(
+            f"Run {run.id} was cancelled, and stays so. Ask again in its session: --session {run.session}."
+        )
+    if run.status == "done":
+        return {"run": run.id, "after": 0}
+    if run.queue == run.host != worker.host and (run.finished or (run.wait and run.wait.environment)):
+        raise UsageError(f"Run {run.id} needs the keys of {run.host}. Run `fq resume {run.id}` there.")
+    if run.status != "failed" and "default_model" in client.flags:
+        raise UsageError(f"Run {run.id} has not failed, so it keeps its model. Leave out --model.")
+    mended = _mended_settings(call, client, run) if run.status == "failed" else {}
+    with worker.resuming(run):
+        if worker.is_origin_of(run) and (run.status == "failed" or not environments.load(run)):
+            environments.save(run, _in_its_project(worker, client, run).environment)
+        children = [child.id for child in INNER_RUNS.get_many(worker.store, run.children)]
+        after = worker.records.transact(partial(_put_back, run_id=run.id, children=children, mended=mended))
+    watching.watch(worker, run, client.window)
+    return {"run": run.id, "after": after}
+
+
+def _resumable(worker: Worker, client: Caller) -> Run:
+    """The newest run that waits for a person or has failed; of this session if it has one."""
+    unfinished = [run_id for run_id, _ in UNFINISHED.items(worker.store, reverse=True, limit=RESUMABLE_AMONG)]
+    runs = [run for run in RUNS.get_many(worker.store, unfinished) if status_of(run) == "waiting"]
+    runs += [run for run in RUNS.values(worker.store, reverse=True, limit=RESUMABLE_AMONG) if run.status == "failed"]
+    runs = [run for run in runs if not _was_rewound(worker.store, run)]
+    if not runs:
+        raise UsageError("No run is waiting or has failed. `fq runs` lists them all.")
+    return next((run for run in runs if run.session == client.env.get("FQ_SESSION")), runs[0])
+
+
+def _was_rewound(reader: Reader, run: Run) -> bool:
+    return SESSION_RUNS.of(run.session).get(reader, run.id) == "rewound"
+
+
+def _in_its_project(worker: Worker, client: Caller, run: Run) -> Caller:
+    """The client's variables, with the config of the run's own project."""
+    request = REQUESTS.get(worker.store, run.id)
+    if not request:
+        raise UsageError(f"Run {run.id} has expired (keep_days). Ask again.")
+    if not os.path.isdir(request.cwd):
+        raise UsageError(f"The run's directory {request.cwd} no longer exists. Put it back, or cancel the run.")
+    return replace(client, cwd=request.cwd)
+
+
+def _mended_settings(call: Call, client: Caller, run: Run) -> Json:
+    """What a failure can ask the user to set. The policy and the rules stay as they were at the submit."""
+    own = _in_its_project(call.worker, client, run) if call.worker.is_origin_of(run) else client
+    mended = {name: getattr(own.config.settings, name) for name in own.config.sources.keys() & MENDABLE}
+    return mended | ({"default_model": model_name(call, own)} if "default_model" in own.flags else {})
+
+
+def _put_back(tx: Transaction, run_id: str, children: list[str], mended: Json) -> int:
+    run = tx.run(run_id)
+    after = run.events
+    if run.status == "failed" and run.kind == "agent" and run.start is not None:
+        session = SESSIONS.get(tx, run.session)
+        if (session and session.last_run != run.id) or _was_rewound(tx, run):
+            raise UsageError(f"The session of {run.id} has gone on without it. Ask again: --session {run.session}.")
+    if mended and run.status == "failed" and (request := REQUESTS.get(tx, run.id)):
+        REQUESTS.put(tx, run.id, replace(request, settings=request.settings | mended))
+        run.model = mended.get("default_model", run.model)
+        if run.cost is None and {"input_price", "output_price"} & mended.keys():
+            run.cost = Settings.model_validate(mended).price_of(run.usage)
+    for member in (run, *map(tx.run, children)):
+        if (member is run and run.status == "failed") or (member.wait and member.wait.environment):
+            lifecycle.requeue(tx, member)
+    return after
