@@ -1,10 +1,8 @@
 """Pausing a run at its cost or token cap."""
 
 from fq.core.errors import FqError
-from fq.core.runs import Answer, Approval, Run, Wait, Waits
-from fq.core.stop import Stopped
-from fq.store import approvals, lifecycle
-from fq.store.records import Transaction
+from fq.core.runs import Approval, Wait, Waits
+from fq.store import approvals
 from fq.tools.context import RunContext
 
 
@@ -30,18 +28,7 @@ def check_caps(context: RunContext) -> None:
         reason = f"The run has cost ${cost:.2f}, and max_cost is ${settings.max_cost:g}."
     else:
         reason = f"The run has used {tokens:,} tokens, and max_run_tokens is {settings.max_run_tokens:,}."
-    args = {"tokens": tokens, "cost": cost}
-    asked = Approval(f"{run.id}-cap{root.caps_passed + 1}", "continue", args, "low", reason, kind="cost")
-
-    def settle(tx: Transaction, run: Run) -> Answer | None:
-        answer = approvals.ask(tx, run, asked)
-        if answer and answer.approved:
-            tx.run(run.root).caps_passed = times
-        elif answer:
-            lifecycle.finish(tx, tx.run(run.root), "cancelled")
-        return answer
-
-    if not (answer := context.held.write(settle)):
+    args = {"tokens": tokens, "cost": cost, "times_the_cap": times}
+    asked = Approval(f"{run.id}-cap{root.caps_passed + 1}", approvals.PAST_CAP, args, "low", reason, kind="cost")
+    if not context.held.write(lambda tx, run: approvals.ask(tx, run, asked)):
         raise Waits(Wait(approval=asked.id))
-    if not answer.approved:
-        raise Stopped

@@ -4,10 +4,12 @@ from dataclasses import asdict
 
 from fq.core.errors import UsageError
 from fq.core.runs import Answer, Approval, Run, run_of
-from fq.store.lifecycle import wake_if_due
+from fq.store.lifecycle import finish, wake_if_due
 from fq.store.records import Transaction
 from fq.store.table import Reader
 from fq.store.tables import APPROVALS, GRANTS, REQUESTS, Json
+
+PAST_CAP = "continue"  # the `tool` of an approval to spend more
 
 
 def find(reader: Reader, approval_id: str) -> Approval | None:
@@ -57,8 +59,19 @@ def answer(tx: Transaction, approval_id: str, given: Answer) -> str:
         watcher.approvals.remove(approval_id)
         tx.emit(watcher, "answered", approval_id=approval_id, **asdict(given))
     wake_if_due(tx, run)
+    if (approval.kind, approval.tool) == ("cost", PAST_CAP):
+        _settle_cap(tx, tx.run(run.root), approval, given)
     tx.batch.durable = True
     return ""
+
+
+def _settle_cap(tx: Transaction, root: Run, approval: Approval, given: Answer) -> None:
+    """A run and its sub-agents share their cap, so one answer is for them all."""
+    if not given.approved:
+        finish(tx, root, "cancelled")
+    root.caps_passed = max(root.caps_passed, approval.args["times_the_cap"])
+    if other := next((other for other in root.approvals if other.rpartition("-")[2].startswith("cap")), ""):
+        answer(tx, other, given)
 
 
 def be_strict(tx: Transaction, run: Run) -> None:

@@ -45,9 +45,9 @@ def tidy_late(folder):
     """The worker cleans up after its first run only once `folder` has a file `go`, and then makes `tidied`."""
     from fq.workers import runner
 
-    def late(worker, run, tidy=runner.tidy):
+    def late(*args, tidy=runner.tidy):
         wait_until(Path(folder, "go").exists)
-        tidy(worker, run)
+        tidy(*args)
         Path(folder, "tidied").touch()
 
     runner.tidy = late

@@ -22,7 +22,7 @@ def parts_of(layout: Layout, sample: Sequence[str], lines: str) -> str:
     if not (narrow := tightened(layout.pattern, sample)):
         return f"SELECT raw, {layout.parts_sql()} AS part FROM {lines}"
     narrow = f"^(?P<head>{narrow})"
-    captured, values, searches = GROUP_NAME.findall(narrow), {}, []
+    captured, values, searches = GROUP_NAME.findall(narrow), dict[str, str](), []
     for first in range(0, len(captured), QUICK_GROUPS):
         names = captured[first : first + QUICK_GROUPS]
         searches.append(f"regexp_extract(raw, {literal(_capturing(narrow, names))}, {names}) AS quick{first}")
