@@ -12,7 +12,7 @@ from fq.core.messages import Image
 from fq.core.paths import home_dir
 from fq.core.runs import Request
 from fq.core.text import cut_middle
-from fq.policy.secrets import redact, redact_command_line, secret_values
+from fq.policy.secrets import is_secret_file, redact, redact_command_line, secret_values
 from fq.store import artefacts
 from fq.store.records import Transaction
 from fq.workers.call import Caller
@@ -56,12 +56,16 @@ def attach(request: Request, caller: Caller, piped: bytes, image_names: Sequence
     if text or shell or files:
         known = secret_values(caller.environment.for_models)
         request.piped = redact(text or "", known)
-        request.files = {name: redact(content, known) for name, content in request.files.items()}
-        lines = "\n".join(map(redact_command_line, redact(shell, known).splitlines()))
-        request.shell_context = cut_middle(lines, SHELL_CHARS)
+        for name, content in request.files.items():
+            request.files[name] = (_redact_strictly if is_secret_file(files[name]) else redact)(content, known)
+        request.shell_context = cut_middle(_redact_strictly(shell, known), SHELL_CHARS)
     kept = [(Image(kind, artefacts.digest_of(data), name), data) for name, kind, data in read]
     request.images = [image for image, _ in kept]
     return Pictures(kept)
+
+
+def _redact_strictly(text: str, known: Sequence[str]) -> str:
+    return "\n".join(map(redact_command_line, redact(text, known).splitlines()))
 
 
 def _mentioned(prompt: str, caller: Caller) -> tuple[dict[str, Path], list[Path]]:

@@ -18,6 +18,7 @@ SAMPLE_VALUES = 100
 _MISSING_SQL = ", ".join(map(literal, sorted(MISSING)))
 _BOOLEAN = Reading("BOOLEAN", "(?i:true|false)", "try_cast(@ AS BOOLEAN)")
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datum|day|time|timestamp|at)(?![a-z]))|[a-z]Date")
+_VERSION_NAME = re.compile(r"(?i)(?<![a-z])(?:version|ver|release)(?![a-z])|[a-z]Version$")
 _SERIAL_DATE = re.compile(r"[2-5]\d{4}(?:\.\d+)?")
 
 
@@ -32,6 +33,7 @@ class Column:
 
 def assign_types(stage: Stage, columns: Sequence[Column], options: LoadOptions, usual_mark: str | None) -> None:
     """Turn each column's `sql` into its typed value. `usual_mark` is the decimal mark that the format implies."""
+    columns = [column for column in columns if not _is_version(stage, column)]
     for column in columns:
         _find_readings(stage, column)
     proven = {next(iter(column.readings)) for column in columns if _proves_choice(column)}
@@ -41,6 +43,12 @@ def assign_types(stage: Stage, columns: Sequence[Column], options: LoadOptions, 
         elif reading := _choose(stage, column, options, proven, usual_mark):
             _describe(stage, column, reading)
             column.sql = reading.sql(column.sql)
+
+
+def _is_version(stage: Stage, column: Column) -> bool:
+    """As numbers, 1.1 and 1.10 would be one."""
+    is_named = not column.decimal_mark and _VERSION_NAME.search(column.name)
+    return bool(is_named and _values(stage, column, rf"regexp_full_match({column.sql}, '\d+\.\d+0')", 1))
 
 
 def _proposals(sample: Sequence[str]) -> Iterator[Reading]:

@@ -33,11 +33,13 @@ class Dialect:
                 taken.append(text)
                 yield text
 
-        line = first_line
+        line, last = first_line, list[str]()
         while True:
             try:
                 for cells in self._reader(feed(), strict=True):
-                    yield line, cells
+                    if len(taken) > 1 and self._are_rows(taken, last):
+                        raise csv.Error
+                    yield line, (last := cells)
                     line += len(taken)
                     taken.clear()
                 return
@@ -46,6 +48,15 @@ class Dialect:
                 line += 1
                 put_back.extendleft(reversed(taken[1:]))
                 taken.clear()
+
+    def _are_rows(self, lines: list[str], like: list[str]) -> bool:
+        """Whether a cell of several lines is really whole rows, between a stray quote and another."""
+        values = {index: kind for index, cell in enumerate(like) if (kind := kind_of(cell)) in ("number", "date")}
+        rows = (self._split_damaged(text.rstrip("\n")) for text in lines)
+        return bool(values) and all(
+            len(row) == len(like) > 1 and all(kind_of(row[index]) == kind for index, kind in values.items())
+            for row in rows
+        )
 
     def _reader(self, lines: Iterable[str], *, strict: bool) -> Iterator[list[str]]:
         return csv.reader(

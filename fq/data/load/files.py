@@ -80,7 +80,7 @@ def add_shorthands(connection: Connection, tables: Sequence[Table]) -> None:
         if short and short.lower() not in taken:
             taken.add(short.lower())
             connection.execute(f"CREATE VIEW {quote(short)} AS FROM {quote(table.name)}")
-    if len(tables) > 1 and ALL_FILES not in taken:
+    if ALL_FILES not in taken:
         parts = (f"SELECT *, {literal(table.name)} AS from_table FROM {quote(table.name)}" for table in tables)
         with suppress(duckdb.Error):  # columns of one name whose types do not mix
             connection.execute(f"CREATE VIEW {ALL_FILES} AS {' UNION ALL BY NAME '.join(parts)}")

@@ -151,6 +151,10 @@ def _past_metadata(head: Sequence[Row], wide: Sequence[int]) -> int:
 
 def _is_data(row: Row, below: Sequence[Row], kinds: dict[int, Kind]) -> bool:
     values = {index: row.filled[index] for index, kind in row.kinds.items() if kind != "text"}
+    if not values and set(kinds.values()) == {"text"}:  # a name does not recur in its own column
+        others = [other for other in below if other.filled != row.filled]
+        recurring = sum(sum(other.filled.get(i) == cell for other in others) > 1 for i, cell in row.filled.items())
+        return recurring * 2 >= len(row.filled)
     if not values or not below or any(kinds.get(index, kind) != kind for index, kind in row.kinds.items()):
         return False
     # Years, and numbers that count up, name the columns of a cross table.

@@ -70,7 +70,8 @@ def _unwrap(stage: Stage) -> None:
     inner = "SELECT m.key || '.' || e.key, e.value, e.type FROM m, json_each(m.value) e WHERE m.type = 'OBJECT'"
     lists = (
         f"WITH m AS ({members}) SELECT key, value FROM (FROM m UNION ALL {inner}) "
-        "WHERE type = 'ARRAY' AND value ^@ '[{' ORDER BY json_array_length(value) DESC, key LIMIT 1"
+        "WHERE type = 'ARRAY' AND value ^@ '[{' "
+        "ORDER BY key IN ('data', 'results', 'items', 'records', 'rows') DESC, json_array_length(value) DESC, key LIMIT 1"
     )
     stage.connection.execute(f"CREATE OR REPLACE TEMP TABLE {STAGE} AS {lists}")
     for (key,) in stage.rows(f"SELECT key FROM {STAGE}"):

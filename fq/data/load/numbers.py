@@ -31,9 +31,11 @@ def number_readings(sample: Sequence[str]) -> Iterator[Reading]:
 
 def _plain(mark: str) -> Reading:
     fraction = rf"[{mark}]\d+"
-    digits = rf"-?{_WHOLE}|\+(?:0|[1-9]\d{{0,5}})|[-+]?(?:0|[1-9]\d*)?{fraction}"
+    digits = rf"-?{_WHOLE}|\+(?:0|[1-9]\d{{0,5}})|[-+]?{_WHOLE}?{fraction}"
     text = "@" if mark == "." else "replace(@, ',', '.')"
-    pattern = rf"(?:{digits})(?:[eE][-+]?\d{{1,3}})?|[-+]?(?i:inf|infinity)"
+    # Without a sign or a decimal mark, 2310009E13 is an id.
+    unsigned_exponent = rf"[-+]?(?:\d|\d*{fraction})[eE]\d{{1,3}}"
+    pattern = rf"(?:{digits})(?:[eE][-+]\d{{1,3}})?|{unsigned_exponent}|[-+]?(?i:inf|infinity)"
     return Reading("DOUBLE", pattern, f"try_cast({text} AS DOUBLE)", mark)
 
 

@@ -25,7 +25,7 @@ def load_workbook(stage: Stage, path: Path, scratch: Path, options: LoadOptions,
         own = replace(stage, name=name, notes=notes, skipped={}, unsettled={})
         layout = read_layout(_records(sheet), options if sheet is main else LoadOptions())
         grid = Grid(own, layout, scratch)
-        grid.add_records(_records(sheet))
+        grid.add_records(_filled_down(sheet, layout.start))
         tables.append(grid.finish(options, usual_mark=None))
     return tables
 
@@ -36,7 +36,7 @@ def _read_sheets(path: Path, wanted: str | None) -> list[CalamineSheet]:
             names = [name for name in book.sheet_names if not wanted or name.lower() == wanted.lower()]
             if not names:
                 raise UsageError(f"it has no sheet {wanted}. Its sheets: {', '.join(book.sheet_names)}.")
-            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in names]
     except CalamineError as error:
         raise UsageError(f"it is not a workbook that can be read ({error}). Save it as xlsx or CSV.") from None
     sheets = [sheet for sheet in sheets if sheet.height and any("".join(c).strip() for _, c in _records(sheet))]
@@ -53,6 +53,22 @@ def _records(sheet: CalamineSheet) -> Iterator[Record]:
     # Rows come from the sheet's first one on, even where those are empty.
     for line, cells in enumerate(sheet.iter_rows(), 1):
         yield line, [cell if type(cell) is str else _text(cell) for cell in cells]
+
+
+def _filled_down(sheet: CalamineSheet, first_line: int) -> Iterator[Record]:
+    """A cell of data that is merged over several rows holds for each of them."""
+    left = sheet.start[1] if sheet.start else 0
+    below: dict[int, list[int]] = {}  # by line, the columns that repeat the cell above
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or []:
+        for line in range(top + 2, min(bottom, sheet.total_height) + 2) if top + 1 >= first_line else ():
+            below.setdefault(line, []).append(column - left)
+    above: list[str] = []
+    for line, cells in _records(sheet):
+        for column in below.get(line, []):
+            if 0 <= column < len(above) and "".join(cells).strip():
+                cells[column] = above[column]
+        above = cells if "".join(cells).strip() else above
+        yield line, cells
 
 
 def _text(cell: object) -> str:

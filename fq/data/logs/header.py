@@ -106,9 +106,14 @@ def _anchors(kinds: list[str], spelling: Spelling | None) -> Iterator[Anchor]:
     else:
         yield Anchor("time again", _time(ANY_TIME), NEARLY_ALL, 3 * reach)
     if "level" not in kinds:
+        # A container runtime's F marks a full line, and Postgres names the user only on some lines.
+        yield Anchor("stream", r"(?P<field>stdout|stderr) [FP] ", MOST)
+        if kinds and "user" not in kinds:
+            yield Anchor("user", r"(?P<field>[\w\[\]-]+@[\w\[\]-]+) +", 0.05)
         yield Anchor("level", _level(levels.WORD), 0.6, 4 * reach)
         yield Anchor("level", rf"[\[<]?(?P<level>{levels.LETTER})(?:[\]>][ \t]*|[ \t|,/:]+)", NEARLY_ALL, 3 * reach)
-    yield Anchor("dash", DASH, NEARLY_ALL)
+    if kinds:  # at the start of a line, a dash stands for a field that other lines fill
+        yield Anchor("dash", DASH, NEARLY_ALL)
     yield Anchor("brackets", BRACKETS + GAP, MOST if reach else NEARLY_ALL, 2 * reach)
     yield Anchor("brackets", rf"[(<{{](?P<field>[^()<>{{}}]*)[)>}}]{GAP}", NEARLY_ALL, reach)
     if reach:
@@ -191,7 +196,9 @@ def _field_names(steps: list[tuple[str, str]]) -> list[str]:
     if any(step.endswith(TAG) for _, step in steps):
         if kinds.count("tag") == 1 and "level" not in list(dict(steps))[: list(dict(steps)).index("tag")]:
             names[kinds.index("tag")] = "host"
-    elif named := [index for index, kind in enumerate(kinds) if kind not in ("number", "time", "cell")]:
+    elif named := [
+        index for index, kind in enumerate(kinds) if kind not in ("number", "time", "cell", "stream", "user")
+    ]:
         names[named[-1]] = "component"
     numbers = iter(range(1, len(names) + 1))
     return [name or f"field_{next(numbers)}" for name in names]

@@ -33,7 +33,11 @@ def priority_sql(priority: str) -> str:
 
 
 def announced_sql(message: str) -> str:
-    """SQL for a level that a message opens with, as in `error: no route`, `[warn] ...` or `ERROR ...`."""
+    """SQL for a level that a message opens with, as in `error: no route`, `[warn] ...` or `ERROR ...`, or JSON's."""
     pattern = rf"^(?:[\[<]{WORD}[\]>]|{WORD}:|(?:{CAPITALS})\b|level={WORD}\b)"
     word = rf"regexp_extract({message}, '^(?:level=|\W)?(\w+)', 1)"
-    return f"CASE WHEN regexp_matches({message}, {literal(pattern)}) THEN {normal_sql(word)} END"
+    in_json = f"""regexp_extract({message}, '"(?:level|severity)": ?"(\\w+)"', 1)"""
+    return (
+        f"CASE WHEN regexp_matches({message}, {literal(pattern)}) THEN {normal_sql(word)} "
+        f"WHEN starts_with({message}, '{{') THEN {normal_sql(in_json)} END"
+    )

@@ -48,7 +48,7 @@ _CLOCK = r"\d\d?:\d\d(?::\d\d?)?"
 _SECONDS = r"\d\d?:\d\d:\d\d"
 _AFTER_CLOCK = (
     r"(?P<fraction>\.\d+|,\d{3,}|:\d{1,3})?(?P<half> ?[AP]M\b| ?[ap]m\b)?"
-    rf"(?P<zone>(?: |UTC|GMT| UTC| GMT)?[+-](?:0\d|1[0-4]):?[0134][05]\b|[+-][01]\d\b|Z"
+    rf"(?P<zone>(?: |UTC|GMT| UTC| GMT)?[+-](?:0\d|1[0-4]):?[0134][05]\b|[+-][01]\d\b| [+-]0\d\b|Z"
     rf"| (?:{'|'.join([*ZONES, *UNCLEAR_ZONES][1:])})\b)?"
 )
 
@@ -130,7 +130,8 @@ class Calendar:
             notes.append(f"The times have no year; going by the file's date, the log ends in {year}.")
         else:
             sql = _parse_sql(f"'{self.written:%F} ' || part.stamp", formats, "%Y-%m-%d ")
-            notes.append(f"The times have no date; they are put on the file's date, {self.written:%F}.")
+            sql = self._before_midnight_too(sql, found)
+            notes.append(f"The times have no date; going by the file's date, the log ends on {self.written:%F}.")
         zones = {(match["zone"] or "").strip() for match in found}
         notes += [
             f"{zone} names several time zones; such times are left as written."
@@ -162,6 +163,16 @@ class Calendar:
             f"Dates such as {stamps[0]} are ambiguous and were read {name}. "
             "If that is wrong, pass --date-order dmy, mdy or ymd."
         ]
+
+    def _before_midnight_too(self, sql: str, found: Sequence[re.Match[str]]) -> str:
+        """A log that ends at an earlier hour than it starts began the day before."""
+        first, last = (
+            sum(int(n) * 60**p for p, n in enumerate(m["stamp"].split(":")[::-1])) for m in (found[0], found[-1])
+        )
+        if found[0]["half"] or first - last < 3600:
+            return sql
+        cutoff = f"TIMESTAMP '{self.written:%F}' + to_seconds({(first + last) // 2})"
+        return f"CASE WHEN {sql} > {cutoff} THEN {sql} - INTERVAL 1 DAY ELSE {sql} END"
 
     def _with_year(self, formats: list[str], dates: list[datetime]) -> tuple[str, int]:
         """The log ends at the start of the longest stretch of the year without lines, before the file's date."""

@@ -65,6 +65,7 @@ _fq_f() {
   local REPLY
   _fq_present || { print -u2 'fq is not installed.'; return 127 }
   _fq_context
-  _fq_commands=() _fq_in_dialogue=1 _fq_ran=
+  [[ -z $_fq_draft ]] || REPLY+=$'\n\nTyped, and not yet run:\n'$_fq_draft
+  _fq_commands=() _fq_in_dialogue=1 _fq_ran= _fq_draft=
   _FQ_SHELL_CONTEXT=$REPLY $_fq_command ask "$@"
 }

@@ -32,7 +32,8 @@ _fq_explain() {
   if [[ $REPLY == agent ]]; then
     _fq_request=$request
   elif [[ -n $BUFFER ]]; then
-    _fq_request=$'Explain this command, and say if anything is wrong with it. Do not run it:\n'$BUFFER
+    # It goes with the shell's context, in which secrets are redacted.
+    _fq_draft=$BUFFER _fq_request='Explain the command that I have typed, and say if anything is wrong with it. Do not run it.'
   else
     _fq_request='Explain my last command. If it failed, say why and how to fix it.'
   fi
