@@ -242,3 +242,10 @@ def test_the_client_imports_no_heavy_library(fq, model):
     )
     assert " click" in imported
     assert not [name for name in ("langgraph", "huey", "redis", "pydantic", "rich", "duckdb") if f" {name}" in imported]
+
+
+def test_an_attached_secret_file_loses_its_passwords(fq, model):
+    fq.write(".env", "DB_HOST=db.local\nDB_PASSWORD=Xy7plainpw99\n")
+    model.script(say("Fine."))
+    fq.run("ask", "see @.env")
+    assert "db.local" in fq.sent() and "Xy7plainpw99" not in fq.sent()

@@ -91,3 +91,35 @@ def test_every_line_is_loaded_or_counted_with_its_own_number(tmp_path):
 def test_text_with_no_header_is_still_grouped(tmp_path):
     _, rows = rows_of(tmp_path, "job 1 finished\njob 22 finished\ndisk is full\n", "SELECT template_id, ts FROM app")
     assert rows == [(1, None), (1, None), (2, None)]
+
+
+@pytest.mark.parametrize(
+    ("usual", "rare"),
+    [
+        ("2026-03-14T10:00:00.5Z stdout F INFO {}", '2026-03-14T10:00:00.5Z stderr F {"level":"error","msg":"no"}'),
+        ("2026-03-14 07:00:00 -03 [7] ann@shop LOG:  {}", "2026-03-14 07:00:00 -03 [8] ERROR:  it broke"),
+        ("- 2026-03-14 10:00:00 node1 INFO {}", "KERNDTLB 2026-03-14 10:00:00 node2 ERROR it broke"),
+        ('{"log": "INFO {}", "time": "2026-03-14T10:00:00Z"}', '{"log": "ERROR no", "time": "2026-03-14T10:00:00Z"}'),
+        (
+            '{"t": {"$date": "2026-03-14T12:00:00+02:00"}, "s": "I", "c": "NET", "msg": "{}"}',
+            '{"t": {"$date": "2026-03-14T12:00:00+02:00"}, "s": "E", "c": "NET", "msg": "no"}',
+        ),
+        (
+            '{"__REALTIME_TIMESTAMP": "1773482400000000", "PRIORITY": "6", "MESSAGE": "{}"}',
+            '{"__REALTIME_TIMESTAMP": "1773482400000000", "PRIORITY": "3", "MESSAGE": "no"}',
+        ),
+    ],
+    ids=["container", "postgres", "alert-field", "docker", "mongodb", "journal"],
+)
+def test_a_rare_line_keeps_its_level_and_time(tmp_path, usual, rare):
+    texts = [
+        f"{verb} the {noun}" for verb in ("read", "wrote", "sent", "lost", "kept") for noun in ("a", "b", "c", "d")
+    ]
+    lines = "\n".join([*(usual.replace("{}", text) for text in texts), rare])
+    _, rows = rows_of(tmp_path, lines, "SELECT level, hour(ts), count(*) FROM app GROUP BY ALL ORDER BY 1")
+    assert rows == [("ERROR", 10, 1), ("INFO", 10, 20)]
+
+
+def test_times_with_no_date_go_on_past_midnight(tmp_path):
+    _, rows = rows_of(tmp_path, "23:59:50 INFO one\n00:00:10 INFO two\n", "SELECT max(ts) - min(ts) FROM app")
+    assert rows == [(timedelta(seconds=20),)]

@@ -97,19 +97,24 @@ def test_under_tmux_the_agent_sees_output_and_a_new_pane_starts_clean(fq, model,
     try:
         tmux("new-session", "-d", "zsh -i")
         lines = (
-            "Hunter2-horse",
+            " echo private-$((3*3))",
             "echo visible-$((6*7))",
+            "Hunter2-horse",
+            "Given-up-horse",
             "echo $FQ_SESSION > first",
             "what was that output?",
         )
         for number, line in enumerate(lines, 1):
             wait_until(lambda number=number: f"{number}>" in tmux("capture-pane", "-p"))
-            tmux("send-keys", line, "Enter")
+            tmux("send-keys", line)
+            wait_until(lambda line=line: line in tmux("capture-pane", "-p"))
+            tmux("send-keys", "C-c" if line.startswith("Given") else "Enter")
         wait_until(lambda: model.requests)
         tmux("split-window", "zsh -ic 'echo $FQ_SESSION > second'")
         assert text_in(fq.work / "first") != text_in(fq.work / "second")
     finally:
         tmux("kill-server")
+    assert "private-" not in fq.sent() and "Given-up" not in fq.sent()
     assert "visible-42" in asked(model) and "Hunter2" not in fq.sent()
 
 
@@ -185,8 +190,8 @@ def test_keys_explain_propose_and_pick(fq, model):
     model.models.append("other-model")
     fq.run("ask", "--session", "older", "an older topic")
     with zsh(fq, "FQ_ZSH_RPROMPT=1", EVAL) as shell:
-        shell.run("touch unrun", keys="\x06")
-        assert "Explain this command" in asked(model) and not (fq.work / "unrun").exists()
+        shell.run("DB_PASSWORD=plain-99 touch unrun", keys="\x06")
+        assert "touch unrun" in asked(model) and "plain-99" not in fq.sent() and not (fq.work / "unrun").exists()
         model.script(say("```sh\ntouch proposed\n```"))
         shell.send("make an empty file\x18\x10")
         shell.wait_for("> touch proposed")

@@ -18,7 +18,7 @@ SAMPLE_VALUES = 100
 _MISSING_SQL = ", ".join(map(literal, sorted(MISSING)))
 _BOOLEAN = Reading("BOOLEAN", "(?i:true|false)", "try_cast(@ AS BOOLEAN)")
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datum|day|time|timestamp|at)(?![a-z]))|[a-z]Date")
-_VERSION_NAME = re.compile(r"(?i)(?<![a-z])(?:version|ver|release)(?![a-z])|[a-z]Version$")
+_VERSION_NAME = re.compile(r"(?i:(?<![a-z])(?:version|ver)(?![a-z]))|[a-z]Version")
 _SERIAL_DATE = re.compile(r"[2-5]\d{4}(?:\.\d+)?")
 
 

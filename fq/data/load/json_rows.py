@@ -71,7 +71,8 @@ def _unwrap(stage: Stage) -> None:
     lists = (
         f"WITH m AS ({members}) SELECT key, value FROM (FROM m UNION ALL {inner}) "
         "WHERE type = 'ARRAY' AND value ^@ '[{' "
-        "ORDER BY key IN ('data', 'results', 'items', 'records', 'rows') DESC, json_array_length(value) DESC, key LIMIT 1"
+        "ORDER BY key IN ('data', 'results', 'items', 'records', 'rows') DESC, "
+        "json_array_length(value) DESC, key LIMIT 1"
     )
     stage.connection.execute(f"CREATE OR REPLACE TEMP TABLE {STAGE} AS {lists}")
     for (key,) in stage.rows(f"SELECT key FROM {STAGE}"):

@@ -136,3 +136,13 @@ def test_each_sheet_is_a_table(connection, read, tmp_path):
     assert read(saved, "t.xlsx", sheet="q2").rows == [(3, 4)]
     with pytest.raises(UsageError, match="Its sheets: Notes, Q1, Empty, Q2"):
         read(saved, "t.xlsx", sheet="Q3")
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(read):
+    saved = io.BytesIO()
+    with xlsxwriter.Workbook(saved) as book:
+        sheet = book.add_worksheet()
+        for index, row in enumerate([["region", "sales"], [None, 1], [None, 2], [None, 3], [None, 4]], 2):
+            sheet.write_row(index, 1, row)
+        sheet.merge_range(3, 1, 5, 1, "North")
+    assert read(saved.getvalue(), "t.xlsx").rows == [("North", 1), ("North", 2), ("North", 3), (None, 4)]

@@ -155,3 +155,13 @@ def test_what_a_csv_writer_wrote_comes_back(read, texts, delimiter):
     saved = io.StringIO()
     csv.writer(saved, delimiter=delimiter).writerows([("id", "text"), *enumerate(texts)])
     assert read(saved.getvalue()).rows == list(enumerate(texts))
+
+
+def test_rows_between_two_stray_quotes_are_not_one_cell(read):
+    loaded = read('id,item,price\n1,Lamp,5\n2,"Big sale,6\n3,Mug,7\n4,TV 32",8\n5,"two\nlines",9\n')
+    assert loaded.column("item") == ["Lamp", '"Big sale', "Mug", 'TV 32"', "two\nlines"]
+
+
+def test_a_first_row_of_words_that_recur_below_it_is_data(read):
+    loaded = read("".join(f"u{n}@x.org,{('london', 'paris')[n % 2]},admin\n" for n in range(8)))
+    assert len(loaded.rows) == 8 and "no header found" in loaded.notes

@@ -85,3 +85,8 @@ def test_another_column_settles_what_one_leaves_open(read):
 def test_a_late_value_settles_the_order_of_dates(read):
     loaded = read("k,day\n" + "a,01/02/2024\n" * 500 + "b,01/13/2024\n")
     assert loaded.rows[0] == ("a", date(2024, 1, 2))
+
+
+def test_versions_ids_and_long_amounts_are_not_rounded_together(read):
+    loaded = read("version,gene,amount,conversion\n1.1,2310009E13,12345678901234567.89,0.10\n1.10,1E5,2.5,1.5E3\n")
+    assert loaded.rows == [("1.1", "2310009E13", "12345678901234567.89", 0.1), ("1.10", "1E5", "2.5", 1500.0)]
