@@ -208,7 +208,7 @@ def test_keys_explain_propose_and_pick(fq, model):
             shell.enter()
             shell.wait_for(said)
         shell.run("what is next")
-        assert shell.line.endswith("other-model")
+        shell.wait_for(lambda: shell.line.endswith("other-model"))
     assert (fq.work / "proposed-edited").exists()
     assert (fq.last_run()["session"], model.requests[-1]["model"]) == ("older", "other-model")
     assert len(fq.json("session", "show")) == 2

@@ -178,7 +178,9 @@ def _layout(steps: list[tuple[str, str]], lines: Sequence[str], spelling: Spelli
     if spelling:
         found = [match for line in lines if (match := re.match(pattern, line, re.ASCII))]
         columns["ts"], notes = dates.read(spelling, found)
-    columns["level"] = levels.normal_sql("part.level") if "level" in groups else levels.announced_sql(REST_OF_LINE)
+    columns["level"] = levels.announced_sql(REST_OF_LINE)
+    if "level" in groups:
+        columns["level"] = f"coalesce({levels.normal_sql('part.level')}, {columns['level']})"
     if "priority" in groups:
         columns["level"] = f"coalesce({levels.priority_sql(integer('priority'))}, {columns['level']})"
     columns |= {name: text(name) for name in groups if name.startswith(("field_", "host", "component"))}

@@ -11,9 +11,10 @@ _fq_preexec() {
 _fq_note_result() {
   local -a words=(${(z)_fq_ran})
   # A line given up with Ctrl-C stays on the screen.
-  [[ -z $_fq_typed && $ZLE_LINE_ABORTED != $_fq_aborted ]] && _fq_typed=$ZLE_LINE_ABORTED
+  [[ -z $_fq_typed && $ZLE_LINE_ABORTED != $_fq_aborted ]] && ! whence -- "${ZLE_LINE_ABORTED%% *}" >/dev/null &&
+    _fq_typed=$ZLE_LINE_ABORTED
   typeset -g _fq_aborted=$ZLE_LINE_ABORTED
-  [[ $_fq_ran == ' '* ]] && _fq_had_private=1 _fq_after_private=
+  [[ $_fq_ran == ' '* ]] && _fq_private=${${_fq_ran%%$'\n'*}[1,20]} _fq_after_private=
   if [[ -n $_fq_ran && $_fq_ran != ' '* ]] && { (( $1 == 0 && $#words > 1 )) || _fq_was_command }; then
     _fq_commands+=("\$ ${_fq_ran[1,500]}"$'\n'"exit code $1")
     : ${_fq_after_private:=${${_fq_ran%%$'\n'*}[1,20]}}
@@ -40,13 +41,13 @@ _fq_context() {
   local -a screen=(${(f)"$(command tmux capture-pane -p -J -S -40 -t $TMUX_PANE 2>/dev/null)"})
   local hidden
   # A private command's output is private too, so the screen counts only from the next command on.
-  if (( _fq_had_private )); then
+  if [[ -n $_fq_private ]]; then
     [[ -n $_fq_after_private ]] || return 0
-    for hidden in ${(M)_fq_hidden:#?*}; screen=("${(@)screen[${screen[(I)*${(b)hidden}*]} + 1,-1]}")
+    screen=("${(@)screen[${screen[(I)*${(b)_fq_private}*]} + 1,-1]}")
     local -i first=$screen[(i)*${(b)_fq_after_private}*]
     (( first > $#screen )) || screen=("${(@)screen[first,-1]}")
   fi
-  for hidden in $_fq_hidden; screen=(${screen:#*"$hidden"*})
+  for hidden in ${(M)_fq_hidden:#????*}; screen=(${screen:#*"$hidden"*})
   (( $#screen > 60 )) && screen=($screen[-60,-1])
   REPLY+=$'\n\nThe terminal shows:\n'${${(F)screen}[1,20000]}
 }

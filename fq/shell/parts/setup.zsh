@@ -6,8 +6,8 @@ _fq_setup() {
   [[ -o interactive ]] || return 0
   zmodload zsh/datetime zsh/parameter zsh/zleparameter
   typeset -ga _fq_command=("$@") _fq_commands _fq_hidden precmd_functions preexec_functions zshaddhistory_functions
-  typeset -g _fq_request _fq_draft _fq_after_private _fq_typed _fq_ran _fq_forced _fq_hinted _fq_model _fq_rprompt FQ_PROMPT
-  typeset -gi _fq_in_dialogue _fq_had_private _fq_started _fq_polling
+  typeset -g _fq_request _fq_draft _fq_private _fq_after_private _fq_typed _fq_ran _fq_forced _fq_hinted _fq_model _fq_rprompt FQ_PROMPT
+  typeset -gi _fq_in_dialogue _fq_started _fq_polling
   typeset -g _fq_folder=${FQ_HOME:+${FQ_HOME/#\~/$HOME}/state}
   _fq_folder=${_fq_folder:-${${(M)XDG_STATE_HOME:#/*}:-$HOME/.local/state}/fq}/windows
 
