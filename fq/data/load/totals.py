@@ -9,6 +9,7 @@ from fq.data.load.stage import STAGE, Stage
 
 # With more than this many, Total is one of a column's categories.
 MAX_TOTALS = 500
+_SMALL_TABLE = range(6, 2000)  # in lines; with fewer, rows add up by chance
 _WORD = "(?:grand |overall |sub[- ]?)?tota(?:l|ls|le|al|ux)|sum|summe|gesamt(?:summe)?|insgesamt|итого|合計|合计|总计"
 _EXACT = re.compile(rf"(?i)(?:{_WORD})\s*:?")
 _LABEL = rf"(?i)(?:{_WORD}|average|mean)(?:[ :(].*)?|.* totals?:?"
@@ -30,6 +31,9 @@ def total_lines(stage: Stage, layout: Layout, last_rows: Sequence[Row]) -> list[
     evident = [row.line for row in rows if _is_evident(row, layout, row.line in at_end)]
     if len(last_rows) > 2 and _is_bare_numbers(last_rows[-1], layout):
         rows.append(last_rows[-1])
+    if not rows and last_rows and last_rows[-1].line in _SMALL_TABLE and _adding_up(stage, layout, last_rows[-1:]):
+        last = last_rows[-1]
+        stage.notes.append(f"line {last.line} is loaded as data, but may be a total of the others: {last.text[:80]}")
     if len(evident) == len(rows):
         return evident
     totals = sorted({*evident, *_adding_up(stage, layout, rows)})

@@ -165,3 +165,8 @@ def test_rows_between_two_stray_quotes_are_not_one_cell(read):
 def test_a_first_row_of_words_that_recur_below_it_is_data(read):
     loaded = read("".join(f"u{n}@x.org,{('london', 'paris')[n % 2]},admin\n" for n in range(8)))
     assert len(loaded.rows) == 8 and "no header found" in loaded.notes
+
+
+def test_a_last_row_that_adds_up_under_another_name_is_pointed_out(read):
+    loaded = read("region,people\nNorth,10\nSouth,25\nEast,7\nWales,3\nEngland and Wales,45\n")
+    assert len(loaded.rows) == 5 and "line 6 is loaded as data, but may be a total" in loaded.notes
