@@ -56,7 +56,7 @@ def _clear(context: RunContext, call: ToolCall, slot: int) -> Clearance | Approv
         args = arguments(tool, call, approval)
         action = tool.action(args)
         for path in (*action.reads, *action.writes):
-            context.path(path)
+            context.path(path)  # refuses what cannot be a path
         decision = _decide(context, action, outside=args.get("outside_sandbox", False))
         if decision.verdict == "deny":
             return _refusal(slot, f"Denied by policy: {decision.reason}", decision.risk)

@@ -46,7 +46,8 @@ def answer(tx: Transaction, approval_id: str, given: Answer) -> str:
     if approval.answer:
         return f"{approval_id} was already {'approved' if approval.answer.approved else 'denied'}."
     if approval_id not in run.approvals:
-        return f"{approval_id} is no longer asked: its run is {run.status}."
+        again = f" `fq resume {run.root}` asks it again." if run.status == "failed" else ""
+        return f"{approval_id} is no longer asked: its run is {run.status}.{again}"
     _check(approval, given)
     approval.answer = given
     APPROVALS.of(run.id).put(tx, approval_id, approval)

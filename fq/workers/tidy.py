@@ -31,7 +31,8 @@ def _tidy(worker: Worker, run: Run, environment: Environment | None) -> None:
     request = REQUESTS.get(worker.store, run.id)
     if worker.is_origin_of(run):
         environments.remove(run)
-    if run.status != "done" or run.parent:  # nobody could reach what a sub-agent left running
+    # A resume collects a failed run's command. Nobody could reach what a sub-agent left running.
+    if run.status == "cancelled" or run.parent:
         _stop_commands(worker, run)
     shutil.rmtree(run_folder(worker.files_of(run), run.id) / "tmp", ignore_errors=True)
     if run.tidied:

@@ -1,6 +1,7 @@
 """Going on with a run that has failed."""
 
 from tests.support.model_server import call, fail, say
+from tests.support.waiting import text_in, wait_until
 
 
 def test_it_takes_the_prices_that_its_error_asked_for_and_keeps_its_policy(fq, model):
@@ -31,3 +32,17 @@ def test_a_rewound_turn_stays_gone(fq, model):
     fq.run("session", "rewind")
     assert "No run is waiting" in fq.run("resume", code=2).stderr
     assert "Ask again" in fq.run("resume", fq.last_run()["id"], code=2).stderr
+
+
+def test_it_collects_the_command_that_outlived_three_workers(fq, model):
+    command = "echo once >> ledger; until [ -e go ]; do sleep 0.01; done; echo the-real-output"
+    model.script(call("run_shell", command=command), say("Done."))
+    run_id = fq.detach("--mode", "code", "--approval", "auto", "go")
+    text_in(fq.work / "ledger")
+    while fq.last_run()["status"] != "failed":
+        fq.kill_worker()
+    wait_until(lambda: not list((fq.state / "environments").iterdir()))  # it has been cleaned up after
+    assert not list(fq.state.rglob("stop"))
+    fq.write("go", "")
+    assert fq.run("resume", run_id).stdout == "Done.\n"
+    assert "the-real-output" in fq.results()[0] and (fq.work / "ledger").read_text() == "once\n"
