@@ -61,8 +61,9 @@ def fill(fq):
 def under_load(redis):
     with InstantModel() as model, new_user(model, redis) as empty, new_user(model, redis) as full:
         fill(full)
+        os.sync()
         for args in (["runs"], ["runs", "--json"], ["ask", "hello"]):
-            ours, base = medians(21, fq_command(full, *args), fq_command(empty, *args))
+            ours, base = medians(101, fq_command(full, *args), fq_command(empty, *args))
             yield (
                 f"`fq {' '.join(args)}` with {PARKED:,} approvals and {FINISHED:,} runs stored",
                 f"{ours / base:.2f}x ({ms(ours)})",
