@@ -55,8 +55,7 @@ def _clear(context: RunContext, call: ToolCall, slot: int) -> Clearance | Approv
         tool, approval = registry.find(context, call.name), approval_of(context, call, slot)
         args = arguments(tool, call, approval)
         action = tool.action(args)
-        for path in (*action.reads, *action.writes):
-            context.path(path)  # refuses what cannot be a path
+        _check_paths(context, action)
         decision = _decide(context, action, outside=args.get("outside_sandbox", False))
         if decision.verdict == "deny":
             return _refusal(slot, f"Denied by policy: {decision.reason}", decision.risk)
@@ -78,6 +77,14 @@ def _clear(context: RunContext, call: ToolCall, slot: int) -> Clearance | Approv
         confined=decision.confined and not approval,
         alone=not harmless or hand_over or tool.name == "ask_user" or bool(args.get("background")),
     )
+
+
+def _check_paths(context: RunContext, action: Action) -> None:
+    for given in (*action.reads, *action.writes):
+        try:
+            context.path(given).resolve()
+        except (ValueError, RuntimeError) as error:  # a NUL, or a loop of links
+            raise FqError(f"{given!r} cannot be used as a path: {error}") from None
 
 
 def _refusal(slot: int, reason: str, risk: str = "") -> Clearance:

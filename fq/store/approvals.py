@@ -60,10 +60,14 @@ def answer(tx: Transaction, approval_id: str, given: Answer) -> str:
         watcher.approvals.remove(approval_id)
         tx.emit(watcher, "answered", approval_id=approval_id, **asdict(given))
     wake_if_due(tx, run)
-    if (approval.kind, approval.tool) == ("cost", PAST_CAP):
+    if _is_about_cap(approval):
         _settle_cap(tx, tx.run(run.root), approval, given)
     tx.batch.durable = True
     return ""
+
+
+def _is_about_cap(approval: Approval | None) -> bool:
+    return approval is not None and (approval.kind, approval.tool) == ("cost", PAST_CAP)
 
 
 def _settle_cap(tx: Transaction, root: Run, approval: Approval, given: Answer) -> None:
@@ -71,7 +75,7 @@ def _settle_cap(tx: Transaction, root: Run, approval: Approval, given: Answer) -
     if not given.approved:
         finish(tx, root, "cancelled")
     root.caps_passed = max(root.caps_passed, approval.args["times_the_cap"])
-    if other := next((other for other in root.approvals if other.rpartition("-")[2].startswith("cap")), ""):
+    if other := next((other for other in root.approvals if _is_about_cap(find(tx, other))), ""):
         answer(tx, other, given)
 
 

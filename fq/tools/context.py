@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from fq.core.errors import FqError
 from fq.core.modes import Mode
 from fq.core.paths import config_dir, home_dir
 from fq.core.paths import state_dir as state_dir_of
@@ -117,12 +116,9 @@ class RunContext:
 
     def path(self, given: str) -> Path:
         """A path as a model wrote it, made absolute."""
-        path = self.place.home / given[2:] if given == "~" or given.startswith("~/") else self.place.cwd / given
-        try:
-            path.resolve()
-        except (ValueError, RuntimeError) as error:  # a NUL, or a loop of links
-            raise FqError(f"{given!r} cannot be used as a path: {error}") from None
-        return path
+        if given == "~" or given.startswith("~/"):
+            return self.place.home / given[2:]
+        return self.place.cwd / given
 
     def notes(self, topic: str) -> Json:
         return NOTES.of(self.run.transcript).get(self.held.store, topic) or {}

@@ -1,6 +1,7 @@
 """One way in which lines are laid out, and the SQL that takes such lines apart."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from fq.data.table import literal, quote
@@ -42,6 +43,6 @@ def integer(group: str) -> str:
     return f"try_cast(nullif(part.{quote(group)}, '') AS BIGINT)"
 
 
-def unnamed(pattern: str) -> str:
+def unnamed(pattern: str, but: Collection[str] = ()) -> str:
     """The pattern without its groups, so that it can appear a second time."""
-    return GROUP_NAME.sub("(?:", pattern)
+    return GROUP_NAME.sub(lambda group: group[0] if group[1] in but else "(?:", pattern)

@@ -25,17 +25,13 @@ def parts_of(layout: Layout, sample: Sequence[str], lines: str) -> str:
     captured, values, searches = GROUP_NAME.findall(narrow), dict[str, str](), []
     for first in range(0, len(captured), QUICK_GROUPS):
         names = captured[first : first + QUICK_GROUPS]
-        searches.append(f"regexp_extract(raw, {literal(_capturing(narrow, names))}, {names}) AS quick{first}")
+        searches.append(f"regexp_extract(raw, {literal(unnamed(narrow, but=names))}, {names}) AS quick{first}")
         values |= {name: f"quick{first}.{quote(name)}" for name in names}
     fields = (f"{quote(name)} := {values.get(name, literal(''))}" for name in GROUP_NAME.findall(layout.pattern))
     head = f"regexp_extract(raw, {literal(f'^(?:{unnamed(layout.pattern)})')})"
     both = f"SELECT raw, {head} AS head, {', '.join(searches)} FROM {lines}"
     quick = f"struct_pack(head := head, {', '.join(fields)})"
     return f"SELECT raw, CASE WHEN head = quick0.head THEN {quick} ELSE {layout.parts_sql()} END AS part FROM ({both})"
-
-
-def _capturing(pattern: str, names: Sequence[str]) -> str:
-    return GROUP_NAME.sub(lambda group: group[0] if group[1] in names else "(?:", pattern)
 
 
 def tightened(pattern: str, sample: Sequence[str]) -> str:

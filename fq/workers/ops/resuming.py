@@ -39,10 +39,13 @@ def resume(call: Call, caller: Json, run_id: str = "") -> Json:
         raise UsageError(f"Run {run.id} needs the keys of {run.host}. Run `fq resume {run.id}` there.")
     if run.status != "failed" and "default_model" in client.flags:
         raise UsageError(f"Run {run.id} has not failed, so it keeps its model. Leave out --model.")
-    mended = _mended_settings(call, client, run) if run.status == "failed" else {}
+    needs_keys = worker.is_origin_of(run) and (run.status == "failed" or not environments.load(run))
+    if needs_keys:
+        client = _in_its_project(worker, client, run)
+    mended = _mended_settings(call, client) if run.status == "failed" else {}
     with worker.resuming(run):
-        if worker.is_origin_of(run) and (run.status == "failed" or not environments.load(run)):
-            environments.save(run, _in_its_project(worker, client, run).environment)
+        if needs_keys:
+            environments.save(run, client.environment)
         children = [child.id for child in INNER_RUNS.get_many(worker.store, run.children)]
         after = worker.records.transact(partial(_put_back, run_id=run.id, children=children, mended=mended))
     watching.watch(worker, run, client.window)
@@ -74,11 +77,10 @@ def _in_its_project(worker: Worker, client: Caller, run: Run) -> Caller:
     return replace(client, cwd=request.cwd)
 
 
-def _mended_settings(call: Call, client: Caller, run: Run) -> Json:
+def _mended_settings(call: Call, client: Caller) -> Json:
     """What a failure can ask the user to set. The policy and the rules stay as they were at the submit."""
-    own = _in_its_project(call.worker, client, run) if call.worker.is_origin_of(run) else client
-    mended = {name: getattr(own.config.settings, name) for name in own.config.sources.keys() & MENDABLE}
-    return mended | ({"default_model": model_name(call, own)} if "default_model" in own.flags else {})
+    mended = {name: getattr(client.config.settings, name) for name in client.config.sources.keys() & MENDABLE}
+    return mended | ({"default_model": model_name(call, client)} if "default_model" in client.flags else {})
 
 
 def _put_back(tx: Transaction, run_id: str, children: list[str], mended: Json) -> int:
