@@ -24,7 +24,7 @@ _OPTIONS = {
     "thinking": r"thinking(?! mode)",
     "output_config": r"output_config|effort",
 }
-_NO_IMAGES = re.compile(r"image|vision|multi-?modal", re.IGNORECASE)
+_NO_IMAGES = re.compile(r"image|\bvision|multi-?modal", re.IGNORECASE)
 _STALE = re.compile(
     r"signature|thinking.{0,30}blocks?\b|encrypted.content.{0,120}(verif|decrypt)"
     r"|^(?!.*passed back).*reasoning_content",

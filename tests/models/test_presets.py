@@ -2,7 +2,7 @@
 
 import pytest
 
-from fq.core.messages import Message, ToolCall
+from fq.core.messages import Image, Message, ToolCall
 from fq.models.chat import Request, complete
 from fq.models.choice import choose_endpoint, list_models
 from fq.models.errors import ModelError
@@ -72,3 +72,10 @@ def test_an_option_that_a_server_refuses_is_left_out_from_then_on(model):
     model.script(fail(400, "Unknown field: stream_options"))
     assert [ask(model, "openai", say(text)).message.text for text in "ab"] == ["a", "b"]
     assert ["stream_options" in sent for sent in model.requests] == [True, False, False]
+
+
+def test_a_passing_fault_about_provisioning_costs_no_image(model):
+    model.script(fail(500, "Provisioned capacity is busy", {"Retry-After": 0}), say("A cat."))
+    env, picture = env_for(model, "openai"), Image("image/png", "digest", base64="AAAA")
+    complete(choose_endpoint("openai:m", env), Request("system", [Message("user", "look", images=[picture])], []), env)
+    assert "base64,AAAA" in str(model.requests[-1])
