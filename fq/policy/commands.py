@@ -4,16 +4,16 @@ import os
 import re
 from collections.abc import Sequence
 
-from fq.policy import danger
-from fq.policy.git import split_git
-from fq.policy.options import NotReadOnly
+from fq.policy import risk
+from fq.policy.bash.syntax import Command, Redirect, Script, parse
+from fq.policy.bash.words import Word, expand, read_word
+from fq.policy.bash.wrappers import inline_script, program, wrapped
 from fq.policy.parts import Part, PathTest, path_part, shown
 from fq.policy.paths import DEVICES, Hazard, Site, within
-from fq.policy.programs import READERS
-from fq.policy.reads import Reads
-from fq.policy.syntax import Command, Redirect, Script, parse
-from fq.policy.words import Word, expand, read_word
-from fq.policy.wrappers import inline_script, program, wrapped
+from fq.policy.readonly.git import split_git
+from fq.policy.readonly.options import NotReadOnly
+from fq.policy.readonly.programs import READERS
+from fq.policy.readonly.reads import Reads
 
 _DEEPEST_NESTING = 8
 _MOST_FOLDERS = 8
@@ -141,7 +141,7 @@ class _Inspection:
         return inner + [deeper for command in inner for deeper in self.follow(command, script, depth - 1)]
 
     def add_named_paths(self, name: str, arguments: Sequence[str], cwd: str) -> None:
-        written = danger.written_paths(name, arguments)
+        written = risk.written_paths(name, arguments)
         self.add_writes(written, cwd)
         named = (text.rpartition("=")[2].lstrip("@") for text in arguments if text not in written)
         existing = (path for path in named if path and os.path.lexists(os.path.join(cwd, path)))
@@ -166,12 +166,12 @@ def _without_limits(words: list[Word]) -> list[Word]:
 
 def _changing_part(words: Sequence[Word], inner: list[list[Word]], why: str) -> Part:
     for command in [words, *inner]:
-        if reason := danger.danger(command):
+        if reason := risk.danger(command):
             return Part("command", "high", f"{_title(command)} {reason}", words=words, inner=inner)
-    prefix = danger.prefix_for_always(words)
+    prefix = risk.prefix_for_always(words)
     always = f"run_shell({prefix})" if prefix else ""
     for command in [words, *inner]:
-        if reason := danger.outgrows_sandbox(command):
+        if reason := risk.outgrows_sandbox(command):
             return Part("command", "low", f"{_title(command)} {reason}", False, always, words, inner)
     reason = f"runs {_title(words)} {shown(why)}".strip()
     return Part("command", "low", reason, True, always, words, inner)

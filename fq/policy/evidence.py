@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from fq.policy.syntax import Command, parse
-from fq.policy.words import Word
-from fq.policy.wrappers import SHELLS, inline_script, program, wrapped
+from fq.policy.bash.syntax import Command, parse
+from fq.policy.bash.words import Word
+from fq.policy.bash.wrappers import SHELLS, inline_script, program, wrapped
 
 Rank = Literal["check", "tests", "smoke", "behaviour"]
 RANKS: tuple[Rank, ...] = ("check", "tests", "smoke", "behaviour")

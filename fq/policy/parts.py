@@ -8,8 +8,8 @@ from typing import Literal
 
 from fq.core.text import harmless, one_line
 from fq.policy.action import Risk
+from fq.policy.bash.words import Word
 from fq.policy.paths import Hazard, Site, within
-from fq.policy.words import Word
 
 Kind = Literal["tool", "command", "read", "write", "unclear", "opaque"]
 PathTest = Callable[[str], bool]

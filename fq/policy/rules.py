@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from fq.core.errors import UsageError
-from fq.policy.git import split_git
+from fq.policy.bash.words import Word
+from fq.policy.bash.wrappers import program
 from fq.policy.paths import Site
-from fq.policy.words import Word
-from fq.policy.wrappers import program
+from fq.policy.readonly.git import split_git
 
 SHELL_TOOL = "run_shell"
 READ_TOOLS = ("read_file", "list_files", "search")

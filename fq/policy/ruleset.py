@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from fq.policy.danger import danger
+from fq.policy.bash.words import Word
 from fq.policy.parts import Part
 from fq.policy.paths import Hazard, Site
+from fq.policy.risk import danger
 from fq.policy.rules import SHELL_TOOL, Rule, parse_rule
 from fq.policy.secrets import is_secret_file
-from fq.policy.words import Word
 
 
 class RuleSet:

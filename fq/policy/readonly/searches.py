@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from fq.policy.options import Arguments, NotReadOnly, Options, Reading, Search
+from fq.policy.readonly.options import Arguments, NotReadOnly, Options, Reading, Search
 
 _MATCHING = """
     -ABCem= -f=@ --after-context= --before-context= --regexp= --file=@ --max-count= --count --ignore-case

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from fq.policy.options import Search
+from fq.policy.readonly.options import Search
 
 MOST_ENTRIES = 200_000
 

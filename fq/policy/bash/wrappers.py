@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from fq.policy.words import Word
+from fq.policy.bash.words import Word
 
 SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash", "fish"}
 # Each wrapper, with its options that take a separate value.

@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Sequence
 from itertools import pairwise
 
-from fq.policy.git import split_git
-from fq.policy.programs import READERS
-from fq.policy.words import Word
-from fq.policy.wrappers import SHELLS, is_wrapper, program, wrapped
+from fq.policy.bash.words import Word
+from fq.policy.bash.wrappers import SHELLS, is_wrapper, program, wrapped
+from fq.policy.readonly.git import split_git
+from fq.policy.readonly.programs import READERS
 
 _ANY = r"(?:\S+ )*?"
 _FEW = r"(?:\S+ ){0,4}?"

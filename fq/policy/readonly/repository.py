@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fq.policy.options import NotReadOnly
+from fq.policy.readonly.options import NotReadOnly
 from fq.policy.secrets import is_secret_file
 
 _INERT_SETTINGS = re.compile(

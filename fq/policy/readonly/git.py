@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fq.policy.options import Arguments, NotReadOnly, Options
+from fq.policy.readonly.options import Arguments, NotReadOnly, Options
 
 _VALUED_GLOBALS = {"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source"}
 _DIFFS = """

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from fq.policy.words import Word, read_word
+from fq.policy.bash.words import Word, read_word
 
 LONGEST_COMMAND = 200_000
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from fq.policy.options import NotReadOnly, Options, Reading
+from fq.policy.readonly.options import NotReadOnly, Options, Reading
 
 _SED = Options("-nErsuz -e= --quiet --silent --regexp-extended --expression=")
 _AWK = Options("-Fv=")

@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from fq.policy import programs
-from fq.policy.git import read_git
-from fq.policy.options import NotReadOnly, Search
 from fq.policy.parts import Part, PathTest, path_part
 from fq.policy.paths import DEVICES, Site, within
-from fq.policy.repository import tracked_files
+from fq.policy.readonly import programs
+from fq.policy.readonly.git import read_git
+from fq.policy.readonly.options import NotReadOnly, Search
+from fq.policy.readonly.repository import tracked_files
+from fq.policy.readonly.walk import Unchecked, searched_files
 from fq.policy.secrets import is_secret_file
-from fq.policy.walk import Unchecked, searched_files
 
 _MOST_SENSITIVE_FILES = 100
 

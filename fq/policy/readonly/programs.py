@@ -7,9 +7,9 @@ files from a file, or never ends.
 import re
 from collections.abc import Callable, Sequence
 
-from fq.policy.options import NotReadOnly, Options, Reading
-from fq.policy.scripts import read_awk, read_jq, read_sed
-from fq.policy.searches import read_diff, read_find, read_grep, read_ripgrep
+from fq.policy.readonly.options import NotReadOnly, Options, Reading
+from fq.policy.readonly.scripts import read_awk, read_jq, read_sed
+from fq.policy.readonly.searches import read_diff, read_find, read_grep, read_ripgrep
 
 
 def _table(listings: dict[str, str]) -> dict[str, Options]:
