@@ -3,10 +3,13 @@
 from functools import cache
 
 from fq.graphs.wiring import Graph, in_sequence
-from fq.nodes.analysis.concluding import check, report
-from fq.nodes.analysis.fanning import windows
-from fq.nodes.analysis.measuring import load, profile
-from fq.nodes.analysis.planning import estimate, plan
+from fq.nodes.analysis.check import check
+from fq.nodes.analysis.estimate import estimate
+from fq.nodes.analysis.load import load
+from fq.nodes.analysis.plan import plan
+from fq.nodes.analysis.profile import profile
+from fq.nodes.analysis.report import report
+from fq.nodes.analysis.windows import windows
 from fq.nodes.state import WaitingState
 from fq.tools.context import RunContext
 

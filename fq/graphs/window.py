@@ -3,7 +3,7 @@
 from functools import cache
 
 from fq.graphs.wiring import Graph, in_sequence
-from fq.nodes.analysis.window import read_window
+from fq.nodes.analysis.read import read_window
 from fq.nodes.state import WaitingState
 from fq.tools.context import RunContext
 

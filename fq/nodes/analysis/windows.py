@@ -1,4 +1,4 @@
-"""Fanning windows out as child runs, and collecting what they found.
+"""Send the windows out as child runs, and wait for them.
 
 Evidence windows all go out at once. An exhaustive analysis cuts its windows into a few stretches, each read in
 order with its own running summary, and sends the next window of every stretch as one wave.
