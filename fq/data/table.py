@@ -21,6 +21,21 @@ class LoadOptions:
     sheet: str | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal_mark: Literal[".", ","] | None = None
+    timezone: tuple[str, ...] = ()  # each is ZONE or FILE=ZONE
+    time_field: str | None = None
+    level_field: str | None = None
+    message_field: str | None = None
+    status_field: str | None = None
+    duration_field: str | None = None  # NAME or NAME:UNIT
+    pattern: str | None = None  # a regular expression whose named groups are a log's fields
+
+
+@dataclass(frozen=True)
+class RotatedFile:
+    """One of the files that make up a log."""
+
+    path: str
+    first_line: int  # the log's line number at which this file starts
 
 
 @dataclass(frozen=True)
@@ -52,6 +67,18 @@ class Table:
     first_line: int | None = 1  # None: the line numbers are in LINES_SCHEMA
     # Columns kept as text because they can be read in two ways, each with the note that says so.
     unsettled: dict[str, str] = field(default_factory=dict)
+    # What a log has of time, level, message, status, duration and exception, each with the column it came from.
+    roles: dict[str, str] = field(default_factory=dict)
+    unread: str = ""  # why the file was not understood, if it was not
+    zone: Literal["", "stated", "given", "inferred", "unsettled"] = ""
+    zone_note: str = ""
+    parts: list[RotatedFile] = field(default_factory=list)  # oldest first; empty for a single file
+    baseline: bool = False
+
+    def place(self, line: int) -> tuple[str, int]:
+        """The file that a row's line number falls in, and the line within that file."""
+        part = next((part for part in reversed(self.parts) if part.first_line <= line), RotatedFile(self.source, 1))
+        return part.path, line - part.first_line + 1
 
     def unsettled_in(self, sql: str) -> str:
         """The problem with an ambiguous column that the SQL names. Kept as text, it sorts and compares wrongly."""
@@ -65,7 +92,8 @@ class Table:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        return cls(**{**data, "skipped": [Skipped(**entry) for entry in data["skipped"]]})
+        skipped = [Skipped(**entry) for entry in data["skipped"]]
+        return cls(**{**data, "skipped": skipped, "parts": [RotatedFile(**part) for part in data.get("parts", [])]})
 
 
 def quote(identifier: str) -> str:

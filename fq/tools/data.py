@@ -14,7 +14,7 @@ from fq.core.wire import new_id
 from fq.data import evidence
 from fq.data.child import run_job
 from fq.data.findings import Profile, Query, from_json, to_json
-from fq.data.table import Table, quote
+from fq.data.table import LoadOptions, Table, quote
 from fq.store.tables import NOTES, REQUESTS, RUNS, SESSION_RUNS, Json
 from fq.tools.base import Result, Use, tool
 from fq.tools.context import RunContext, session_folder
@@ -31,12 +31,30 @@ def load_data(
     paths: Annotated[list[str], "Files or globs"],
     date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, "Only if the user said"] = None,
     decimal_mark: Annotated[Literal[".", ","] | None, "Only if the user said"] = None,
+    timezone: Annotated[list[str] | None, "ZONE or FILE=ZONE"] = None,
+    input_format: Literal["csv", "tsv", "json", "jsonl", "parquet", "xlsx", "log"] | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    header_row: Annotated[int | None, "0: none"] = None,
+    sheet: str | None = None,
+    time_field: str | None = None,
+    level_field: str | None = None,
+    message_field: str | None = None,
+    status_field: str | None = None,
+    duration_field: Annotated[str | None, "NAME or NAME:UNIT"] = None,
+    pattern: Annotated[str | None, "Regex for a log line, with (?P<name>...) groups"] = None,
 ) -> Result:
-    """Load CSV, TSV, JSON, Parquet, xlsx or log files as tables named after them."""
+    """Load CSV, TSV, JSON, Parquet, xlsx or log files as tables named after them.
+
+    Give options only if the user or a note calls for them: a note's --header-row is header_row.
+    """
     context = use.context
     files, known = _files(context, paths), context.notes("tables")
     keep = [name for name, entry in known.items() if entry["table"]["source"] not in files]
-    options = {"date_order": date_order, "decimal_mark": decimal_mark}
+    layout = (input_format, encoding, delimiter, header_row, sheet, date_order, decimal_mark, tuple(timezone or ()))
+    options = to_json(
+        LoadOptions(*layout, time_field, level_field, message_field, status_field, duration_field, pattern)
+    )
     with _database(context) as database:
         tables = run_job(
             "load", list[Table], database, context.stop, patterns=files, cwd="/", options=options, keep=keep

@@ -17,6 +17,7 @@ from fq.core.wire import new_id
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("-q", "--question", default="", help="What you want to know.")
+@click.option("--baseline", metavar="FILE", multiple=True, help="A file from a normal time, to compare with.")
 @click.option("--model", "default_model", metavar="PROVIDER:NAME", help="The model.")
 @click.option("--wait", is_flag=True, help="Follow it, and print the report. Ctrl-C only detaches.")
 @click.option("--exhaustive", is_flag=True, help="Show the model every row, and not only the evidence.")
@@ -32,8 +33,11 @@ def analyze(files: tuple[str, ...], default_model: str | None, wait: bool, **giv
 
     if given["no_model"] and (given["exhaustive"] or default_model):
         raise UsageError("--no-model cannot go with --exhaustive or --model. Leave one out.")
+    if "-" in files and "-" in given["baseline"]:
+        raise UsageError("Standard input can be read only once. Name a file for the baseline.")
     run_id = new_id()
     names = [_save_stream(name, run_id) if _is_stream(name) else name for name in dict.fromkeys(files)]
+    given["baseline"] = [_save_stream(name, run_id) if _is_stream(name) else name for name in given["baseline"]]
     params = {"caller": caller(default_model=default_model), "files": names, **given}
     if wait:
         return Follower(run_id, choose_view(), cancels=False).follow("analyses.submit", **params)

@@ -13,7 +13,10 @@ from fq.core.errors import UsageError
 from fq.core.text import harmless
 from fq.data import FORMATS
 
-_PLAIN_FLAGS = ("encoding", "delimiter", "header_row", "sheet", "date_order", "decimal_mark")
+_PLAIN_FLAGS = (
+    *("encoding", "delimiter", "header_row", "sheet", "date_order", "decimal_mark", "timezone", "pattern"),
+    *("time_field", "level_field", "message_field", "status_field", "duration_field"),
+)
 _LOAD_FLAGS = [
     click.option("--input-format", type=click.Choice(FORMATS), help="The files' format, if it is not recognised."),
     click.option("--encoding", metavar="NAME", help="The text's encoding, such as cp1252 or shift_jis."),
@@ -22,6 +25,17 @@ _LOAD_FLAGS = [
     click.option("--sheet", metavar="NAME", help="Load only this sheet of a workbook."),
     click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read 01/02/03."),
     click.option("--decimal-mark", type=click.Choice([".", ","]), help="How to read 1,234 and 1.234."),
+    click.option(
+        "--timezone", metavar="[FILE=]ZONE", multiple=True, help="The zone of times with none: Europe/Paris, +01:00."
+    ),
+    click.option("--time-field", metavar="NAME", help="The field that holds a log's time."),
+    click.option("--level-field", metavar="NAME", help="The field that holds a log's level."),
+    click.option("--message-field", metavar="NAME", help="The field that holds a log's message."),
+    click.option("--status-field", metavar="NAME", help="The field that holds a log's HTTP status."),
+    click.option(
+        "--duration-field", metavar="NAME[:UNIT]", help="The field that holds a duration, in ns, us, ms or s."
+    ),
+    click.option("--pattern", metavar="REGEX", help="How a log's lines start, with a (?P<name>...) for each field."),
 ]
 
 
@@ -31,8 +45,6 @@ def load_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(command)
     def with_options(*args: Any, input_format: str | None, **values: Any) -> Any:
         given = {name: values.pop(name) for name in _PLAIN_FLAGS}
-        if given["delimiter"] in ("tab", "\\t"):
-            given["delimiter"] = "\t"
         return command(*args, options={"format": input_format, **given}, **values)
 
     return functools.reduce(lambda wrapped, flag: flag(wrapped), reversed(_LOAD_FLAGS), with_options)

@@ -48,22 +48,26 @@ def load(
     options: LoadOptions = _NO_OPTIONS,
     *,
     keep: Collection[str] = (),
+    baseline: Sequence[Path] = (),
 ) -> list[Table]:
     """Load each file as a table named after its stem. That replaces an older table, unless it is in `keep`."""
+    if options.delimiter in ("tab", "\\t"):
+        options = replace(options, delimiter="\t")
     if options.delimiter is not None and not re.fullmatch(r'[^"\r\n]', options.delimiter):
         raise UsageError("--delimiter takes one character other than a quote, or 'tab'.")
     taken = {name.lower() for name in keep}
     # Every file claims its name before any sheet gets one.
-    stems = [_plain_name(path).stem for path in paths]
+    stems = [_plain_name(path).stem for path in paths] + [f"baseline_{_plain_name(path).stem}" for path in baseline]
     names = [unused_name(stem, taken) for stem in stems]
     tables: list[Table] = []
-    for path, stem, name in zip(paths, stems, names, strict=True):
+    for index, (path, stem, name) in enumerate(zip([*paths, *baseline], stems, names, strict=True)):
         stage = Stage(connection, name, str(path), format="")
         if name != stem:
             stage.notes.append(f"is {path}, since the name {stem} is taken")
         try:
             with tempfile.TemporaryDirectory(prefix="fq-") as scratch:
-                tables += _load_file(stage, path, Path(scratch), options, taken)
+                loaded = _load_file(stage, path, Path(scratch), options, taken)
+                tables += [replace(table, baseline=index >= len(paths)) for table in loaded]
         except UsageError as error:
             raise UsageError(f"Cannot load {path.name}: {error}") from None
         except (OSError, EOFError, zlib.error, lzma.LZMAError, duckdb.Error) as error:
@@ -72,18 +76,19 @@ def load(
     return tables
 
 
-def add_shorthands(connection: Connection, tables: Sequence[Table]) -> None:
+def add_shorthands(connection: Connection, tables: Sequence[Table], keep: Collection[str] = ()) -> None:
     """Views for whoever types SQL: `my_sales` for "my sales", and one over all the tables together."""
-    taken = {table.name.lower() for table in tables}
+    taken = {name.lower() for name in (*keep, *(table.name for table in tables))}
     for table in tables:
         short = re.sub(r"\W+", "_", table.name).strip("_")
         if short and short.lower() not in taken:
             taken.add(short.lower())
-            connection.execute(f"CREATE VIEW {quote(short)} AS FROM {quote(table.name)}")
+            connection.execute(f"CREATE OR REPLACE VIEW {quote(short)} AS FROM {quote(table.name)}")
     if ALL_FILES not in taken:
-        parts = (f"SELECT *, {literal(table.name)} AS from_table FROM {quote(table.name)}" for table in tables)
+        names = [*keep, *(table.name for table in tables if not table.baseline)]
+        parts = (f"SELECT *, {literal(name)} AS from_table FROM {quote(name)}" for name in names)
         with suppress(duckdb.Error):  # columns of one name whose types do not mix
-            connection.execute(f"CREATE VIEW {ALL_FILES} AS {' UNION ALL BY NAME '.join(parts)}")
+            connection.execute(f"CREATE OR REPLACE VIEW {ALL_FILES} AS {' UNION ALL BY NAME '.join(parts)}")
 
 
 def _plain_name(path: Path) -> Path:

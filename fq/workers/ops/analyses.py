@@ -2,6 +2,7 @@
 
 import glob
 import os
+from collections.abc import Sequence
 
 from fq.core.errors import UsageError
 from fq.models.choice import NoModelError
@@ -30,9 +31,10 @@ def _submit(
     exhaustive: bool,
     no_model: bool,
     options: Json,
+    baseline: Sequence[str] = (),
 ) -> None:
     place, notices = new_request(caller), []
-    for name in files:
+    for name in (*files, *baseline):
         if os.path.isdir(path := os.path.join(caller.cwd, name)):
             raise UsageError(f"{name} is a folder. Name its files, as in '{name.rstrip('/')}/*.csv'.")
         if not os.path.exists(path) and not next(glob.iglob(name, root_dir=caller.cwd, recursive=True), None):
@@ -47,7 +49,7 @@ def _submit(
         notices.append("A question needs a model, so it was not answered. `fq sql` runs your own query.")
     queue = caller.config.settings.queue or call.worker.host
     run, request = analysis_of(run_id, queue, model, place, files, question, exhaustive, options)
-    request.payload["notices"] = notices
+    request.payload.update(notices=notices, baseline=list(baseline))
     for notice in (*caller.config.notices, *notices):
         call.send({"notice": notice})
     call.worker.launch(run, request, caller.environment)
