@@ -11,13 +11,9 @@ from fq.core import wire
 from fq.core.errors import FqError
 from fq.core.locks import try_lock
 from fq.core.paths import make_private_dir
+from fq.core.service_environment import service_environment
 
 MAX_LOG_BYTES = 1 << 20
-# Runs bring their own environment, so the service gets only what finds its files and its store.
-_KEPT = (
-    *("PATH", "HOME", "LANG", "LC_", "TZ", "TMPDIR", "XDG_", "PYTHON", "LD_LIBRARY_PATH", "SSL_CERT_"),
-    *("FQ_HOME", "FQ_REDIS_URL", "FQ_THREADS", "FQ_IDLE_SECONDS", "FQ_LEASE_SECONDS", "FQ_KEEP_DAYS"),
-)
 
 
 def start_service(path: str, env: Mapping[str, str]) -> None:
@@ -52,7 +48,7 @@ def _spawn(path: str, lock: int, listener: socket.socket, env: Mapping[str, str]
             stdout=log,
             stderr=log,
             cwd="/",
-            env={"MALLOC_ARENA_MAX": "2", **{name: env[name] for name in env if name.startswith(_KEPT)}},
+            env=service_environment(env),
             pass_fds=[listener.fileno(), lock],
             start_new_session=True,
         )
