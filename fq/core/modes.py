@@ -15,4 +15,9 @@ class Mode:
     max_steps: int | None = None
     model: str = ""  # PROVIDER:NAME, or `small`
     thinking: Thinking = ""
-    role: bool = False  # meant for sub-agents, so left out of pickers and never handed over to
+    role: bool = False  # meant for sub-agents, so left out of pickers
+    deferred: list[str] = field(default_factory=list)  # more tools, which stay out of requests
+
+    @property
+    def patterns(self) -> list[str]:
+        return [*self.tools, *self.deferred]

@@ -44,8 +44,9 @@ def read_mode(path: Path) -> Mode:
     header, prompt = read_front_matter(path)
     if unknown := header.keys() - set(_KEYS):
         raise UsageError(f"{path} has the unknown key {min(map(str, unknown))}. Use: {', '.join(_KEYS)}.")
-    if isinstance(header.get("tools"), str):
-        header["tools"] = header["tools"].replace(",", " ").split()
+    for key in ("tools", "deferred"):
+        if isinstance(header.get(key), str):
+            header[key] = header[key].replace(",", " ").split()
     if isinstance(header.get("thinking"), bool):  # YAML reads a bare `off` as false
         header["thinking"] = "medium" if header["thinking"] else "off"
     given = {key: value for key, value in header.items() if value is not None}

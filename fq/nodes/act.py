@@ -28,10 +28,6 @@ SHOWN_CHARS = 600
 log = logging.getLogger(__name__)
 
 
-class HandedOver(Exception):
-    """The run goes on in another mode's graph."""
-
-
 @dataclass
 class _Task:
     call: ToolCall
@@ -43,8 +39,8 @@ class _Task:
 
 
 def act(state: AgentState, context: RunContext) -> AgentState:
-    transcript, mode = context.transcript, context.run.mode
-    calls = dict(enumerate(transcript.open_calls(), transcript.end))
+    transcript = context.transcript
+    calls = dict(enumerate(map(registry.unwrap, transcript.open_calls()), transcript.end))
     # A call that is missing here had its result stored just before a crash.
     tasks = [_task(context, calls[c["slot"]], c) for c in state["batch"] if c["slot"] in calls]
     if new := [task for task in tasks if not task.use.repeated]:
@@ -59,8 +55,6 @@ def act(state: AgentState, context: RunContext) -> AgentState:
         if isinstance(outcome, Waits):
             raise outcome
         _store_result(context, task, outcome, repeats)
-    if context.run.mode != mode:
-        raise HandedOver
     return {"calls_open": bool(transcript.open_calls()), "batch": [], "repeats": repeats}
 
 

@@ -9,7 +9,7 @@ from fq.core.messages import Image, Message
 from fq.core.text import cut_middle
 from fq.models.catalog import estimate_tokens
 from fq.models.chat import Request
-from fq.nodes.briefing import system_prompt
+from fq.nodes.briefing import ground_rules, system_prompt
 from fq.nodes.calling import endpoint_of, window_of
 from fq.store import artefacts
 from fq.tools import registry
@@ -49,7 +49,9 @@ class Budget:
             return self.hot
         todos = [f"- {todo['status']}: {todo['text']}" for todo in context.notes("todos").get("todos", [])]
         mid_task = context.run.start is not None and context.run.start < context.history.first
-        return [Message("user", context=context.history.memo(todos, mid_task=mid_task)), *self.hot]
+        # In mid-task, the prompt that brought the rules has been summarised away.
+        parts = [context.history.memo(todos, mid_task=mid_task), *(ground_rules(context) if mid_task else [])]
+        return [Message("user", context="\n".join(parts)), *self.hot]
 
     @cached_property
     def size(self) -> int:

@@ -14,7 +14,6 @@ from fq.store.tables import GRANTS, Json
 from fq.tools import registry
 from fq.tools.base import Tool
 from fq.tools.context import RunContext
-from fq.tools.delegation import hands_over
 from fq.workspace import sandbox
 
 
@@ -22,7 +21,7 @@ def gate(state: AgentState, context: RunContext) -> AgentState:
     """The batch is one call that must run alone, or as many of the next calls as have no effect."""
     batch: list[Clearance] = []
     for slot, call in enumerate(context.transcript.open_calls(), context.transcript.end):
-        cleared = _clear(context, call, slot)
+        cleared = _clear(context, registry.unwrap(call), slot)
         if batch and (isinstance(cleared, Approval) or cleared["alone"] or batch[0]["alone"]):
             break
         if isinstance(cleared, Approval):
@@ -68,14 +67,13 @@ def _clear(context: RunContext, call: ToolCall, slot: int) -> Clearance | Approv
     if approval and approval.answer and not approval.answer.approved:
         return _refusal(slot, f"The user denied this call. {approval.answer.text}".strip(), decision.risk)
     harmless = decision.risk == "read-only" or tool.effect == "none"
-    hand_over = tool.name == "delegate" and hands_over(context.mode)
     return Clearance(
         slot=slot,
         verdict="approved" if approval else "allow",
         risk=decision.risk,
         reason=decision.reason,
         confined=decision.confined and not approval,
-        alone=not harmless or hand_over or tool.name == "ask_user" or bool(args.get("background")),
+        alone=not harmless or tool.name == "ask_user" or bool(args.get("background")),
     )
 
 

@@ -3,9 +3,10 @@
 from fq.core.messages import Message
 from fq.core.runs import Run
 from fq.nodes.briefing import turn_context
+from fq.nodes.named_files import named_files
 from fq.nodes.state import AgentState
 from fq.store.records import Transaction
-from fq.store.tables import NOTES, REQUESTS
+from fq.store.tables import NOTES, REQUESTS, SEEN
 from fq.tools.context import RunContext
 from fq.tools.extensions import extensions_of
 
@@ -15,13 +16,17 @@ def prepare(state: AgentState, context: RunContext) -> AgentState:
         return {}
     transcript, request = context.transcript, context.request
     transcript.close_open_calls()
-    prompt = Message("user", request.prompt, turn_context(context), request.images, private=not context.settings.memory)
+    named = named_files(context)
+    briefing = turn_context(context, named.texts)
+    prompt = Message("user", request.prompt, briefing, request.images, private=not context.settings.memory)
     faults = [] if context.run.parent else extensions_of(context).faults
 
     def mark_started(tx: Transaction, run: Run) -> None:
         run.start = transcript.end
         REQUESTS.put(tx, run.id, request.with_prompt(""))
         NOTES.of(run.transcript).delete(tx, "undone")
+        for path, digest in named.seen.items():
+            SEEN.of(run.transcript).put(tx, path, digest)
         for fault in faults:
             tx.emit(run, "notice", text=fault)
 

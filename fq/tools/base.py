@@ -15,12 +15,11 @@ from fq.policy.action import Action
 from fq.store import artefacts
 from fq.store.records import Transaction
 from fq.store.table import numbered
-from fq.store.tables import JOURNAL, NOTES, Json
+from fq.store.tables import JOURNAL, Json
 from fq.tools.context import RunContext
 from fq.workspace.edits import Change
 
 Effect = Literal["none", "workspace", "external"]
-MAX_LOADED_TOOLS = 30
 UNKNOWN_OUTCOME = (
     "This call was started, but its worker or host was lost before its outcome was recorded. It may or may not "
     "have taken effect, and it was not run again. Check what happened before you repeat it."
@@ -36,12 +35,6 @@ class Result:
     shown: Json = field(default_factory=dict)  # for clients: `diff`, `exit_code`, `todos`
     also: Callable[[Transaction, Run], object] | None = None  # committed together with the result
     pending: bool = False  # it waited for something that still goes on, so the same call again is no loop
-
-
-def offer_from_now(tx: Transaction, run: Run, tools: dict[str, Json]) -> None:
-    """Put deferred tools in the session's requests. A server's comes with its `spec` and `effect`."""
-    notes = NOTES.of(run.transcript)
-    notes.put(tx, "tools", dict(list(((notes.get(tx, "tools") or {}) | tools).items())[-MAX_LOADED_TOOLS:]))
 
 
 def with_files(result: Result, files: list[tuple[str, str, bytes]]) -> Result:
@@ -98,7 +91,7 @@ class Tool:
     plan: Callable[..., Change] | None = None  # the edit that it would make, for the approval's diff
     # Whether it can be called again after a crash without repeating its effect.
     recovers: bool = False
-    deferred: bool = False  # left out of requests until `tool_search` finds it
+    deferred: bool = False  # left out of requests, unless a mode names it; `tool_search` finds it
     # Adds to the description what depends on the run.
     details: Callable[[RunContext], str] | None = None
 

@@ -1,9 +1,10 @@
 """Tables that last for a session, SQL on them, and background analyses."""
 
 import glob
+import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -19,6 +20,8 @@ from fq.store.tables import NOTES, REQUESTS, RUNS, SESSION_RUNS, Json
 from fq.tools.base import Result, Use, tool
 from fq.tools.context import RunContext, session_folder
 from fq.tools.reports import analysis_of, report_of
+from fq.tools.sql_files import LOADABLE, TABULAR, with_table_names
+from fq.tools.unasked import reads_unasked
 
 RESULT_ROWS = 100
 MOST_FINDINGS = 25
@@ -49,32 +52,11 @@ def load_data(
     Give options only if the user or a note calls for them: a note's --header-row is header_row.
     """
     context = use.context
-    files, known = _files(context, paths), context.notes("tables")
-    keep = [name for name, entry in known.items() if entry["table"]["source"] not in files]
     layout = (input_format, encoding, delimiter, header_row, sheet, date_order, decimal_mark, tuple(timezone or ()))
     options = to_json(
         LoadOptions(*layout, time_field, level_field, message_field, status_field, duration_field, pattern)
     )
-    with _database(context) as database:
-        tables = run_job(
-            "load", list[Table], database, context.stop, patterns=files, cwd="/", options=options, keep=keep
-        )
-        columns = run_job(
-            "query",
-            list[Query],
-            database,
-            context.stop,
-            queries=list(map(_columns_query, tables)),
-            max_rows=500,
-        )
-        loaded = {
-            table.name: {
-                "table": to_json(table),
-                "columns": ", ".join(f"{quote(n or '')} {t}" for n, t in query.result.rows),
-            }
-            for table, query in zip(tables, columns, strict=True)
-        }
-        _save_tables(context, context.notes("tables") | loaded)
+    loaded = _load(context, _files(context, paths), options)
     return Result("\n".join(_about(context, entry) for entry in loaded.values()))
 
 
@@ -93,11 +75,12 @@ def describe_data(use: Use, table: Annotated[str, "Empty: list the loaded tables
 
 
 @tool("none")
-def query_data(use: Use, sql: Annotated[str, "One DuckDB SELECT"]) -> Result:
-    """Run SQL on the loaded tables. If it fails, correct it and call again."""
+def query_data(use: Use, sql: Annotated[str, "One DuckDB SELECT, such as SELECT count(*) FROM 'file.csv'"]) -> Result:
+    """Run SQL on a CSV or other data file, to count, sum or compare its rows."""
     context, share = use.context, use.context.settings.send_raw_rows
+    sql = with_table_names(sql, lambda name: _table_for(context, name))
     if not (known := context.notes("tables")):
-        raise FqError("No table is loaded. Call load_data first.")
+        raise FqError("No table is loaded, and the query names no data file that exists.")
     for entry in known.values():
         if problem := from_json(Table, entry["table"]).unsettled_in(sql):
             raise FqError(
@@ -181,6 +164,89 @@ def analysis_report(use: Use, run: str) -> str:
     report = report_of(context.held.store, context.held.records.run(run))
     findings = (evidence.about_finding(finding, share_rows=share) for finding in report.findings[:MOST_FINDINGS])
     return "\n".join([evidence.schema(report.profiles), report.summary if share else "", *findings])
+
+
+def about_file(context: RunContext, path: Path) -> str:
+    """The tables of a file that the caller has cleared, with their columns."""
+    return "\n".join(_about(context, entry) for entry in _tables_from(context, path).values())
+
+
+def _load(context: RunContext, files: list[str], options: Json) -> Json:
+    known, stamps = context.notes("tables"), {file: _stamp(file) for file in files}
+    keep = [name for name, entry in known.items() if entry["table"]["source"] not in files]
+    with _database(context) as database:
+        tables = run_job(
+            "load", list[Table], database, context.stop, patterns=files, cwd="/", options=options, keep=keep
+        )
+        columns = run_job(
+            "query",
+            list[Query],
+            database,
+            context.stop,
+            queries=list(map(_columns_query, tables)),
+            max_rows=500,
+        )
+        loaded = {
+            table.name: {
+                "table": to_json(table),
+                "options": options,
+                "stamps": stamps,
+                "notes": known.get(table.name, {}).get("notes", []),
+                "columns": ", ".join(f"{quote(n or '')} {t}" for n, t in query.result.rows),
+            }
+            for table, query in zip(tables, columns, strict=True)
+        }
+        _save_tables(context, context.notes("tables") | loaded)
+    return loaded
+
+
+def _tables_from(context: RunContext, path: Path) -> Json:
+    def loaded() -> Json:
+        known, real = context.notes("tables").items(), os.path.realpath(path)
+        return {name: entry for name, entry in known if os.path.realpath(entry["table"]["source"]) == real}
+
+    if not (own := loaded()):
+        return _load(context, [str(path)], {})
+    _reload_if_changed(context, next(iter(own.values())))
+    return loaded()
+
+
+def _table_for(context: RunContext, name: str) -> str | None:
+    """The table for a file that SQL names, which is loaded if need be. None leaves the name as it is."""
+    for table, entry in context.notes("tables").items():
+        if table.lower() == name.lower():
+            _reload_if_changed(context, entry)
+            return None
+    for file in (name, *(name + suffix for suffix in TABULAR)):
+        if Path(file).suffix.lower() in LOADABLE and os.path.isfile(context.path(file)):
+            _check_unasked(context, file)
+            first, *others = _tables_from(context, context.path(file))
+            if others:
+                raise FqError(f"{file} holds several tables. Name one: {', '.join(map(quote, [first, *others]))}.")
+            return first
+    return None
+
+
+def _reload_if_changed(context: RunContext, entry: Json) -> None:
+    """Files that were loaded together are reloaded together. A table outlives its file."""
+    before = entry.get("stamps", {})
+    now = {file: stamp for file in before if (stamp := _stamp(file))}
+    if any(stamp != before[file] for file, stamp in now.items()):
+        for file in now:
+            _check_unasked(context, file)
+        _load(context, list(now), entry["options"])
+
+
+def _check_unasked(context: RunContext, file: str) -> None:
+    if not reads_unasked(context, "load_data", file):
+        raise FqError(f"A query cannot load {file} unasked. Call load_data on it, then query its table.")
+
+
+def _stamp(file: str) -> list[int] | None:
+    with suppress(OSError):
+        status = os.stat(file)
+        return [status.st_size, status.st_mtime_ns]
+    return None
 
 
 def _files(context: RunContext, patterns: list[str]) -> list[str]:

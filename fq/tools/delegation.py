@@ -1,4 +1,4 @@
-"""Handing a run over to another mode, and giving a task to a sub-agent."""
+"""Giving a task to a sub-agent."""
 
 from typing import Annotated
 
@@ -8,7 +8,7 @@ from fq.core.runs import Run, Wait, Waits
 from fq.core.text import one_line
 from fq.store import lifecycle
 from fq.store.records import Transaction
-from fq.store.tables import CHECKPOINTS, Json
+from fq.store.tables import Json
 from fq.tools import registry
 from fq.tools.base import Result, Use, tool
 from fq.tools.context import RunContext
@@ -16,36 +16,23 @@ from fq.tools.context import RunContext
 MAX_SUB_AGENTS = 4
 
 
-def hands_over(mode: Mode) -> bool:
-    return mode.name == "auto"
-
-
 def _choices(context: RunContext) -> dict[str, Mode]:
-    current = context.mode
-    others = {name: mode for name, mode in context.modes.items() if not hands_over(mode) and mode.tools}
-    if hands_over(current):
-        return {name: mode for name, mode in others.items() if not mode.role}
-    return {name: mode for name, mode in others.items() if registry.rights_of(mode) <= registry.rights_of(current)}
+    """A sub-agent never has more rights than its parent."""
+    rights = registry.rights_of(context.mode)
+    return {name: mode for name, mode in context.modes.items() if mode.patterns and registry.rights_of(mode) <= rights}
 
 
 def _details(context: RunContext) -> str:
-    if hands_over(context.mode):
-        how, listed = "It takes over this conversation and answers the user.", _choices(context)
-    else:
-        how = "It sees only `task`, and reports back. Several calls in one reply run at once."
-        listed = {n: m for n, m in _choices(context).items() if m.role or n in context.request.modes}
-    return how + "".join(f"\n{name}: {mode.description}" for name, mode in listed.items())
+    listed = {name: mode for name, mode in _choices(context).items() if mode.role or name in context.request.modes}
+    return "Modes:" + "".join(f"\n{name}: {mode.description}" for name, mode in listed.items())
 
 
 @tool("none", details=_details)
 def delegate(use: Use, mode: str, task: Annotated[str, "What to do, and what to report"]) -> Result:
-    """Give work to a specialist."""
+    """Give a task to a sub-agent, which sees only `task` and reports back. Several in one reply run at once."""
     context = use.context
     if mode not in (choices := _choices(context)):
         raise FqError(f"The {context.mode.name} mode cannot delegate to {mode!r}. Choose: {', '.join(choices)}.")
-    if hands_over(context.mode):
-        note = f"You are now the {mode} specialist, with its tools. Do the task and answer the user."
-        return Result("", note=note, also=lambda tx, run: _hand_over(tx, run, mode))
     child_id = f"{context.run.id}.{use.slot}"
 
     def start_or_collect(tx: Transaction, run: Run) -> Json | None:
@@ -60,10 +47,3 @@ def delegate(use: Use, mode: str, task: Annotated[str, "What to do, and what to 
     if outcome["type"] != "done":
         raise FqError(f"The sub-agent {outcome['type']}. {outcome.get('error', '')}".strip())
     return Result(outcome["answer"])
-
-
-def _hand_over(tx: Transaction, run: Run, mode: str) -> None:
-    if run.mode != mode:
-        run.mode = mode
-        CHECKPOINTS.of(run.id).drop(tx)  # the specialist's graph starts from the transcript
-        tx.emit(run, "handover", mode=mode)

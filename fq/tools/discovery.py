@@ -1,33 +1,31 @@
-"""Finding the tools that are kept out of requests until they are needed."""
+"""Finding and calling the tools that are kept out of requests."""
 
+import json
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
-from fq.core.text import one_line
+from fq.core.text import cut_middle, one_line
 from fq.tools import registry
-from fq.tools.base import Result, Tool, Use, offer_from_now, tool
+from fq.tools.base import Result, Tool, Use, tool
 from fq.tools.context import RunContext
 
 MAX_FOUND = 5
 LISTED_CHARS = 700
-
-
-def _deferred(context: RunContext) -> list[Tool]:
-    return [candidate for candidate in registry.available(context).values() if candidate.deferred]
+DESCRIPTION_CHARS = 2000
 
 
 def _details(context: RunContext) -> str:
-    names = [
-        *(f"{server.prefix}*" for server in registry.servers_of(context)),
-        *(t.name for t in _deferred(context)),
-    ]
+    tools = [candidate.name for candidate in registry.available(context).values() if candidate.deferred]
+    # The user's own come first, since the list may be cut.
+    tools.sort(key=lambda name: name in registry.built_in())
+    names = [*(f"{server.prefix}*" for server in registry.servers_of(context)), *tools]
     return f"Among them: {one_line(', '.join(names), LISTED_CHARS)}"
 
 
 @tool("none", details=_details)
 def tool_search(use: Use, query: Annotated[str, "A tool's name, or words for what it does"]) -> Result:
-    """Load more tools."""
-    words = set(re.findall(r"[^\W_]+", query.lower()))
+    """Find more tools."""
+    context, words = use.context, set(re.findall(r"[^\W_]+", query.lower()))
 
     def score(candidate: Tool) -> int:
         name, description = candidate.name.lower(), candidate.spec.description.lower()
@@ -36,13 +34,21 @@ def tool_search(use: Use, query: Annotated[str, "A tool's name, or words for wha
             3 * (w in name) + (w in description) + 2 * (w in whole) for w in words
         )
 
-    remote, faults = registry.from_servers(use.context, registry.servers_of(use.context))
-    found = sorted(filter(score, [*_deferred(use.context), *remote.values()]), key=score, reverse=True)[:MAX_FOUND]
+    remote, faults = registry.from_servers(context, registry.servers_of(context))
+    found = sorted(filter(score, [*registry.deferred(context), *remote.values()]), key=score, reverse=True)[:MAX_FOUND]
     if not found:
         return Result("\n".join(faults), failed=True, note="No tool matches. Try other words, or use those you have.")
-    kept = {t.name: {"spec": vars(t.spec), "effect": t.effect} if t.name in remote else {} for t in found}
-    return Result(
-        "\n".join([*(f"{match.name}: {one_line(match.spec.description, 200)}" for match in found), *faults]),
-        note="You can call these now.",
-        also=lambda tx, run: offer_from_now(tx, run, kept),
-    )
+    described = [_describe(match, context) for match in found]
+    return Result("\n".join([*described, *faults]), note="Call one of these with call_tool.")
+
+
+@tool("none")
+def call_tool(use: Use, name: str, arguments: dict[str, Any] | None = None) -> Result:
+    """Call a tool that tool_search found."""
+    raise AssertionError("registry.unwrap replaces this call before the gate")
+
+
+def _describe(found: Tool, context: RunContext) -> str:
+    spec = registry.spec_of(found, context)
+    schema = json.dumps(spec.parameters, ensure_ascii=False, separators=(",", ":"))
+    return f"{spec.name}: {cut_middle(spec.description, DESCRIPTION_CHARS)}\n  arguments: {schema}"

@@ -2,23 +2,33 @@
 
 A mode lists names and patterns. `script:*` and `mcp:*` stand for all tools of that kind, and `script:read` and
 `mcp:read` for those that change nothing.
+
+Any change to a request's tools voids the provider's cache, so the list is fixed by the mode. A deferred tool never
+joins it: `tool_search` describes the tool, and `call_tool` stands in for it.
 """
 
 import importlib
+import json
 import pkgutil
 import re
+from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 
 import fq.tools
 from fq.core.errors import FqError
-from fq.core.messages import ToolSpec
+from fq.core.messages import ToolCall, ToolSpec
 from fq.core.modes import Mode
 from fq.tools.base import BUILT_IN, Effect, Tool
 from fq.tools.context import RunContext
 from fq.tools.extensions import extensions_of, server_tools
 from fq.tools.mcp.servers import Server
+
+_DISCOVERY = ("tool_search", "call_tool")
+# A tool's results refer to these, so a mode that has the one has the others.
+_COMPANIONS = {"run_shell": ("list_commands", "read_command", "stop_command"), "query_data": ("load_data",)}
+_MEMORY = ("save_memory", "search_memory", "list_memory")
 
 
 @cache
@@ -29,14 +39,16 @@ def built_in() -> dict[str, Tool]:
 
 
 def tools_of(mode: Mode) -> dict[str, Tool]:
-    """The built-in tools that a mode names, in its order."""
-    return {name: tool for pattern in mode.tools for name, tool in _matching(pattern)}
+    """The built-in tools that a mode has, in its order, each marked as deferred or not in this mode."""
+    tools = {name: tool for pattern in mode.patterns for name, tool in _matching(pattern) if name not in _DISCOVERY}
+    tools |= {name: built_in()[name] for owner in _COMPANIONS if owner in tools for name in _COMPANIONS[owner]}
+    return {name: _placed(mode, tool, "") for name, tool in tools.items()}
 
 
 def rights_of(mode: Mode) -> set[Effect]:
     """The effects that a mode can have. A name that is not built in may be anything."""
     rights = {tool.effect for tool in tools_of(mode).values()} - {"none"}
-    others = (pattern for pattern in mode.tools if not _matching(pattern))
+    others = (pattern for pattern in mode.patterns if not _matching(pattern))
     return rights | {
         "external" for pattern in others if not pattern.endswith(":read") and not pattern.startswith("skill_")
     }
@@ -44,18 +56,28 @@ def rights_of(mode: Mode) -> set[Effect]:
 
 def available(context: RunContext) -> dict[str, Tool]:
     """All but those of MCP servers, which take a connection to know."""
-    mode, tools, added = context.mode, tools_of(context.mode), extensions_of(context)
-    tools |= {name: tool for name, tool in added.scripts.items() if _admits(mode, "script", tool)}
-    tools |= {name: tool for name, tool in added.skills.items() if _admits(mode, "skill", tool)}
-    # A sub-agent has no sub-agents of its own.
-    unwanted = ["delegate"] if context.run.parent else []
-    unwanted += [] if context.settings.memory else ["save_memory", "search_memory", "list_memory"]
-    return {name: tool for name, tool in tools.items() if name not in unwanted}
+    if "tools" not in context.memo:
+        mode, tools, added = context.mode, tools_of(context.mode), extensions_of(context)
+        for kind, found in (("script", added.scripts), ("skill", added.skills)):
+            tools |= {n: _placed(mode, t, kind) for n, t in found.items() if _selects(mode.patterns, kind, t)}
+        if context.run.parent:  # a sub-agent has no sub-agents of its own
+            tools.pop("delegate", None)
+        if servers_of(context) or any(tool.deferred for tool in tools.values()):
+            tools |= {name: built_in()[name] for name in _DISCOVERY}
+        context.memo["tools"] = tools
+    known: dict[str, Tool] = context.memo["tools"]
+    return known
+
+
+def deferred(context: RunContext) -> list[Tool]:
+    """Those that `tool_search` can find without a server."""
+    hidden = () if context.settings.memory else _MEMORY
+    return [tool for name, tool in available(context).items() if tool.deferred and name not in hidden]
 
 
 def servers_of(context: RunContext) -> list[Server]:
     """The servers that may have a tool for this mode."""
-    patterns = context.mode.tools
+    patterns = context.mode.patterns
     return [
         server
         for server in extensions_of(context).servers
@@ -69,7 +91,7 @@ def from_servers(context: RunContext, servers: list[Server]) -> tuple[dict[str, 
     tools, faults = server_tools(context, servers)
     for fault in faults:
         context.notice(fault)
-    return {name: tool for name, tool in tools.items() if _admits(context.mode, "mcp", tool)}, faults
+    return {name: tool for name, tool in tools.items() if _selects(context.mode.patterns, "mcp", tool)}, faults
 
 
 def find(context: RunContext, name: str) -> Tool:
@@ -86,18 +108,30 @@ def find(context: RunContext, name: str) -> Tool:
     raise FqError(" ".join(faults) or f"The {context.mode.name} mode has no tool {name!r}. It has: {names}.")
 
 
+def unwrap(call: ToolCall) -> ToolCall:
+    """The call that a `call_tool` stands for. It is judged, shown and run under its own name."""
+    if call.name != "call_tool" or call.fault:
+        return call
+    name, args = call.args.get("name"), call.args.get("arguments") or {}
+    if isinstance(args, str):
+        with suppress(ValueError, RecursionError):
+            args = json.loads(args)
+    if isinstance(name, str) and name != call.name and isinstance(args, dict):
+        # Models also put the arguments beside the name.
+        beside = {key: value for key, value in call.args.items() if key not in ("name", "arguments")}
+        return replace(call, name=name, args=beside | args)
+    return replace(call, fault="call_tool takes `name`, another tool's, and `arguments`, a JSON object.")
+
+
 def offered(context: RunContext) -> list[ToolSpec]:
-    """What goes in a request. Tools that were searched for come last, so that the start stays cached."""
-    tools, found = available(context), context.notes("tools")
-    specs = {name: _spec(tool, context) for name, tool in tools.items() if not tool.deferred}
-    prefixes = tuple(server.prefix for server in servers_of(context))
-    for name, remote in found.items():
-        if name in tools:
-            specs.setdefault(name, tools[name].spec)
-        # A server's tool is offered as it was found, so that no request waits for the server.
-        elif remote and name.startswith(prefixes) and _admits_name(context.mode, "mcp", name, remote["effect"]):
-            specs[name] = ToolSpec(**remote["spec"])
-    return list(specs.values())
+    """What goes in every request."""
+    return [spec_of(tool, context) for tool in available(context).values() if not tool.deferred]
+
+
+def spec_of(tool: Tool, context: RunContext) -> ToolSpec:
+    if not tool.details:
+        return tool.spec
+    return replace(tool.spec, description=f"{tool.spec.description} {tool.details(context)}")
 
 
 @lru_cache(maxsize=512)
@@ -105,18 +139,14 @@ def _matching(pattern: str) -> list[tuple[str, Tool]]:
     return [(name, tool) for name, tool in sorted(built_in().items()) if fnmatchcase(name, pattern)]
 
 
-def _admits(mode: Mode, kind: str, tool: Tool) -> bool:
-    return _admits_name(mode, kind, tool.name, tool.effect)
+def _placed(mode: Mode, tool: Tool, kind: str) -> Tool:
+    """Named in `tools`, it is offered. Matched by a pattern there, it keeps its own setting. Else it is deferred."""
+    waits = tool.name not in mode.tools and (tool.deferred or not _selects(mode.tools, kind, tool))
+    return tool if waits == tool.deferred else replace(tool, deferred=waits)
 
 
-def _admits_name(mode: Mode, kind: str, name: str, effect: Effect) -> bool:
-    """A pattern for built-in tools, such as `git_*`, does not bring in a script or a server of that name."""
-    if f"{kind}:*" in mode.tools or (effect == "none" and f"{kind}:read" in mode.tools):
+def _selects(patterns: list[str], kind: str, tool: Tool) -> bool:
+    """A pattern for built-in tools, such as `git_*`, does not bring in a script or a server's tool of that name."""
+    if f"{kind}:*" in patterns or (tool.effect == "none" and f"{kind}:read" in patterns):
         return True
-    return any(fnmatchcase(name, pattern) and (pattern == "*" or not _matching(pattern)) for pattern in mode.tools)
-
-
-def _spec(tool: Tool, context: RunContext) -> ToolSpec:
-    if not tool.details:
-        return tool.spec
-    return replace(tool.spec, description=f"{tool.spec.description}\n{tool.details(context)}")
+    return any(fnmatchcase(tool.name, p) and (not kind or p == "*" or not _matching(p)) for p in patterns)

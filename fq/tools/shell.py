@@ -13,7 +13,7 @@ from fq.core.errors import FqError
 from fq.core.runs import Run
 from fq.store.records import Transaction
 from fq.store.tables import NOTES
-from fq.tools.base import UNKNOWN_OUTCOME, Result, Use, offer_from_now, tool
+from fq.tools.base import UNKNOWN_OUTCOME, Result, Use, tool
 from fq.tools.context import RunContext
 from fq.workspace import sandbox
 from fq.workspace.commands import MAX_OUTPUT_BYTES, Command, Job, Outcome, stop_all
@@ -105,9 +105,9 @@ def _start_in_background(use: Use, argv: list[str], text: str, timeout: float) -
         notes = NOTES.of(run.transcript)
         entry = {"command": text, "folder": str(use.folder)}
         notes.put(tx, "commands", {**(notes.get(tx, "commands") or {}), name: entry})
-        offer_from_now(tx, run, {"read_command": {}, "stop_command": {}})
 
-    return Result("", note=f"Started as {name}. Use read_command and stop_command with that id.", also=remember)
+    how = f'Use call_tool for read_command or stop_command, with the arguments {{"id": "{name}"}}.'
+    return Result("", note=f"Started as {name}. {how}", also=remember)
 
 
 def _job(use: Use, argv: list[str], timeout: float, max_output: float = MAX_OUTPUT_BYTES) -> Job:

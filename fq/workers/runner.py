@@ -16,7 +16,6 @@ from fq.core.settings import Settings
 from fq.core.stop import Stop, Stopped
 from fq.graphs.mode_files import built_in_modes
 from fq.graphs.wiring import Graph
-from fq.nodes.act import HandedOver
 from fq.store import lifecycle
 from fq.store.base import StoreDown
 from fq.store.checkpoints import RunSaver
@@ -86,12 +85,9 @@ def _invoke(worker: Worker, held: HeldRun, environment: Environment) -> Ending:
     context = _context(worker, held, environment)
     config: RunnableConfig = {"configurable": {"thread_id": held.run.id}, "recursion_limit": _NO_LIMIT}
     saver = RunSaver(held, after_step=worker.leaving.check)
-    while True:
-        graph: Graph = importlib.import_module(f"fq.graphs.{held.run.kind}").graph(context)
-        start: dict[str, Any] | None = None if saver.get_tuple(config) else {}
-        with suppress(HandedOver):
-            state = graph.copy({"checkpointer": saver}).invoke(start, config, context=context, durability="sync")
-            break
+    graph: Graph = importlib.import_module(f"fq.graphs.{held.run.kind}").graph(context)
+    start: dict[str, Any] | None = None if saver.get_tuple(config) else {}
+    state = graph.copy({"checkpointer": saver}).invoke(start, config, context=context, durability="sync")
     if "__interrupt__" in state:
         return _park(Wait(**state["__interrupt__"][0].value))
     return lambda tx, run: lifecycle.finish(tx, run, "done", **state.get("result", {}))

@@ -84,15 +84,14 @@ def test_the_context_has_git_and_the_projects_instructions(fq, model):
     assert all(part in fq.sent() for part in ("like a pirate", "topic", "?? AGENTS.md", str(fq.work)))
 
 
-def test_auto_hands_over_within_the_run(fq, model):
+def test_auto_edits_by_itself(fq, model):
     model.script(
-        call("delegate", mode="code", task="make it"),
         call("write_file", path="a.txt", content="x"),
         say("Made."),
     )
     assert fq.run("ask", "--approval", "auto", "make a.txt").stdout == "Made.\n"
     assert (fq.work / "a.txt").read_text() == "x"
-    assert [run["mode"] for run in fq.json("runs")] == ["code"]
+    assert [run["mode"] for run in fq.json("runs")] == ["auto"]
 
 
 def test_a_mode_keeps_to_its_tools_under_any_policy(fq, model):

@@ -159,7 +159,6 @@ def test_the_data_mode_keeps_tables_for_the_session_and_confines_sql(fq, model):
     fq.env["FQ_SESSION"] = "s"
     fq.write("other.txt", "not-loaded")
     model.script(
-        call("delegate", mode="data", task="x"),
         call("load_data", paths=["*.csv"]),
         call("annotate_data", table="sales", note="Amounts are in euros."),
         query("SELECT nope FROM sales"),
@@ -169,7 +168,7 @@ def test_the_data_mode_keeps_tables_for_the_session_and_confines_sql(fq, model):
         say("ok"),
     )
     fq.run("ask", "how many sales?")
-    _, loaded, _, wrong, *refused = fq.results()
+    loaded, _, wrong, *refused = fq.results()
     assert "1500 rows" in loaded and "unit_price" in wrong
     assert all("The tables are" in result for result in refused) and "not-loaded" not in fq.sent()
     fq.kill_service()
@@ -178,12 +177,12 @@ def test_the_data_mode_keeps_tables_for_the_session_and_confines_sql(fq, model):
         call("describe_data", table="sales"),
         call("suggest_analyses", table="sales"),
         call("reset_data"),
-        query("FROM sales"),
+        call("describe_data"),
         say("ok"),
     )
     fq.run("ask", "--mode", "data", "again")
     counted, described, leads, _, gone = fq.results()[-5:]
-    assert '["1500"]' in counted and "in euros" in described and "9,500" in leads and "No table is loaded" in gone
+    assert '["1500"]' in counted and "in euros" in described and "9,500" in leads and "Nothing is loaded" in gone
     assert not (fq.work / "copy.csv").exists()
 
 

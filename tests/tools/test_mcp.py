@@ -28,12 +28,12 @@ def test_a_server_is_deferred_asks_stays_warm_and_is_restarted(fq, model):
     fq.env["MINE"] = "mine"
     model.script(
         call("tool_search", query="append a line"),
-        call("t__notes_append", path="ledger", text="x"),
+        call("call_tool", name="t__notes_append", arguments={"path": "ledger", "text": "x"}),
         say("ok"),
     )
     fq.code(approval="ask", code=3)
     assert len(fq.sent(0)) < 8000 and "notes_append" not in fq.sent(0)
-    assert "t__notes_append" in [tool["function"]["name"] for tool in model.requests[1]["tools"]]
+    assert '"until"' in fq.results()[0] and fq.last_run()["approval"]["tool"] == "t__notes_append"
     fq.run("approve", fq.last_run()["approval"]["id"])
     assert (fq.work / "ledger").read_text() == "x\n" and "first block\nsecond block" in fq.results()[1]
 
