@@ -15,7 +15,7 @@ from dataclasses import replace
 
 from bench.harness import InstantModel, fq_command, header, medians, megabytes, ms, new_user, row, seconds
 from fq.core import wire
-from fq.core.runs import Approval, Request, Run, Wait
+from fq.core.runs import Approval, Origin, Request, Run, Wait
 from fq.store import approvals, lifecycle, sessions
 from fq.store.records import Records
 from fq.workers.queues import this_host
@@ -40,7 +40,8 @@ def ask_over_the_socket(fq, prompt, **params):
 
 def fill(fq):
     records, host = Records(open_store(fq.env)), this_host()
-    template = Run("", "agent", "code", host, "an earlier prompt", host=host, state_dir=str(fq.state), tidied=True)
+    template = Run("", "agent", "code", host, "an earlier prompt", origin=Origin(host, str(fq.state)))
+    template.execution.cleaned_up = True
 
     def add(tx, first):
         for number in range(first, first + 500):
@@ -50,7 +51,7 @@ def fill(fq):
             if number % ((PARKED + FINISHED) // PARKED):
                 lifecycle.finish(tx, run, "done", answer="an answer")
             else:
-                approvals.ask(tx, run, Approval(f"{run.id}-2", "run_shell", {"command": "make"}, "low", ""))
+                approvals.ask(tx, tx.run(run.id), Approval(f"{run.id}-2", "run_shell", {"command": "make"}, "low", ""))
                 lifecycle.park(tx, run, Wait(approval=f"{run.id}-2"))
 
     for first in range(0, PARKED + FINISHED, 500):

@@ -38,7 +38,62 @@ class Check:
     sent_back: bool = False
 
 
-@dataclass
+@dataclass(slots=True)
+class Origin:
+    """The host and state folder that a run was submitted from, which hold its environment."""
+
+    host: str = ""
+    state_dir: str = ""
+
+
+@dataclass(slots=True)
+class Concurrency:
+    """Of the unfinished runs with one key, only the first `limit` may go. The others are blocked."""
+
+    key: str = ""
+    limit: int = 1
+    blocked: bool = False
+
+
+@dataclass(slots=True)
+class Execution:
+    """Which worker has the run, and how its workers have fared."""
+
+    lease: str = ""
+    last_write: str = ""  # lets a worker recognise a commit whose reply was lost
+    deaths: int = 0  # of its workers, since its last step
+    cleaned_up: bool = False
+
+
+@dataclass(slots=True)
+class ChildRuns:
+    unfinished: list[str] = field(default_factory=list)
+    made: int = 0
+    planned: int = 0
+
+
+@dataclass(slots=True)
+class TurnState:
+    """Where an agent's run stands in its conversation."""
+
+    start: int | None = None  # where its prompt is in the transcript
+    steps: int = 0
+    compacted: bool = False
+    warned_of_overflow: bool = False  # the user was told that its input did not fit the window
+    steering: list[str] = field(default_factory=list)
+    closed: bool = False  # too late to steer
+    trust: Literal["", "all", "strict"] = ""
+    check: Check = field(default_factory=Check)
+
+
+@dataclass(slots=True)
+class Spending:
+    usage: Usage = field(default_factory=Usage)
+    cost: float | None = 0.0  # None: a model's price is unknown
+    caps_passed: int = 0  # how many times its spending cap the user has agreed to go past
+
+
+@dataclass(slots=True)
 class Run:
     id: str
     kind: str  # names its graph
@@ -49,37 +104,23 @@ class Run:
     session: str = ""
     model: str = ""
     parent: str = ""
-    # The host and state folder that it was submitted from, which hold its environment.
-    host: str = ""
-    state_dir: str = ""
     created: float = 0.0
     ended: float = 0.0
     error: str = ""
-    # Only the first `width` unfinished runs of a line may go; the others are `behind`.
-    line: str = ""
-    width: int = 1
-    behind: bool = False
-    lease: str = ""
-    last_write: str = ""
-    deaths: int = 0
-    tidied: bool = False
     events: int = 0
     wait: Wait | None = None
     approvals: list[str] = field(default_factory=list)  # unanswered: its own and its children's
-    children: list[str] = field(default_factory=list)  # unfinished
-    children_made: int = 0
-    children_planned: int = 0
-    start: int | None = None  # where its prompt is in the transcript
-    steps: int = 0
-    caps_passed: int = 0  # how many times its spending cap the user has agreed to go past
-    compacted: bool = False
-    squeezed: bool = False  # the user was told that its input did not fit the window
-    steering: list[str] = field(default_factory=list)
-    closed: bool = False  # too late to steer
-    trust: Literal["", "all", "strict"] = ""
-    check: Check = field(default_factory=Check)
-    usage: Usage = field(default_factory=Usage)
-    cost: float | None = 0.0  # None: a model's price is unknown
+    origin: Origin = field(default_factory=Origin)
+    concurrency: Concurrency = field(default_factory=Concurrency)
+    execution: Execution = field(default_factory=Execution)
+    child_runs: ChildRuns = field(default_factory=ChildRuns)
+    turn: TurnState = field(default_factory=TurnState)
+    spending: Spending = field(default_factory=Spending)
+
+    @property
+    def shown_status(self) -> Status:
+        """As users see it: a run waits when it needs an answer, and is running while its children work."""
+        return "waiting" if self.approvals else "running" if self.wait and self.wait.children else self.status
 
     @property
     def finished(self) -> bool:

@@ -44,7 +44,7 @@ def act(state: AgentState, context: RunContext) -> AgentState:
     # A call that is missing here had its result stored just before a crash.
     tasks = [_task(context, calls[c["slot"]], c) for c in state["batch"] if c["slot"] in calls]
     if new := [task for task in tasks if not task.use.repeated]:
-        context.held.write(lambda tx, run: _begin(tx, run, new))
+        context.leased.write(lambda tx, run: _begin(tx, run, new))
     if len(tasks) > 1:
         with ThreadPoolExecutor(MAX_PARALLEL) as pool:
             outcomes = list(pool.map(_run, tasks))
@@ -60,7 +60,7 @@ def act(state: AgentState, context: RunContext) -> AgentState:
 
 def _task(context: RunContext, call: ToolCall, cleared: Clearance) -> _Task:
     slot, read_only = cleared["slot"], cleared["risk"] == "read-only"
-    entry = JOURNAL.of(context.run.id).get(context.held.store, numbered(slot))
+    entry = JOURNAL.of(context.run.id).get(context.leased.store, numbered(slot))
     use = Use(context, slot, cleared["confined"], read_only, journal=entry or {}, repeated=entry is not None)
     if cleared["verdict"] == "refused":
         return _Task(call, cleared, use)
@@ -125,7 +125,9 @@ def _store_result(context: RunContext, task: _Task, result: Result, repeats: dic
     def record(tx: Transaction, run: Run) -> None:
         if watch:
             watch.save(tx, run)
-        note_evidence(tx.run(run.root).check, changed, task.args.get(task.tool.command) if task.tool else None, result)
+        note_evidence(
+            tx.run(run.root).turn.check, changed, task.args.get(task.tool.command) if task.tool else None, result
+        )
         shown = {
             "slot": task.use.slot,
             "text": cut_middle(text, SHOWN_CHARS),

@@ -48,7 +48,7 @@ class Budget:
         if not context.history.first:
             return self.hot
         todos = [f"- {todo['status']}: {todo['text']}" for todo in context.notes("todos").get("todos", [])]
-        mid_task = context.run.start is not None and context.run.start < context.history.first
+        mid_task = context.run.turn.start is not None and context.run.turn.start < context.history.first
         # In mid-task, the prompt that brought the rules has been summarised away.
         parts = [context.history.memo(todos, mid_task=mid_task), *(ground_rules(context) if mid_task else [])]
         return [Message("user", context="\n".join(parts)), *self.hot]
@@ -76,7 +76,7 @@ class Budget:
         try:
             return replace(
                 image,
-                base64=base64.b64encode(artefacts.content(self._context.held.store, image.digest)).decode(),
+                base64=base64.b64encode(artefacts.content(self._context.leased.store, image.digest)).decode(),
             )
         except FqError:
             return image

@@ -27,8 +27,8 @@ class Call:
 
     def bill(self, run: Run) -> None:
         """Add it to the run, in the transaction that stores what came of it."""
-        run.usage += self.reply.usage
-        run.cost = None if run.cost is None or self.cost is None else run.cost + self.cost
+        run.spending.usage += self.reply.usage
+        run.spending.cost = None if run.spending.cost is None or self.cost is None else run.spending.cost + self.cost
 
 
 def endpoint_of(context: RunContext, model: str = "") -> Endpoint:
@@ -72,7 +72,7 @@ def call_model(
             listener.restart(reason) if listener else context.notice(reason)
             call = _call(context, endpoint_of(context, fallback), request, listener, retries)
             if endpoint.name == context.run.model:
-                context.held.write(lambda tx, run: setattr(run, "model", fallback))
+                context.leased.write(lambda tx, run: setattr(run, "model", fallback))
             return call
         if error.retry_after and LONGEST_WAIT_SECONDS < error.retry_after <= MAX_PARKED_SECONDS:
             context.notice(f"{endpoint.name} asks to wait {error.retry_after:.0f} s. The run goes on then.")

@@ -42,7 +42,7 @@ class Watch:
         self._step: Step | None = None
         paths = [str(context.path(path).resolve()) for path in action.writes] or None
         if use.repeated:
-            self._step = STEPS.of(context.run.root).get(context.held.store, self._key)
+            self._step = STEPS.of(context.run.root).get(context.leased.store, self._key)
         elif (paths or not context.place.broad) and (before := self._take(paths)):
             self._step = Step(before, paths=paths, host=context.host, began=int(self._key))
 

@@ -54,7 +54,7 @@ def _trim(context: RunContext) -> None:
     steps = [at for at, message in enumerate(transcript.messages, transcript.first) if message.role == "assistant"]
     if len(steps) >= KEPT_STEPS and steps[-KEPT_STEPS] > context.history.trimmed:
         context.history.trimmed = steps[-KEPT_STEPS]
-        context.held.write(context.save_history)
+        context.leased.write(context.save_history)
 
 
 def _cut_at(context: RunContext, budget: Budget) -> int:
@@ -77,7 +77,7 @@ def _summarise(context: RunContext, cut: int, room: int, focus: str) -> None:
         most = min(most, Budget(context).window // 2)
     chars = min(MOST_SUMMARY_CHARS, max(200, int(room * SUMMARY * 3)))
     if history.first < cut:
-        context.held.emit("stage", text="Summarising the earlier conversation.")
+        context.leased.emit("stage", text="Summarising the earlier conversation.")
     while history.first < cut:
         chunk = _next_chunk(transcript.messages[: cut - history.first], most)
         text = _within("\n".join(map(_as_text, chunk)), most)
@@ -89,11 +89,11 @@ def _summarise(context: RunContext, cut: int, room: int, focus: str) -> None:
 
         def save(tx: Transaction, run: Run, calls: list[Call] = calls) -> None:
             context.save_history(tx, run)
-            run.compacted = True
+            run.turn.compacted = True
             for call in calls:
                 call.bill(run)
 
-        context.held.write(save)
+        context.leased.write(save)
         transcript.start_at(history.first)
 
 

@@ -38,7 +38,7 @@ class _Found(BaseModel):
 
 
 def extract(state: WaitingState, context: RunContext) -> WaitingState:
-    session, store = context.run.session, context.held.store
+    session, store = context.run.session, context.leased.store
     rows = TRANSCRIPT.of(session).items(store, after=context.notes("extracted").get("until", ""))
     # A window's conversation follows its user from one project to the next.
     typed: dict[str, list[str]] = {}
@@ -52,14 +52,14 @@ def extract(state: WaitingState, context: RunContext) -> WaitingState:
             with suppress(UsageError):
                 _save(context, project, fact)
     if typed:
-        context.held.write(lambda tx, run: NOTES.of(session).put(tx, "extracted", {"until": rows[-1][0]}))
+        context.leased.write(lambda tx, run: NOTES.of(session).put(tx, "extracted", {"until": rows[-1][0]}))
     return {"result": {}}
 
 
 def _project(store: Store, message: Message) -> str:
     """Empty once its run has expired."""
     run, request = RUNS.get(store, message.run), REQUESTS.get(store, message.run)
-    return project_key(run.host, request.workspace) if run and request else ""
+    return project_key(run.origin.host, request.workspace) if run and request else ""
 
 
 def _ask(context: RunContext, project: str, words: str) -> list[_Found]:
@@ -68,7 +68,7 @@ def _ask(context: RunContext, project: str, words: str) -> list[_Found]:
     known = "\n".join(list({fact.id: f"{fact.id}: {fact.text}" for fact in related}.values())[:KNOWN_FACTS])
     text = f"Known facts:\n{fence(known or 'none')}\nThe user's words:\n{fence(words)}"
     call = call_model(context, Request(_EXTRACT, [Message("user", text)]), "small")
-    context.held.write(lambda tx, run: call.bill(run))
+    context.leased.write(lambda tx, run: call.bill(run))
     reply = {} if call.reply.cut_off else json_repair.loads(call.reply.message.text)
     items = reply.get("facts") if isinstance(reply, dict) else reply
     found = []

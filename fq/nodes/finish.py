@@ -9,12 +9,12 @@ from fq.tools.context import RunContext
 
 def finish(state: AgentState, context: RunContext) -> AgentState:
     def close(tx: Transaction, run: Run) -> bool:
-        run.closed = not run.steering
-        return run.closed
+        run.turn.closed = not run.turn.steering
+        return run.turn.closed
 
-    if not context.held.write(close):
+    if not context.leased.write(close):
         return {"sent_back": True}
     result = {"answer": context.transcript.messages[-1].text}
-    if verification := verdict(context.run.check):
+    if verification := verdict(context.run.turn.check):
         result["verification"] = verification
     return {"sent_back": False, "result": result}

@@ -33,7 +33,7 @@ def gate(state: AgentState, context: RunContext) -> AgentState:
 
 def approval_of(context: RunContext, call: ToolCall, slot: int) -> Approval | None:
     """The approval that was shown for exactly this call."""
-    approval = approvals.find(context.held.store, f"{context.run.id}-{slot}")
+    approval = approvals.find(context.leased.store, f"{context.run.id}-{slot}")
     return approval if approval and (approval.tool, approval.args) == (call.name, call.args) else None
 
 
@@ -43,7 +43,7 @@ def arguments(tool: Tool, call: ToolCall, approval: Approval | None) -> Json:
 
 
 def _ask(context: RunContext, approval: Approval) -> None:
-    context.held.write(lambda tx, run: approvals.ask(tx, run, approval))
+    context.leased.write(lambda tx, run: approvals.ask(tx, run, approval))
     raise Waits(Wait(approval=approval.id))
 
 
@@ -90,8 +90,8 @@ def _refusal(slot: int, reason: str, risk: str = "") -> Clearance:
 
 
 def _decide(context: RunContext, action: Action, *, outside: bool = False) -> Decision:
-    settings, run, store = context.settings, context.run, context.held.store
-    trust = context.held.records.run(run.root).trust
+    settings, run, store = context.settings, context.run, context.leased.store
+    trust = context.leased.records.run(run.root).turn.trust
     policy = "ask" if trust == "strict" and settings.approval_policy != "never" else settings.approval_policy
     granted = GRANTS.get(store, context.project) or []
     rules = Rules((*settings.allow, *granted), tuple(settings.ask), tuple(settings.deny))

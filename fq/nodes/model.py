@@ -44,17 +44,17 @@ def model(state: AgentState, context: RunContext) -> AgentState:
 
 
 def _take_steering(context: RunContext) -> None:
-    if typed := list(context.run.steering):
+    if typed := list(context.run.turn.steering):
 
         def taken(tx: Transaction, run: Run) -> None:
-            del run.steering[: len(typed)]
+            del run.turn.steering[: len(typed)]
 
         context.transcript.append(Message("user", "\n\n".join(typed), private=not context.settings.memory), also=taken)
 
 
 def _reason_to_stop(state: AgentState, context: RunContext) -> str:
     limit = min(context.mode.max_steps or context.settings.max_steps, context.settings.max_steps)
-    if context.run.steps >= limit:
+    if context.run.turn.steps >= limit:
         return f"Stopped at the limit of {limit} steps (max_steps)."
     if max(state.get("repeats", {}).values(), default=0) >= STOP_AT:
         return f"Stopped a loop: the same call gave the same result {STOP_AT} times."
@@ -65,14 +65,14 @@ def _learn_window(context: RunContext, budget: Budget, error: ModelError) -> Non
     """The error's own figure if that explains it; else the request that was refused is taken as too large."""
     sent = (budget.fixed + min(budget.size, budget.room)) * context.history.scales.get(budget.model, 1)
     context.history.windows[budget.model] = error.window if error.window and error.window < sent else int(sent * 0.85)
-    context.held.write(context.save_history)
+    context.leased.write(context.save_history)
 
 
 def _add_reply(context: RunContext, budget: Budget, stopped: str) -> None:
-    stream, history = EventStream(context.held), context.history
+    stream, history = EventStream(context.leased), context.history
     last_word = [Message("user", context=f"{stopped} {_SUM_UP}")] if stopped else []
-    if budget.size > budget.room and not context.run.squeezed:
-        context.held.write(lambda tx, run: setattr(run, "squeezed", True))
+    if budget.size > budget.room and not context.run.turn.warned_of_overflow:
+        context.leased.write(lambda tx, run: setattr(run.turn, "warned_of_overflow", True))
         context.notice(
             f"This is more than {budget.model} can take ({budget.window:,} tokens), so it sees only the start and the "
             "end of the longest parts. `fq analyze` reads all of a log or a table."
@@ -91,13 +91,13 @@ def _add_reply(context: RunContext, budget: Budget, stopped: str) -> None:
 
     def count_step(tx: Transaction, run: Run) -> None:
         call.bill(run)
-        run.steps += 1
+        run.turn.steps += 1
         emit_deltas(tx, run, deltas)
         tx.emit(run, "reply", model=call.model, calls=len(message.calls))
         if rescaled:
             context.save_history(tx, run)
         if stopped:
-            run.check.sent_back = run.closed = True
+            run.turn.check.sent_back = run.turn.closed = True
             tx.emit(run, "notice", text=stopped)
         elif call.reply.cut_off and not message.calls:
             tx.emit(run, "notice", text="The answer was cut off at the model's output limit (max_output_tokens).")

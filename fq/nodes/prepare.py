@@ -12,7 +12,7 @@ from fq.tools.extensions import extensions_of
 
 
 def prepare(state: AgentState, context: RunContext) -> AgentState:
-    if context.run.start is not None:
+    if context.run.turn.start is not None:
         return {}
     transcript, request = context.transcript, context.request
     transcript.close_open_calls()
@@ -22,7 +22,7 @@ def prepare(state: AgentState, context: RunContext) -> AgentState:
     faults = [] if context.run.parent else extensions_of(context).faults
 
     def mark_started(tx: Transaction, run: Run) -> None:
-        run.start = transcript.end
+        run.turn.start = transcript.end
         REQUESTS.put(tx, run.id, request.with_prompt(""))
         NOTES.of(run.transcript).delete(tx, "undone")
         for path, digest in named.seen.items():

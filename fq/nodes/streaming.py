@@ -7,7 +7,7 @@ from fq.core.errors import FqError
 from fq.core.runs import Run
 from fq.core.stop import Stopped
 from fq.models.chat import Listener
-from fq.store.held import HeldRun
+from fq.store.leased import LeasedRun
 from fq.store.records import Transaction
 
 BATCH_SECONDS = 0.04
@@ -15,8 +15,8 @@ Deltas = list[tuple[str, list[str]]]
 
 
 class EventStream(Listener):
-    def __init__(self, held: HeldRun) -> None:
-        self._held = held
+    def __init__(self, leased: LeasedRun) -> None:
+        self._leased = leased
         self._lock = threading.Lock()
         self._deltas: Deltas = []
         self._timer: threading.Timer | None = None
@@ -29,7 +29,7 @@ class EventStream(Listener):
 
     def restart(self, reason: str) -> None:
         self.take()
-        self._held.emit("retry", reason=reason)
+        self._leased.emit("retry", reason=reason)
 
     def take(self) -> Deltas:
         """What has not been sent yet, for the caller to commit with `emit_deltas`."""
@@ -56,7 +56,7 @@ class EventStream(Listener):
         # The run's own thread meets the same failure at its next write.
         with self._lock, suppress(Stopped, FqError):
             if deltas := self._take():
-                self._held.write(lambda tx, run: emit_deltas(tx, run, deltas))
+                self._leased.write(lambda tx, run: emit_deltas(tx, run, deltas))
 
 
 def emit_deltas(tx: Transaction, run: Run, deltas: Deltas) -> None:

@@ -19,12 +19,12 @@ _SEND_BACK = (
 def verify(state: AgentState, context: RunContext) -> AgentState:
     if context.transcript.messages[-1].role != "assistant":
         return {"sent_back": True}  # stored just before a crash
-    check = context.run.check
+    check = context.run.turn.check
     if not context.settings.verify or not check.edited or check.command or check.sent_back:
         return {}
 
     def mark(tx: Transaction, run: Run) -> None:
-        run.check.sent_back = True
+        run.turn.check.sent_back = True
         tx.emit(run, "notice", text="Sent back: code was changed, and no check has passed since.")
 
     context.transcript.append(Message("user", context=_SEND_BACK), also=mark)

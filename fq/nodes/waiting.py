@@ -17,7 +17,7 @@ S = TypeVar("S")
 def wait(state: WaitingState, context: RunContext) -> WaitingState:
     """Answers are in the store and never in a resume value, so a repeated wake-up cannot answer anything."""
     pending = state["wait"] or {}
-    if not is_over(context.held.records.run(context.run.id), Wait(**pending)):
+    if not is_over(context.leased.records.run(context.run.id), Wait(**pending)):
         interrupt(pending)
     return {"wait": None}
 

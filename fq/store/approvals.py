@@ -52,7 +52,7 @@ def answer(tx: Transaction, approval_id: str, given: Answer) -> str:
     approval.answer = given
     APPROVALS.of(run.id).put(tx, approval_id, approval)
     if given.approved and given.scope == "run":
-        tx.run(run.root).trust = "all"
+        tx.run(run.root).turn.trust = "all"
     if given.approved and given.scope == "always":
         key = grants_key(tx, run)
         GRANTS.put(tx, key, sorted({*(GRANTS.get(tx, key) or []), *approval.always}))
@@ -74,7 +74,7 @@ def _settle_cap(tx: Transaction, root: Run, approval: Approval, given: Answer) -
     """A run and its sub-agents share their cap, so one answer is for them all."""
     if not given.approved:
         finish(tx, root, "cancelled")
-    root.caps_passed = max(root.caps_passed, approval.args["times_the_cap"])
+    root.spending.caps_passed = max(root.spending.caps_passed, approval.args["times_the_cap"])
     if other := next((other for other in root.approvals if _is_about_cap(find(tx, other))), ""):
         answer(tx, other, given)
 
@@ -84,7 +84,7 @@ def be_strict(tx: Transaction, run: Run) -> None:
     root = tx.run(run.root)
     GRANTS.delete(tx, grants_key(tx, root))
     if not root.finished:
-        root.trust = "strict"
+        root.turn.trust = "strict"
         tx.emit(root, "notice", text="Back to strict: every change asks, and “always” answers are forgotten.")
 
 
@@ -94,7 +94,7 @@ def project_key(host: str, workspace: str) -> str:
 
 def grants_key(reader: Reader, run: Run) -> str:
     request = REQUESTS.get(reader, run.id)
-    return project_key(run.host, request.workspace if request else "")
+    return project_key(run.origin.host, request.workspace if request else "")
 
 
 def _check(approval: Approval, given: Answer) -> None:

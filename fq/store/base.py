@@ -11,6 +11,7 @@ from fq.core.errors import FqError
 from fq.store.signals import Signals
 
 Address = tuple[str, str]  # bucket and key
+LOG_LENGTH = 10_000  # the newest entries of a log are kept
 
 
 class StoreDown(FqError):
@@ -27,6 +28,8 @@ class Batch:
     guards: dict[Address, bytes | None] = field(default_factory=dict)
     drops: set[str] = field(default_factory=set)  # whole buckets, emptied before the writes
     writes: dict[Address, bytes | None] = field(default_factory=dict)  # None deletes
+    # Each value goes to the end of a log, a bucket whose keys the store numbers from 1.
+    appends: list[tuple[str, bytes]] = field(default_factory=list)
     topics: set[str] = field(default_factory=set)
     # Whether it must outlast a power cut. Every commit outlasts a killed process.
     durable: bool = False

@@ -18,7 +18,7 @@ from langgraph.checkpoint.base import (
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from fq.core.runs import Run
-from fq.store.held import HeldRun
+from fq.store.leased import LeasedRun
 from fq.store.records import Records, Transaction
 from fq.store.tables import CHECKPOINTS, Json
 
@@ -135,9 +135,9 @@ class StoreSaver(BaseCheckpointSaver[int]):
 class RunSaver(StoreSaver):
     """Saves under the run's lease, and keeps only what a resume needs: the last checkpoint and its interrupt."""
 
-    def __init__(self, held: HeldRun, after_step: Callable[[], None]) -> None:
-        super().__init__(held.records)
-        self._held = held
+    def __init__(self, leased: LeasedRun, after_step: Callable[[], None]) -> None:
+        super().__init__(leased.records)
+        self._leased = leased
         self._after_step = after_step
 
     def put_writes(
@@ -148,7 +148,7 @@ class RunSaver(StoreSaver):
             super().put_writes(config, writes, task_id, task_path)
 
     def _commit(self, change: Callable[[Transaction], None]) -> None:
-        self._held.write(lambda tx, run: change(tx))
+        self._leased.write(lambda tx, run: change(tx))
 
     def _save(self, thread: str, key: str, entry: Json, metadata: CheckpointMetadata) -> None:
         if metadata.get("step", 0) <= 0:  # no node has run, so the run can just as well start again
@@ -157,9 +157,9 @@ class RunSaver(StoreSaver):
         def replace(tx: Transaction, run: Run) -> None:
             CHECKPOINTS.of(thread).drop(tx)
             CHECKPOINTS.of(thread).put(tx, key, entry)
-            run.deaths = 0
+            run.execution.deaths = 0
 
-        self._held.write(replace)
+        self._leased.write(replace)
         self._after_step()
 
 

@@ -7,10 +7,10 @@ queued ─► running ─► done | failed | cancelled
 import time
 from typing import Any
 
-from fq.core.runs import Ending, Request, Run, Wait
+from fq.core.runs import Ending, Execution, Request, Run, Wait
 from fq.store.records import Transaction
 from fq.store.table import numbered
-from fq.store.tables import CHECKPOINTS, EVENTS, LINES, REQUESTS, SESSION_RUNS, Json
+from fq.store.tables import CHECKPOINTS, CONCURRENCY, EVENTS, REQUESTS, SESSION_RUNS, Json
 
 MAX_DEATHS = 3
 
@@ -19,16 +19,16 @@ def submit(tx: Transaction, run: Run, request: Request) -> bool:
     """False if the run is already there, in which case nothing changes."""
     if tx.find(run.id):
         return False
+    run = tx.add(run)
     run.created = time.time()
-    tx.runs[run.id] = run
     REQUESTS.put(tx, run.id, request)
-    _join_line(tx, run)
+    _take_concurrency_slot(tx, run)
     if run.session:
         SESSION_RUNS.of(run.session).put(tx, run.id, run.kind)
     if run.parent:
         parent = tx.run(run.parent)
-        parent.children.append(run.id)
-        parent.children_made += 1
+        parent.child_runs.unfinished.append(run.id)
+        parent.child_runs.made += 1
     tx.emit(run, "queued", mode=run.mode, model=run.model, session=run.session)
     tx.batch.durable = True
     return True
@@ -36,23 +36,23 @@ def submit(tx: Transaction, run: Run, request: Request) -> bool:
 
 def claim(tx: Transaction, run_id: str, lease: str) -> Run | None:
     run = tx.run(run_id)
-    if run.status != "queued" or run.behind:
+    if run.status != "queued" or run.concurrency.blocked:
         return None
-    run.status, run.lease = "running", lease
+    run.status, run.execution.lease = "running", lease
     return run
 
 
 def release(tx: Transaction, run_id: str, lease: str, *, died: bool) -> None:
     """Take a run from the worker that holds this lease, and queue it for another."""
     run = tx.run(run_id)
-    if run.lease != lease:
+    if run.execution.lease != lease:
         return
-    run.deaths += died
-    if run.deaths >= MAX_DEATHS:
+    run.execution.deaths += died
+    if run.execution.deaths >= MAX_DEATHS:
         error = f"Its worker died {MAX_DEATHS} times in the same step. `fq resume {run.id}` tries again."
         finish(tx, run, "failed", error=error)
         return
-    run.status, run.lease = "queued", ""
+    run.status, run.execution.lease = "queued", ""
     reason = "Its worker died; another goes on." if died else "Another worker takes over."
     tx.emit(run, "retry", reason=reason)
 
@@ -61,44 +61,48 @@ def is_over(run: Run, wait: Wait) -> bool:
     return not (
         wait.environment
         or wait.approval in run.approvals
-        or (wait.children and run.children)
+        or (wait.children and run.child_runs.unfinished)
         or wait.until > time.time()
     )
 
 
 def park(tx: Transaction, run: Run, wait: Wait) -> None:
-    run.status, run.lease, run.wait = "waiting", "", wait
+    run = tx.run(run.id)
+    run.status, run.execution.lease, run.wait = "waiting", "", wait
     wake_if_due(tx, run)
 
 
 def wake_if_due(tx: Transaction, run: Run) -> None:
+    run = tx.run(run.id)
     if run.status == "waiting" and run.wait and is_over(run, run.wait):
         requeue(tx, run)
 
 
 def requeue(tx: Transaction, run: Run) -> None:
     """Put a waiting or failed run back to work."""
+    run = tx.run(run.id)
     if run.status == "failed":
-        run.error, run.ended, run.deaths, run.tidied, run.closed = "", 0.0, 0, False, False
-        _join_line(tx, run)
+        run.error, run.ended, run.execution, run.turn.closed = "", 0.0, Execution(), False
+        _take_concurrency_slot(tx, run)
         tx.emit(run, "resumed")
     run.status, run.wait = "queued", None
 
 
 def finish(tx: Transaction, run: Run, status: Ending, **result: Any) -> None:
     """End a run with a last event, named after the status, that holds `result`. Its children end too."""
+    run = tx.run(run.id)
     if run.finished:
         return
-    run.status, run.lease, run.wait, run.ended = status, "", None, time.time()
+    run.status, run.execution.lease, run.wait, run.ended = status, "", None, time.time()
     run.error = result.get("error", "")
-    for child in list(run.children):
+    for child in list(run.child_runs.unfinished):
         finish(tx, tx.run(child), "cancelled")
     pending, run.approvals = run.approvals, []
     if status != "failed":
         CHECKPOINTS.of(run.id).drop(tx)
     seconds = round(run.ended - run.created, 3)
-    tx.emit(run, status, **result, usage=run.usage, cost=run.cost, seconds=seconds)
-    _leave_line(tx, run)
+    tx.emit(run, status, **result, usage=run.spending.usage, cost=run.spending.cost, seconds=seconds)
+    _free_concurrency_slot(tx, run)
     if run.parent:
         _tell_parent(tx, run, pending)
     tx.batch.durable = tx.batch.durable or status == "cancelled"
@@ -112,34 +116,38 @@ def outcome(tx: Transaction, run_id: str) -> Json | None:
 
 def _tell_parent(tx: Transaction, child: Run, withdrawn: list[str]) -> None:
     parent = tx.run(child.parent)
-    if child.id in parent.children:
-        parent.children.remove(child.id)
+    if child.id in parent.child_runs.unfinished:
+        parent.child_runs.unfinished.remove(child.id)
     parent.approvals = [approval for approval in parent.approvals if approval not in withdrawn]
-    parent.usage += child.usage
-    parent.cost = None if parent.cost is None or child.cost is None else parent.cost + child.cost
+    parent.spending.usage += child.spending.usage
+    parent.spending.cost = (
+        None
+        if parent.spending.cost is None or child.spending.cost is None
+        else parent.spending.cost + child.spending.cost
+    )
     if not parent.finished:
-        done = parent.children_made - len(parent.children)
+        done = parent.child_runs.made - len(parent.child_runs.unfinished)
         kind, total = (
-            ("progress", parent.children_planned) if parent.children_planned else ("child", parent.children_made)
+            ("progress", parent.child_runs.planned) if parent.child_runs.planned else ("child", parent.child_runs.made)
         )
         tx.emit(parent, kind, child=child.id, status=child.status, done=done, total=total)
         wake_if_due(tx, parent)
 
 
-def _join_line(tx: Transaction, run: Run) -> None:
-    if run.line:
-        ahead = LINES.get(tx, run.line) or []
-        run.behind = len(ahead) >= run.width
-        LINES.put(tx, run.line, [*ahead, run.id])
+def _take_concurrency_slot(tx: Transaction, run: Run) -> None:
+    if run.concurrency.key:
+        ahead = CONCURRENCY.get(tx, run.concurrency.key) or []
+        run.concurrency.blocked = len(ahead) >= run.concurrency.limit
+        CONCURRENCY.put(tx, run.concurrency.key, [*ahead, run.id])
 
 
-def _leave_line(tx: Transaction, run: Run) -> None:
-    if not run.line:
+def _free_concurrency_slot(tx: Transaction, run: Run) -> None:
+    if not run.concurrency.key:
         return
-    rest = [member for member in LINES.get(tx, run.line) or [] if member != run.id]
+    rest = [member for member in CONCURRENCY.get(tx, run.concurrency.key) or [] if member != run.id]
     if rest:
-        LINES.put(tx, run.line, rest)
+        CONCURRENCY.put(tx, run.concurrency.key, rest)
     else:
-        LINES.delete(tx, run.line)
-    for member in rest[: run.width]:
-        tx.run(member).behind = False
+        CONCURRENCY.delete(tx, run.concurrency.key)
+    for member in rest[: run.concurrency.limit]:
+        tx.run(member).concurrency.blocked = False

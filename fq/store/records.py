@@ -1,16 +1,16 @@
 """Optimistic transactions over the store, which keep a run's record, events and indexes in step."""
 
-import copy
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
 
 from fq.core.errors import FqError, UsageError
 from fq.core.runs import Run
 from fq.store.base import Batch, Store, StoreFull
 from fq.store.migrations import migrate
 from fq.store.table import Table, numbered
-from fq.store.tables import EVENTS, TIMERS, UNFINISHED, WORK, Work, runs_table
+from fq.store.tables import EVENTS, RUN_CHANGES, TIMERS, UNFINISHED, WORK, RunChange, Work, runs_table
 
 T = TypeVar("T")
 
@@ -20,14 +20,33 @@ class UnknownRun(UsageError):
         super().__init__(f"There is no run {run_id!r}. `fq runs` lists them.")
 
 
+@dataclass
+class _Standing:
+    """What the rest of the store says of a run, and must be kept in step with it."""
+
+    indexes: dict[tuple[Table[Any], str], Any]
+    lease: str
+    runnable: bool
+    shown: RunChange | None
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        runnable = run.status == "queued" and not run.concurrency.blocked
+        shown = None if "." in run.id else RunChange(run.id, run.shown_status, list(run.approvals))
+        return cls(_index_entries(run), run.execution.lease, runnable, shown)
+
+
 class Transaction:
-    """Changes to the runs that it hands out are saved when it commits."""
+    """Changes to the runs that it hands out are saved when it commits.
+
+    It may be thrown away and tried again, so it never changes a `Run` from outside: it works on its own copies.
+    """
 
     def __init__(self, store: Store) -> None:
         self.store = store
         self.batch = Batch()
-        self.runs: dict[str, Run] = {}
-        self._was: dict[str, Run] = {}
+        self._runs: dict[str, Run] = {}
+        self._was: dict[str, _Standing] = {}
 
     def get(self, bucket: str, key: str) -> bytes | None:
         address = (bucket, key)
@@ -38,9 +57,15 @@ class Transaction:
         return self.batch.guards[address]
 
     def find(self, run_id: str) -> Run | None:
-        if run_id not in self.runs and (run := runs_table(run_id).get(self, run_id)):
-            self.runs[run_id], self._was[run_id] = run, copy.copy(run)
-        return self.runs.get(run_id)
+        if run_id not in self._runs and (run := runs_table(run_id).get(self, run_id)):
+            self._runs[run_id], self._was[run_id] = run, _Standing.of(run)
+        return self._runs.get(run_id)
+
+    def add(self, run: Run) -> Run:
+        """Gives the copy that will be saved."""
+        table = runs_table(run.id)
+        self._runs[run.id] = table.decode(table.encode(run))
+        return self._runs[run.id]
 
     def run(self, run_id: str) -> Run:
         if run := self.find(run_id):
@@ -48,42 +73,44 @@ class Transaction:
         raise UnknownRun(run_id)
 
     def emit(self, run: Run, kind: str, /, **fields: Any) -> None:
+        run = self.run(run.id)
         run.events += 1
         event = {"seq": run.events, "type": kind, "run": run.id, "at": round(time.time(), 3), **fields}
         EVENTS.of(run.id).put(self, numbered(run.events), event)
         self.batch.topics.add(f"run:{run.id}")
 
     def save_runs(self) -> list[Run]:
-        """Returns the runs whose status or place in line has changed."""
-        moved = []
-        for run in self.runs.values():
+        """Returns the runs that have become ready for a worker."""
+        ready = []
+        for run in self._runs.values():
             runs_table(run.id).put(self, run.id, run)
-            was = self._was.get(run.id)
-            before, after = _index_entries(was) if was else {}, _index_entries(run)
-            if before == after:
+            was, now = self._was.get(run.id) or _Standing({}, "", False, None), _Standing.of(run)
+            if was == now:
                 continue
-            for table, key in before.keys() - after.keys():
+            for table, key in was.indexes.keys() - now.indexes.keys():
                 table.delete(self, key)
-            for (table, key), value in after.items():
+            for (table, key), value in now.indexes.items():
                 table.put(self, key, value)
             self.batch.topics.add(f"run:{run.id}")
-            if was and was.lease and was.lease != run.lease:
+            if was.lease and was.lease != now.lease:
                 self.batch.topics.add(f"lease:{was.lease}")
-            if not was or (was.status, was.behind) != (run.status, run.behind):
-                moved.append(run)
-        return moved
+            if now.shown and now.shown != was.shown:
+                RUN_CHANGES.append(self, now.shown)
+            if now.runnable and not was.runnable:
+                ready.append(run)
+        return ready
 
 
 def _index_entries(run: Run) -> dict[tuple[Table[Any], str], Any]:
     entries: dict[tuple[Table[Any], str], Any] = {}
-    if run.status == "running" or (run.status == "queued" and not run.behind):
-        entries[WORK, run.id] = Work(run.queue, run.host, run.background, run.lease)
-    if run.finished and not run.tidied:
-        entries[WORK, run.id] = Work(run.queue, run.host, finished=True)
+    if run.status == "running" or (run.status == "queued" and not run.concurrency.blocked):
+        entries[WORK, run.id] = Work(run.queue, run.origin.host, run.background, run.execution.lease)
+    if run.finished and not run.execution.cleaned_up:
+        entries[WORK, run.id] = Work(run.queue, run.origin.host, finished=True)
     if not run.finished and "." not in run.id:
         entries[UNFINISHED, run.id] = "waiting" if run.approvals else run.status
     if run.status == "waiting" and run.wait and run.wait.until:
-        entries[TIMERS, f"{numbered(run.wait.until)}:{run.id}"] = run.host
+        entries[TIMERS, f"{numbered(run.wait.until)}:{run.id}"] = run.origin.host
     return entries
 
 
@@ -91,8 +118,8 @@ class Records:
     def __init__(self, store: Store) -> None:
         migrate(store)
         self.store = store
-        # Told of each run that has moved, after the commit. A crash can skip it, so it is only a hint.
-        self.on_move: Callable[[Run], None] = lambda run: None
+        # Told of each run that is ready for a worker, after the commit. A crash can skip it, so it is only a hint.
+        self.on_ready: Callable[[Run], None] = lambda run: None
         self.full: FqError | None = None  # set while writes fail for lack of room
 
     def run(self, run_id: str) -> Run:
@@ -105,13 +132,13 @@ class Records:
         while True:
             tx = Transaction(self.store)
             result = change(tx)
-            moved = tx.save_runs()
+            ready = tx.save_runs()
             batch = tx.batch
             batch.writes = {at: new for at, new in batch.writes.items() if batch.guards.get(at, b"") != new}
             if not (batch.writes or batch.drops or batch.topics) or self._commit(batch):
                 break
-        for run in moved:
-            self.on_move(run)
+        for run in ready:
+            self.on_ready(run)
         return result
 
     def _commit(self, batch: Batch) -> bool:

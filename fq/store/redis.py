@@ -12,7 +12,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from fq.core.errors import FqError, UsageError
-from fq.store.base import Batch, StoreDown, StoreFull
+from fq.store.base import LOG_LENGTH, Batch, StoreDown, StoreFull
 from fq.store.signals import Signals
 
 # ARGV is the channel, the message, and then steps of four: what to do, bucket, key, value. Guards come first.
@@ -27,6 +27,13 @@ for i = 3, #ARGV, 4 do
   elseif step == 'delete' then
     redis.call('HDEL', values, key)
     redis.call('ZREM', keys, key)
+  elseif step == 'append' then  -- in place of a key comes the log's length
+    local number = (tonumber(redis.call('ZRANGE', keys, -1, -1)[1]) or 0) + 1
+    local new, old = string.format('%010d', number), string.format('%010d', number - tonumber(key))
+    redis.call('HSET', values, new, value)
+    redis.call('ZADD', keys, 0, new)
+    redis.call('HDEL', values, old)
+    redis.call('ZREM', keys, old)
   else
     redis.call('UNLINK', values, keys)
   end
@@ -99,6 +106,8 @@ class RedisStore:
             args += ("drop", bucket, "", "")
         for address, value in batch.writes.items():
             args += ("delete", *address, "") if value is None else ("put", *address, value)
+        for bucket, value in batch.appends:
+            args += ("append", bucket, str(LOG_LENGTH), value)
         with self.using():
             applied = bool(self._commit(args=args))
         if applied:

@@ -28,7 +28,7 @@ def note_turn(tx: Transaction, run: Run, workspace: str) -> None:
     SESSIONS.put(tx, session.id, session)
     RECENT_SESSIONS.put(tx, run.id, session.id)
     if run.mode != "command":  # the shell's proposals are no conversation to go on with
-        LAST_SESSION.put(tx, project_key(run.host, workspace), session.id)
+        LAST_SESSION.put(tx, project_key(run.origin.host, workspace), session.id)
 
 
 def remove(tx: Transaction, session: Session, host: str) -> None:

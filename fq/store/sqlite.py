@@ -8,8 +8,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fq.core.errors import FqError
-from fq.store.base import Batch, StoreDown, StoreFull
+from fq.store.base import LOG_LENGTH, Batch, StoreDown, StoreFull
 from fq.store.signals import Signals
+from fq.store.table import numbered
 
 _SETUP = """
 PRAGMA journal_mode = WAL;
@@ -23,6 +24,7 @@ CREATE TABLE IF NOT EXISTS entries (
 """
 _GET = "SELECT value FROM entries WHERE bucket = ? AND key = ?"
 _PUT = "INSERT INTO entries VALUES (?, ?, ?) ON CONFLICT (bucket, key) DO UPDATE SET value = excluded.value"
+_DELETE = "DELETE FROM entries WHERE bucket = ? AND key = ?"
 _LAST_KEY = chr(0x10FFFF)
 _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE", "SQLITE_IOERR_TRUNCATE")
 
@@ -100,9 +102,14 @@ class SqliteStore:
             self._db.execute("DELETE FROM entries WHERE bucket = ?", (bucket,))
         for address, value in batch.writes.items():
             if value is None:
-                self._db.execute("DELETE FROM entries WHERE bucket = ? AND key = ?", address)
+                self._db.execute(_DELETE, address)
             else:
                 self._db.execute(_PUT, (*address, value))
+        for bucket, value in batch.appends:
+            [(last,)] = self._db.execute("SELECT max(key) FROM entries WHERE bucket = ?", (bucket,)).fetchall()
+            number = int(last or 0) + 1
+            self._db.execute(_PUT, (bucket, numbered(number), value))
+            self._db.execute(_DELETE, (bucket, numbered(number - LOG_LENGTH)))
         self._db.commit()
         return True
 

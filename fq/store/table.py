@@ -58,6 +58,11 @@ class Table(Generic[T]):
     def delete(self, writer: Writer, key: str) -> None:
         writer.batch.writes[self.bucket, key] = None
 
+    def append(self, writer: Writer, value: T) -> None:
+        """Add to a table that is a log, and signal the topic that is named after it."""
+        writer.batch.appends.append((self.bucket, self.encode(value)))
+        writer.batch.topics.add(self.bucket)
+
     def drop(self, writer: Writer) -> None:
         writer.batch.drops.add(self.bucket)
 

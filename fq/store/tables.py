@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from fq.core.messages import Message
-from fq.core.runs import Approval, Request, Run, Session
+from fq.core.runs import Approval, Request, Run, Session, Status
+from fq.store.migrations import run_from_format_1
 from fq.store.table import Table
 
 T = TypeVar("T")
@@ -13,7 +14,7 @@ Json = dict[str, Any]
 
 @dataclass
 class Work:
-    """A run that needs a worker: to execute it, or to tidy up after it."""
+    """A run that needs a worker: to execute it, or to clean up after it."""
 
     queue: str
     host: str
@@ -54,20 +55,42 @@ class Artefact:
     at: float
 
 
-RUNS = Table("runs", Run)  # by id, which sorts by time
-INNER_RUNS = Table("inner-runs", Run)  # ids with a dot, which `fq runs` leaves out
+@dataclass
+class RunChange:
+    run: str
+    status: Status  # as users see it
+    approvals: list[str]
+
+
+class RunTable(Table[Run]):
+    """Each record starts with its format, so that an older fq fails to read it and cannot save it with parts lost."""
+
+    def decode(self, data: bytes) -> Run:
+        if data.startswith(b"{"):
+            return self._adapter.validate_python(run_from_format_1(data))
+        return super().decode(data.removeprefix(b"2:"))
+
+    def encode(self, value: Run) -> bytes:
+        return b"2:" + super().encode(value)
+
+
+RUNS = RunTable("runs", Run)  # by id, which sorts by time
+INNER_RUNS = RunTable("inner-runs", Run)  # ids with a dot, which `fq runs` leaves out
 REQUESTS = Table("requests", Request)
 SESSIONS = Table("sessions", Session)
 WORKERS = Table("workers", WorkerInfo)
-LINES = Table("lines", list[str])  # the unfinished runs of a line, in order
+CONCURRENCY = Table("lines", list[str])  # by concurrency key: its unfinished runs, in order
 GRANTS = Table("grants", list[str])  # by host and workspace: the rules saved by "always"
 OWNERS = Table("owners", list[str])  # an artefact's digest: the sessions that have it
+RUN_CHANGES = Table("run-changes", RunChange)  # a log; see feed.py
+RESULTS = Table("results", Json)  # by a request's idempotency key
 
 # Indexes, so that no everyday request reads more as the store grows.
 WORK = Table("work", Work)
 UNFINISHED = Table("unfinished", str)  # run id: status
 TIMERS = Table("timers", str)  # due time and run id: its host
 ENDED = Table("ended", str)  # expiry time and run id: run id
+RESULT_EXPIRY = Table("result-expiry", str)  # expiry time and idempotency key: that key
 RECENT_SESSIONS = Table("recent-sessions", str)  # id of its last run: session id
 LAST_SESSION = Table("last-session", str)  # by host and workspace
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from fq.core.messages import Message, ToolCall
 from fq.core.runs import Run
-from fq.store.held import HeldRun
+from fq.store.leased import LeasedRun
 from fq.store.records import Transaction
 from fq.store.table import numbered
 from fq.store.tables import TRANSCRIPT
@@ -14,13 +14,13 @@ _INTERRUPTED = "The run ended before this call had a result. It may have run in 
 
 
 class Transcript:
-    """The messages from position `first` on. Only the first run in a session's line writes them."""
+    """The messages from position `first` on. Only a session's earliest unfinished run writes them."""
 
-    def __init__(self, held: HeldRun, first: int = 0) -> None:
-        self._held = held
-        self._table = TRANSCRIPT.of(held.run.transcript)
+    def __init__(self, leased: LeasedRun, first: int = 0) -> None:
+        self._leased = leased
+        self._table = TRANSCRIPT.of(leased.run.transcript)
         self.first = first
-        self.messages = self._table.values(held.store, after=numbered(first - 1) if first else "")
+        self.messages = self._table.values(leased.store, after=numbered(first - 1) if first else "")
 
     @property
     def end(self) -> int:
@@ -37,7 +37,7 @@ class Transcript:
             if also:
                 also(tx, run)
 
-        self._held.write(change)
+        self._leased.write(change)
         self.messages += messages
 
     def start_at(self, first: int) -> None:

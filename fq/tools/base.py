@@ -76,7 +76,7 @@ class Use:
             JOURNAL.of(run.id).put(tx, numbered(self.slot), self.journal)
             tx.batch.durable = True
 
-        self.context.held.write(change)
+        self.context.leased.write(change)
 
 
 @dataclass(frozen=True)

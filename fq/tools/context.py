@@ -20,7 +20,7 @@ from fq.policy.decide import may_read
 from fq.policy.rules import Rules
 from fq.policy.secrets import redact, secret_values
 from fq.store.approvals import project_key
-from fq.store.held import HeldRun
+from fq.store.leased import LeasedRun
 from fq.store.records import Transaction
 from fq.store.tables import NOTES, Json
 from fq.store.transcript import Transcript
@@ -41,7 +41,7 @@ _FQ_ONLY = {*KEY_VARIABLES, "FQ_REDIS_URL", "FQ_SESSION", "_FQ_SHELL_CONTEXT", "
 
 @dataclass
 class RunContext:
-    held: HeldRun
+    leased: LeasedRun
     request: Request
     settings: Settings
     environment: Environment
@@ -55,11 +55,11 @@ class RunContext:
 
     @property
     def run(self) -> Run:
-        return self.held.run
+        return self.leased.run
 
     @property
     def stop(self) -> Stop:
-        return self.held.stop
+        return self.leased.stop
 
     @property
     def mode(self) -> Mode:
@@ -72,18 +72,18 @@ class RunContext:
 
     @cached_property
     def transcript(self) -> Transcript:
-        return Transcript(self.held, self.history.first)
+        return Transcript(self.leased, self.history.first)
 
     @cached_property
     def history(self) -> History:
-        return HISTORY.of(self.run.transcript).get(self.held.store, "history") or History()
+        return HISTORY.of(self.run.transcript).get(self.leased.store, "history") or History()
 
     def save_history(self, tx: Transaction, run: Run) -> None:
         HISTORY.of(run.transcript).put(tx, "history", self.history)
 
     @property
     def project(self) -> str:
-        return project_key(self.run.host, self.request.workspace)
+        return project_key(self.run.origin.host, self.request.workspace)
 
     @property
     def book(self) -> Book:
@@ -121,10 +121,10 @@ class RunContext:
         return self.place.cwd / given
 
     def notes(self, topic: str) -> Json:
-        return NOTES.of(self.run.transcript).get(self.held.store, topic) or {}
+        return NOTES.of(self.run.transcript).get(self.leased.store, topic) or {}
 
     def notice(self, text: str, **fields: Any) -> None:
-        self.held.emit("notice", text=text, **fields)
+        self.leased.emit("notice", text=text, **fields)
 
 
 def run_folder(state_dir: Path, run_id: str) -> Path:

@@ -32,7 +32,7 @@ def ask_user(use: Use, question: str, options: Annotated[list[str] | None, "Like
     """Ask the user, only for a choice that you cannot make or look up."""
     args = {"question": question, "options": options or []}
     asked = Approval(f"{use.context.run.id}-q{use.slot}", "ask_user", args, "read-only", "", kind="question")
-    answer = use.context.held.write(lambda tx, run: approvals.ask(tx, run, asked))
+    answer = use.context.leased.write(lambda tx, run: approvals.ask(tx, run, asked))
     if not answer:
         raise Waits(Wait(approval=asked.id))
     if not answer.approved:

@@ -136,18 +136,18 @@ def start_analysis(use: Use, paths: list[str], question: str = "") -> Result:
     new, request = analysis_of(
         use.journal["analysis"], run.queue, run.model, context.request, files, question, False, {}
     )
-    context.launch(replace(new, session=context.held.records.run(run.root).session), request)
+    context.launch(replace(new, session=context.leased.records.run(run.root).session), request)
     return Result("", note=f"Started as run {new.id}. Tell the user: `fq attach {new.id}` follows it.")
 
 
 @tool("none")
 def analysis_status(use: Use) -> str:
     """List this session's background analyses and how far they are."""
-    store = use.context.held.store
+    store = use.context.leased.store
     ids = [run_id for run_id, kind in SESSION_RUNS.of(use.context.run.transcript).items(store) if kind == "analysis"]
     lines = [
-        f"{run.id} {run.status}, {run.children_made - len(run.children)} of {run.children_planned} windows: "
-        f"{run.prompt}"
+        f"{run.id} {run.status}, {run.child_runs.made - len(run.child_runs.unfinished)} "
+        f"of {run.child_runs.planned} windows: {run.prompt}"
         for run in RUNS.get_many(store, ids)
     ]
     return "\n".join(lines) or "There are none."
@@ -157,11 +157,11 @@ def analysis_status(use: Use) -> str:
 def analysis_report(use: Use, run: str) -> str:
     """Read the findings of a finished analysis."""
     context, share = use.context, use.context.settings.send_raw_rows
-    if SESSION_RUNS.of(context.run.transcript).get(context.held.store, run) is None:
-        request = REQUESTS.get(context.held.store, run)
+    if SESSION_RUNS.of(context.run.transcript).get(context.leased.store, run) is None:
+        request = REQUESTS.get(context.leased.store, run)
         if not request or request.workspace != context.request.workspace:
             raise FqError(f"This project has no analysis {run!r}. analysis_status lists them.")
-    report = report_of(context.held.store, context.held.records.run(run))
+    report = report_of(context.leased.store, context.leased.records.run(run))
     findings = (evidence.about_finding(finding, share_rows=share) for finding in report.findings[:MOST_FINDINGS])
     return "\n".join([evidence.schema(report.profiles), report.summary if share else "", *findings])
 
@@ -275,7 +275,7 @@ def _database(context: RunContext) -> Iterator[Path]:
 
 
 def _save_tables(context: RunContext, tables: Json) -> None:
-    context.held.write(lambda tx, run: NOTES.of(run.transcript).put(tx, "tables", tables))
+    context.leased.write(lambda tx, run: NOTES.of(run.transcript).put(tx, "tables", tables))
 
 
 def _columns_query(table: Table) -> Query:

@@ -37,12 +37,12 @@ def delegate(use: Use, mode: str, task: Annotated[str, "What to do, and what to 
 
     def start_or_collect(tx: Transaction, run: Run) -> Json | None:
         child = Run(child_id, "agent", mode, run.queue, one_line(task, 200), model=run.model, parent=run.id)
-        child.host, child.state_dir = run.host, run.state_dir
-        child.line, child.width = f"children:{run.id}", MAX_SUB_AGENTS
+        child.origin = run.origin
+        child.concurrency.key, child.concurrency.limit = f"children:{run.id}", MAX_SUB_AGENTS
         lifecycle.submit(tx, child, context.request.with_prompt(task))
         return lifecycle.outcome(tx, child_id)
 
-    if not (outcome := context.held.write(start_or_collect)):
+    if not (outcome := context.leased.write(start_or_collect)):
         raise Waits(Wait(children=True))
     if outcome["type"] != "done":
         raise FqError(f"The sub-agent {outcome['type']}. {outcome.get('error', '')}".strip())

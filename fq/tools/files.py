@@ -93,7 +93,7 @@ def _checked(context: RunContext, change: Change, new_text: str) -> Change:
             "The new text holds a redaction marker, which would overwrite a real secret. "
             "Use patch_file on the lines around it."
         )
-    seen = SEEN.of(context.run.transcript).get(context.held.store, str(change.path))
+    seen = SEEN.of(context.run.transcript).get(context.leased.store, str(change.path))
     if seen and change.before is not None and seen != change.before_digest:
         raise FqError(f"{change.path} has changed since you read it. Read it again, then make the edit.")
     return change
@@ -111,7 +111,7 @@ def _apply(use: Use, plan: Callable[..., Change], path: str, *args: Any) -> Resu
     if expected is not None and expected != reading.fingerprint(target):
         raise FqError(f"{path} changed while this edit waited, so it was not made. Read the file again.")
     change = plan(context, path, *args)
-    staged = atomic.stage(change, tag + context.held.lease[-8:], context.environment.umask)
+    staged = atomic.stage(change, tag + context.leased.lease[-8:], context.environment.umask)
     try:
         use.record(replaces=change.before_digest, written=change.after_digest)
         atomic.commit(change, staged)

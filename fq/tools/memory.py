@@ -59,7 +59,7 @@ def list_memory(use: Use) -> str:
 def search_history(use: Use, query: str) -> str:
     """Search the exact words of this conversation, also where it was summarised or trimmed."""
     terms, found = telling_terms(query) or terms_of(query), []
-    for key, message in TRANSCRIPT.of(use.context.run.transcript).items(use.context.held.store):
+    for key, message in TRANSCRIPT.of(use.context.run.transcript).items(use.context.leased.store):
         text = f"{message.text} {message.context}"
         lowered = text.lower()
         if places := [at for term in terms if (at := lowered.find(term)) >= 0]:
@@ -85,5 +85,5 @@ def recall_image(use: Use, name: Annotated[str, "Its name or id"]) -> Result:
 
 
 def _images(use: Use) -> list[Image]:
-    kept = artefacts.listed(use.context.held.store, use.context.run.transcript)
+    kept = artefacts.listed(use.context.leased.store, use.context.run.transcript)
     return [Image(item.media_type, item.digest, item.name) for item in kept if item.media_type.startswith("image/")]

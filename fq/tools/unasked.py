@@ -11,7 +11,7 @@ from fq.tools.context import RunContext
 def reads_unasked(context: RunContext, tool: str, name: str) -> bool:
     """True if a call of `tool` on this path would pass with no question. Never for a secret file, even under `auto`."""
     settings = context.settings
-    policy = "ask" if context.run.parent or context.run.trust == "strict" else settings.approval_policy
+    policy = "ask" if context.run.parent or context.run.turn.trust == "strict" else settings.approval_policy
     rules = Rules(tuple(settings.allow), tuple(settings.ask), tuple(settings.deny))
     decision = decide(Action(tool, "none", reads=(name,)), context.place, policy, rules, sandbox="off")
     path = context.path(name)

@@ -40,4 +40,4 @@ def remove(run: Run) -> None:
 
 
 def _path(run: Run) -> Path:
-    return Path(run.state_dir, "environments", run.root)
+    return Path(run.origin.state_dir, "environments", run.root)

@@ -19,13 +19,13 @@ from fq.graphs.wiring import Graph
 from fq.store import lifecycle
 from fq.store.base import StoreDown
 from fq.store.checkpoints import RunSaver
-from fq.store.held import HeldRun
+from fq.store.leased import LeasedRun
 from fq.store.records import Transaction
 from fq.store.tables import REQUESTS
 from fq.tools.context import RunContext
 from fq.workers import environments, watching
-from fq.workers.resting import note_turn
-from fq.workers.tidy import tidy
+from fq.workers.cleanup import clean_up
+from fq.workers.memory_jobs import note_turn
 from fq.workers.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ _NO_LIMIT = 2**31
 def execute(worker: Worker, run_id: str) -> None:
     run = worker.records.run(run_id)
     environment = _environment(worker, run)
-    if not environment and run.host != worker.host and run.queue not in worker.own_queues:
+    if not environment and run.origin.host != worker.host and run.queue not in worker.own_queues:
         return  # another host's work on a shared model queue
     lease, stop = f"{worker.id}-{os.urandom(4).hex()}", Stop()
     worker.leases[lease] = run_id, stop
@@ -49,10 +49,10 @@ def execute(worker: Worker, run_id: str) -> None:
             if not (claimed := worker.records.transact(lambda tx: lifecycle.claim(tx, run_id, lease))):
                 return
             with suppress(Stopped):
-                _advance(worker, HeldRun(worker.records, claimed, stop), environment)
+                _advance(worker, LeasedRun(worker.records, claimed, stop), environment)
         run = worker.records.run(run_id)
         if run.finished:
-            tidy(worker, run, environment)
+            clean_up(worker, run, environment)
         if run.status == "done" and environment:
             note_turn(worker, run, environment)
     finally:
@@ -65,27 +65,27 @@ def _environment(worker: Worker, run: Run) -> Environment | None:
     return worker.own_environment
 
 
-def _advance(worker: Worker, held: HeldRun, environment: Environment | None) -> None:
+def _advance(worker: Worker, leased: LeasedRun, environment: Environment | None) -> None:
     try:
-        ending = _invoke(worker, held, environment) if environment else _park(Wait(environment=True))
+        ending = _invoke(worker, leased, environment) if environment else _park(Wait(environment=True))
     except Stopped:
-        held.stop.check()
-        worker.records.transact(lambda tx: lifecycle.release(tx, held.run.id, held.lease, died=False))
+        leased.stop.check()
+        worker.records.transact(lambda tx: lifecycle.release(tx, leased.run.id, leased.lease, died=False))
         return
     except StoreDown:
         raise
     except Exception as error:
         reason = _explain(error, worker)
-        held.write(lambda tx, run: lifecycle.finish(tx, run, "failed", error=reason))
+        leased.write(lambda tx, run: lifecycle.finish(tx, run, "failed", error=reason))
         return
-    held.write(ending)
+    leased.write(ending)
 
 
-def _invoke(worker: Worker, held: HeldRun, environment: Environment) -> Ending:
-    context = _context(worker, held, environment)
-    config: RunnableConfig = {"configurable": {"thread_id": held.run.id}, "recursion_limit": _NO_LIMIT}
-    saver = RunSaver(held, after_step=worker.leaving.check)
-    graph: Graph = importlib.import_module(f"fq.graphs.{held.run.kind}").graph(context)
+def _invoke(worker: Worker, leased: LeasedRun, environment: Environment) -> Ending:
+    context = _context(worker, leased, environment)
+    config: RunnableConfig = {"configurable": {"thread_id": leased.run.id}, "recursion_limit": _NO_LIMIT}
+    saver = RunSaver(leased, after_step=worker.leaving.check)
+    graph: Graph = importlib.import_module(f"fq.graphs.{leased.run.kind}").graph(context)
     start: dict[str, Any] | None = None if saver.get_tuple(config) else {}
     state = graph.copy({"checkpointer": saver}).invoke(start, config, context=context, durability="sync")
     if "__interrupt__" in state:
@@ -93,9 +93,9 @@ def _invoke(worker: Worker, held: HeldRun, environment: Environment) -> Ending:
     return lambda tx, run: lifecycle.finish(tx, run, "done", **state.get("result", {}))
 
 
-def _context(worker: Worker, held: HeldRun, environment: Environment) -> RunContext:
-    run = held.run
-    request = REQUESTS.get(held.store, run.id)
+def _context(worker: Worker, leased: LeasedRun, environment: Environment) -> RunContext:
+    run = leased.run
+    request = REQUESTS.get(leased.store, run.id)
     if not request:
         raise FqError("Its request has expired. Ask again.")
     if request.cwd and not os.path.isdir(request.cwd):
@@ -108,7 +108,7 @@ def _context(worker: Worker, held: HeldRun, environment: Environment) -> RunCont
         watching.watch(worker, new, environment.variables.get("_FQ_WINDOW", ""))
 
     return RunContext(
-        held,
+        leased,
         request,
         Settings.model_validate(request.settings),
         environment,

@@ -9,11 +9,11 @@ from fq.core.errors import FqError
 from fq.core.locks import is_locked
 from fq.core.stop import Stop, Stopped
 from fq.models.providers import is_model_queue
-from fq.store import lifecycle
+from fq.store import idempotency, lifecycle
 from fq.store.records import Transaction
 from fq.store.sqlite import SqliteStore
 from fq.store.tables import TIMERS, WORK, WORKERS, Work, WorkerInfo
-from fq.workers import expiry, resting, watching
+from fq.workers import expiry, memory_jobs, watching
 from fq.workers.worker import Worker
 
 SWEEP_SECONDS = 1.0
@@ -70,8 +70,9 @@ class Sweeper:
         timers_pending = self._wake_timers()
         self._attend(work)
         watching.report_changes(worker)
-        resting.extract_due(worker)
+        memory_jobs.extract_due(worker)
         expiry.expire_runs(worker)
+        idempotency.expire(worker.records)
         mine = any(w.host == worker.host or worker.serves(w.queue) for w in work.values())
         self.quiet_at = 0.0 if mine or timers_pending or worker.resting or held else began
         if time.monotonic() > self._next_clearing:
@@ -111,7 +112,7 @@ class Sweeper:
         return any(host == self.worker.host for _, host in timers)
 
     def _attend(self, work: dict[str, Work]) -> None:
-        """Wake or tidy the runs that nobody has touched since the last sweep."""
+        """Wake, or clean up after, the runs that nobody has touched since the last sweep."""
         worker = self.worker
         waiting = {run_id: w for run_id, w in work.items() if not w.lease and worker.serves(w.queue)}
         stale = [run_id for run_id in waiting if self._unattended is None or run_id in self._unattended]
@@ -121,9 +122,9 @@ class Sweeper:
         for run_id in stale:
             entry = waiting[run_id]
             if entry.finished:
-                from fq.workers.tidy import tidy
+                from fq.workers.cleanup import clean_up
 
-                tidy(worker, worker.records.run(run_id))
+                clean_up(worker, worker.records.run(run_id))
             elif (entry.queue, entry.background) in empty:
                 worker.wake(run_id, entry.queue, entry.background)
 

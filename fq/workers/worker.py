@@ -68,7 +68,7 @@ class Worker:
             for lane in (False, True)
         }
         self._lock_path = self.state_dir / "workers" / f"{self.id}.lock"
-        self.records.on_move = self._on_move
+        self.records.on_ready = self._on_ready
 
     def start(self) -> None:
         try_lock(self._lock_path)  # held until the process ends
@@ -87,10 +87,10 @@ class Worker:
 
     def files_of(self, run: Run) -> Path:
         """The state folder that holds a run's commands and snapshots on this host."""
-        return Path(run.state_dir) if self.is_origin_of(run) else self.state_dir
+        return Path(run.origin.state_dir) if self.is_origin_of(run) else self.state_dir
 
     def is_origin_of(self, run: Run) -> bool:
-        return run.host == self.host and os.access(run.state_dir, os.W_OK)
+        return run.origin.host == self.host and os.access(run.origin.state_dir, os.W_OK)
 
     def resuming(self, run: Run) -> AbstractContextManager[None]:
         """Keeps the resume of a failed run apart from the clean-up after it, which would take its fresh keys."""
@@ -98,7 +98,7 @@ class Worker:
 
     def launch(self, run: Run, request: Request, environment: Environment) -> None:
         """Submit a run that was made here. Repeating this changes nothing."""
-        run.host, run.state_dir = self.host, str(self.state_dir)
+        run.origin.host, run.origin.state_dir = self.host, str(self.state_dir)
         environments.save(run, environment)
         self.records.transact(lambda tx: lifecycle.submit(tx, run, request))
 
@@ -130,10 +130,8 @@ class Worker:
         names = [*self.own_queues, *self.borrowed_queues]
         return [self.queues.get(name, background) for name in names if background or not is_model_queue(name)]
 
-    def _on_move(self, run: Run) -> None:
-        if run.status != "queued" or run.behind:
-            return
-        if is_model_queue(run.queue) and run.host == self.host:
+    def _on_ready(self, run: Run) -> None:
+        if is_model_queue(run.queue) and run.origin.host == self.host:
             self.borrowed_queues = self.borrowed_queues | {run.queue}
         with suppress(FqError):  # the sweeper finds a run whose wake-up was lost
             self.wake(run.id, run.queue, run.background)

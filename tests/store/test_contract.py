@@ -9,13 +9,13 @@ import pytest
 from langgraph.checkpoint.conformance import checkpointer_test, validate
 
 from fq.core.errors import FqError, UsageError
-from fq.core.runs import Answer, Approval, Request, Run, Wait
+from fq.core.runs import Answer, Approval, Concurrency, Request, Run, Wait
 from fq.core.stop import Stop, Stopped
 from fq.store import approvals, lifecycle, migrations
 from fq.store.base import Batch, StoreDown
 from fq.store.checkpoints import StoreSaver
-from fq.store.held import HeldRun
-from fq.store.tables import EVENTS, LINES, RUNS, UNFINISHED, WORK
+from fq.store.leased import LeasedRun
+from fq.store.tables import CONCURRENCY, EVENTS, RUNS, UNFINISHED, WORK
 
 
 def test_keys_sort_and_bounds_exclude(store):
@@ -43,16 +43,16 @@ def test_of_many_claims_one_wins_and_a_lost_lease_cannot_write(records):
     with ThreadPoolExecutor(8) as pool:
         claims = list(pool.map(lambda n: records.transact(lambda tx: lifecycle.claim(tx, "r", f"lease{n}")), range(8)))
     [run] = filter(None, claims)
-    held = HeldRun(records, run, Stop())
-    records.transact(lambda tx: lifecycle.release(tx, "r", run.lease, died=True))
+    leased = LeasedRun(records, run, Stop())
+    records.transact(lambda tx: lifecycle.release(tx, "r", run.execution.lease, died=True))
     with pytest.raises(Stopped):
-        held.emit("text", text="late")
+        leased.emit("text", text="late")
     assert [event["type"] for event in EVENTS.of("r").values(records.store)] == ["queued", "retry"]
 
 
 def test_a_write_whose_reply_was_lost_is_not_made_twice(records, monkeypatch):
     submitted(records)
-    held = HeldRun(records, records.transact(lambda tx: lifecycle.claim(tx, "r", "lease")), Stop())
+    leased = LeasedRun(records, records.transact(lambda tx: lifecycle.claim(tx, "r", "lease")), Stop())
     commit = records.store.commit
 
     def lose_reply(batch):
@@ -61,13 +61,17 @@ def test_a_write_whose_reply_was_lost_is_not_made_twice(records, monkeypatch):
         raise StoreDown
 
     monkeypatch.setattr(records.store, "commit", lose_reply)
-    held.emit("text", text="once")
+    leased.emit("text", text="once")
     assert records.run("r").events == 2
 
 
 def test_the_format_is_versioned(store, monkeypatch):
     migrations.migrate(store)
-    monkeypatch.setattr(migrations, "MIGRATIONS", [lambda store, batch: batch.writes.update({("x", "moved"): b"1"})])
+    monkeypatch.setattr(
+        migrations,
+        "MIGRATIONS",
+        [*migrations.MIGRATIONS, lambda store, batch: batch.writes.update({("x", "moved"): b"1"})],
+    )
     migrations.migrate(store)
     assert store.get("x", "moved") == b"1"
     monkeypatch.undo()
@@ -95,12 +99,14 @@ def random_move(tx, chance, run_id, step):
     elif move == "resume" and run.status == "failed":
         lifecycle.requeue(tx, run)
     elif move == "end" and chance.random() < 0.3:
-        lifecycle.finish(tx, run, chance.choice(["done", "failed", "cancelled"]) if run.lease else "cancelled")
-    elif move == "ask" and run.lease:
+        lifecycle.finish(
+            tx, run, chance.choice(["done", "failed", "cancelled"]) if run.execution.lease else "cancelled"
+        )
+    elif move == "ask" and run.execution.lease:
         approvals.ask(tx, run, Approval(f"{run_id}-{step}", "run_shell", {}, "low", ""))
         lifecycle.park(tx, run, Wait(approval=f"{run_id}-{step}"))
-    elif move == "release" and run.lease:
-        lifecycle.release(tx, run_id, run.lease, died=True)
+    elif move == "release" and run.execution.lease:
+        lifecycle.release(tx, run_id, run.execution.lease, died=True)
 
 
 def test_any_order_of_moves_keeps_the_runs_and_their_indexes_in_step(records):
@@ -108,7 +114,7 @@ def test_any_order_of_moves_keeps_the_runs_and_their_indexes_in_step(records):
     for step in range(600):
         if len(ids) - len(final) < 4:
             ids.append(f"r{step}")
-            submitted(records, ids[-1], line="session")
+            submitted(records, ids[-1], concurrency=Concurrency("session"))
         run_id = chance.choice([*(other for other in ids if other not in final), chance.choice(ids)])
         records.transact(lambda tx, run_id=run_id, step=step: random_move(tx, chance, run_id, step))
         runs = RUNS.values(store)
@@ -118,12 +124,14 @@ def test_any_order_of_moves_keeps_the_runs_and_their_indexes_in_step(records):
             if r.id in final or r.status in ("done", "cancelled")
         )
         unfinished = {run.id for run in runs if not run.finished}
-        assert dict(UNFINISHED.items(store)).keys() == unfinished == set(LINES.get(store, "session") or [])
-        assert sum(not run.behind for run in runs if not run.finished) == bool(unfinished)
+        assert dict(UNFINISHED.items(store)).keys() == unfinished == set(CONCURRENCY.get(store, "session") or [])
+        assert sum(not run.concurrency.blocked for run in runs if not run.finished) == bool(unfinished)
         assert all(
-            bool(run.lease) == (run.status == "running") and bool(run.approvals) == (run.status == "waiting")
+            bool(run.execution.lease) == (run.status == "running") and bool(run.approvals) == (run.status == "waiting")
             for run in runs
         )
-        assert {run.id for run in runs if run.status == "queued" and not run.behind} <= dict(WORK.items(store)).keys()
+        assert {run.id for run in runs if run.status == "queued" and not run.concurrency.blocked} <= dict(
+            WORK.items(store)
+        ).keys()
     assert len(final) > 10
     assert all([e["seq"] for e in EVENTS.of(run.id).values(store)] == list(range(1, run.events + 1)) for run in runs)

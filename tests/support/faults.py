@@ -41,16 +41,16 @@ def lose_every_first_read(table):
     RedisStore.get_many = flaky
 
 
-def tidy_late(folder):
-    """The worker cleans up after its first run only once `folder` has a file `go`, and then makes `tidied`."""
+def clean_up_late(folder):
+    """The worker cleans up after its first run only once `folder` has a file `go`, and then makes `cleaned`."""
     from fq.workers import runner
 
-    def late(*args, tidy=runner.tidy):
+    def late(*args, clean_up=runner.clean_up):
         wait_until(Path(folder, "go").exists)
-        tidy(*args)
-        Path(folder, "tidied").touch()
+        clean_up(*args)
+        Path(folder, "cleaned").touch()
 
-    runner.tidy = late
+    runner.clean_up = late
 
 
 def die_at_boundaries(folder, journal=True):
@@ -107,4 +107,4 @@ def _forget_what_has_begun():
             pass
 
     act.JOURNAL = Empty()
-    Use.folder = property(lambda use: use.context.folder / f"{use.slot}-{use.context.held.lease}")
+    Use.folder = property(lambda use: use.context.folder / f"{use.slot}-{use.context.leased.lease}")

@@ -153,10 +153,10 @@ def test_finished_runs_expire_and_their_session_stays(fq, model):
 
 
 def test_a_late_clean_up_leaves_a_resumed_run_its_environment(fq, model):
-    fq.start_service(patch=["tests.support.faults", "tidy_late", str(fq.home)])
+    fq.start_service(patch=["tests.support.faults", "clean_up_late", str(fq.home)])
     model.script(fail(400), call("run_shell", command="touch made"), say("Done."))
     fq.code(approval="ask", code=1)
     fq.run("resume", code=3)
     fq.write("go", "", folder=fq.home)
-    wait_until((fq.home / "tidied").exists)
+    wait_until((fq.home / "cleaned").exists)
     assert fq.run("approve", fq.last_run()["approval"]["id"]).stdout == "Done.\n"

@@ -17,7 +17,7 @@ def check(state: WaitingState, context: RunContext) -> WaitingState:
     job = Job(context)
     count, found, missed = len(job.get("sizes", list[int])), list[Finding](), job.get("unseen", list[str])
     for number in range(count):
-        outcome = lifecycle.outcome(Transaction(context.held.store), child_id(context.run, number)) or {}
+        outcome = lifecycle.outcome(Transaction(context.leased.store), child_id(context.run, number)) or {}
         found += from_json(list[Finding], outcome.get("claims", []))
         if outcome.get("type") != "done":
             missed.append(f"{window_at(context, number).label}: {outcome.get('error', 'cancelled').splitlines()[0]}")

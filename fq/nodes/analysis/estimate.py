@@ -31,7 +31,7 @@ def estimate(state: WaitingState, context: RunContext) -> WaitingState:
     )
     args = {"calls": len(sizes) + 1, "tokens": total, "cost": cost}
     asked = Approval(f"{context.run.id}-budget", "analyze", args, "low", reason, kind="cost")
-    if not (answer := context.held.write(lambda tx, run: approvals.ask(tx, run, asked))):
+    if not (answer := context.leased.write(lambda tx, run: approvals.ask(tx, run, asked))):
         raise Waits(Wait(approval=asked.id))
     if not answer.approved:
         job.put(sizes=[], notices=["The model's reading was declined, so this is what SQL alone measured."])

@@ -30,10 +30,10 @@ class Job:
         return self.context.folder / "data.duckdb"
 
     def has(self, name: str) -> bool:
-        return self.context.held.store.get(self.scratch.bucket, name) is not None
+        return self.context.leased.store.get(self.scratch.bucket, name) is not None
 
     def get(self, name: str, kind: type[T]) -> T:
-        return from_json(kind, (self.scratch.get(self.context.held.store, name) or {"value": []})["value"])
+        return from_json(kind, (self.scratch.get(self.context.leased.store, name) or {"value": []})["value"])
 
     def put(self, call: Call | None = None, /, **values: object) -> None:
         """Store results, together with the bill for the call that gave them."""
@@ -44,10 +44,10 @@ class Job:
             if call:
                 call.bill(run)
 
-        self.context.held.write(change)
+        self.context.leased.write(change)
 
     def stage(self, text: str) -> None:
-        self.context.held.emit("stage", text=text)
+        self.context.leased.emit("stage", text=text)
 
     def in_duckdb(self, job: str, returns: type[T], **arguments: Any) -> T:
         return run_job(job, returns, self.database, self.context.stop, **arguments)

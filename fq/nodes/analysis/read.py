@@ -33,7 +33,7 @@ def ask(context: RunContext, prompt: Prompt, reply_tokens: int, read: Callable[[
         try:
             request = Request(prompt.system, [Message("user", text)], max_tokens=reply_tokens)
             call = call_model(context, request, retries=0)
-            context.held.write(lambda tx, run: call.bill(run))  # noqa: B023
+            context.leased.write(lambda tx, run: call.bill(run))  # noqa: B023
             return read(call.reply.message.text)
         except Unreadable as fault:
             text = f"{prompt.user}\n\nYour last reply could not be used: {fault}."

@@ -39,7 +39,7 @@ def report(state: WaitingState, context: RunContext) -> WaitingState:
     def keep(tx: Transaction, run: Run) -> None:
         artefacts.keep(tx, run.transcript, report_name(run.id), "application/json", data)
 
-    context.held.write(keep)
+    context.leased.write(keep)
     shutil.rmtree(context.folder, ignore_errors=True)
     return {"result": {"answer": render(made, "md")}}
 

@@ -7,7 +7,7 @@ order with its own running summary, and sends the next window of every stretch a
 import json
 import math
 
-from fq.core.runs import Request, Run, Wait, Waits
+from fq.core.runs import Concurrency, Request, Run, Wait, Waits
 from fq.data import prompts
 from fq.data.prompts import Brief
 from fq.data.windows import Window
@@ -30,30 +30,25 @@ def windows(state: WaitingState, context: RunContext) -> WaitingState:
     endpoint = endpoint_of(context)
     width = context.settings.provider_concurrency or (1 if endpoint.local else REMOTE_CONCURRENCY)
     depth = math.ceil(count / min(width, MOST_STRETCHES)) if job.given["exhaustive"] else 1
-    sent = context.run.children_made
-    if context.held.records.run(context.run.id).children:
+    sent = context.run.child_runs.made
+    if context.leased.records.run(context.run.id).child_runs.unfinished:
         raise Waits(Wait(children=True))
     if sent >= count:
         return {}
     wave = (job.get("waves", list[int]) or [0])[0]
-    brief, queue = job.brief(), model_queue(endpoint, context.run.host)
+    brief, queue = job.brief(), model_queue(endpoint, context.run.origin.host)
     texts = {number: window_at(context, number).text for number in range(wave, count, depth)}
 
     def send(tx: Transaction, run: Run) -> None:
-        if not run.children_planned:
-            run.children_planned = count
+        if not run.child_runs.planned:
+            run.child_runs.planned = count
             tx.emit(run, "progress", done=0, total=count)
         job.scratch.put(tx, "waves", {"value": [wave + 1]})
         for number, text in texts.items():
             notes = _notes_before(tx, run, number, wave)
             child = Run(child_id(run, number), "window", run.mode, queue, model=run.model, parent=run.id)
-            child.host, child.state_dir, child.line, child.width, child.tidied = (
-                run.host,
-                run.state_dir,
-                queue,
-                width,
-                True,
-            )
+            child.origin, child.concurrency = run.origin, Concurrency(queue, width)
+            child.execution.cleaned_up = True
             lifecycle.submit(
                 tx,
                 child,
@@ -62,7 +57,7 @@ def windows(state: WaitingState, context: RunContext) -> WaitingState:
             if wave:  # the store need not keep a second copy of the data
                 REQUESTS.delete(tx, child_id(run, number - 1))
 
-    context.held.write(send)
+    context.leased.write(send)
     raise Waits(Wait(children=True))
 
 

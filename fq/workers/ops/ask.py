@@ -50,8 +50,8 @@ def _submit(
     if "default_model" in caller.flags and mode.model:
         request.modes[mode.name] = replace(mode, model="")
     run = Run(run_id, "agent", mode.name, settings.queue or worker.host, one_line(prompt or request.piped, 200))
-    run.session, run.model, run.line = session, model, f"session:{session}"
-    run.host, run.state_dir = worker.host, str(worker.state_dir)
+    run.session, run.model, run.concurrency.key = session, model, f"session:{session}"
+    run.origin.host, run.origin.state_dir = worker.host, str(worker.state_dir)
 
     def store(tx: Transaction) -> None:
         if lifecycle.submit(tx, run, request):

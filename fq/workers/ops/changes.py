@@ -12,7 +12,7 @@ from fq.nodes.changes import snapshots_of
 from fq.store import lifecycle
 from fq.store.records import Transaction
 from fq.store.table import numbered
-from fq.store.tables import LINES, NOTES, REQUESTS, RUNS, SESSION_RUNS, SESSIONS, STEPS, TRANSCRIPT, Json, Step
+from fq.store.tables import CONCURRENCY, NOTES, REQUESTS, RUNS, SESSION_RUNS, SESSIONS, STEPS, TRANSCRIPT, Json, Step
 from fq.tools.conversation import set_todos
 from fq.workers.call import Call, Caller
 from fq.workers.ops import sessions
@@ -47,7 +47,7 @@ def rewind(call: Call, caller: Json, undo_id: str, session_id: str, turn: int, f
     turns = sessions.turns_of(worker, session)
     if not turns or not 0 <= turn <= len(turns):
         raise UsageError(f"The session has {len(turns)} turns. `fq session turns` lists them.")
-    if unfinished := LINES.get(worker.store, f"session:{session.id}"):
+    if unfinished := CONCURRENCY.get(worker.store, f"session:{session.id}"):
         raise UsageError(f"Run {unfinished[0]} has not ended. Wait for it, or `fq cancel {unfinished[0]}`.")
     dropped, outcome = turns[turn - 1 :], dict[str, object]()
     if files:
@@ -65,11 +65,11 @@ def rewind(call: Call, caller: Json, undo_id: str, session_id: str, turn: int, f
 
 
 def _drop_turns(tx: Transaction, session: str, dropped: list[Run]) -> None:
-    if LINES.get(tx, f"session:{session}"):
+    if CONCURRENCY.get(tx, f"session:{session}"):
         raise UsageError("A new turn has begun. Wait for it, and try again.")
     for run in dropped:
         SESSION_RUNS.of(session).put(tx, run.id, "rewound")
-    if (start := next((run.start for run in dropped if run.start is not None), None)) is None:
+    if (start := next((run.turn.start for run in dropped if run.turn.start is not None), None)) is None:
         return
     for key, _ in tx.store.scan(TRANSCRIPT.of(session).bucket, after=numbered(start - 1) if start else ""):
         TRANSCRIPT.of(session).delete(tx, key)
@@ -107,7 +107,7 @@ def _revert(worker: Worker, client: Caller, undo_id: str, targets: list[Run]) ->
         return result
     reverted = [*outcome.restored, *outcome.removed][:50]
     record = Run(undo_id, "undo", "undo", first.queue, f"undo {first.id}", session=first.session)
-    record.host, record.state_dir, now = first.host, first.state_dir, time.time_ns()
+    record.origin.host, record.origin.state_dir, now = first.origin.host, first.origin.state_dir, time.time_ns()
 
     def store(tx: Transaction) -> None:
         run = replace(record)
@@ -129,7 +129,7 @@ def _target(worker: Worker, client: Caller, run_id: str, session_id: str) -> Run
     for before in range(0, SEARCHED_RUNS, 100):
         for run in RUNS.values(worker.store, reverse=True, limit=before + 100)[before:]:
             changed = session_id in ("", run.session) and worker.store.count(STEPS.of(run.id).bucket)
-            if changed and run.host == worker.host and _request(worker, run).workspace == client.workspace:
+            if changed and run.origin.host == worker.host and _request(worker, run).workspace == client.workspace:
                 return run
     raise UsageError(f"No recent run {'of this session ' * bool(session_id)}has changed files in {client.workspace}.")
 

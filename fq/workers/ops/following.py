@@ -6,7 +6,7 @@ from fq.core.errors import FqError
 from fq.core.runs import Run
 from fq.store import approvals
 from fq.store.table import numbered
-from fq.store.tables import EVENTS, LINES, REQUESTS, Json
+from fq.store.tables import CONCURRENCY, EVENTS, REQUESTS, Json
 from fq.workers import watching
 from fq.workers.call import Call
 from fq.workers.sweeper import living_workers
@@ -51,12 +51,16 @@ def pause_of(worker: Worker, run: Run) -> Json | None:
     about = {"run": run.id, "earlier": ahead is not None}
     if run.approvals and (approval := approvals.find(worker.store, run.approvals[0])):
         return {**about, "approval": approvals.describe(approval), "more": len(run.approvals) - 1}
-    family = [run, *(worker.records.run(child) for child in run.children[:4])]
+    family = [run, *(worker.records.run(child) for child in run.child_runs.unfinished[:4])]
     return about if any(member.wait and member.wait.environment for member in family) else None
 
 
 def _ahead_of(worker: Worker, run: Run) -> Run | None:
-    line = LINES.get(worker.store, run.line) if run.behind and run.width == 1 else None
+    line = (
+        CONCURRENCY.get(worker.store, run.concurrency.key)
+        if run.concurrency.blocked and run.concurrency.limit == 1
+        else None
+    )
     return worker.records.run(line[0]) if line and line[0] != run.id else None
 
 

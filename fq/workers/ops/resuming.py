@@ -35,8 +35,8 @@ def resume(call: Call, caller: Json, run_id: str = "") -> Json:
         )
     if run.status == "done":
         return {"run": run.id, "after": 0}
-    if run.queue == run.host != worker.host and (run.finished or (run.wait and run.wait.environment)):
-        raise UsageError(f"Run {run.id} needs the keys of {run.host}. Run `fq resume {run.id}` there.")
+    if run.queue == run.origin.host != worker.host and (run.finished or (run.wait and run.wait.environment)):
+        raise UsageError(f"Run {run.id} needs the keys of {run.origin.host}. Run `fq resume {run.id}` there.")
     if run.status != "failed" and "default_model" in client.flags:
         raise UsageError(f"Run {run.id} has not failed, so it keeps its model. Leave out --model.")
     needs_keys = worker.is_origin_of(run) and (run.status == "failed" or not environments.load(run))
@@ -46,7 +46,7 @@ def resume(call: Call, caller: Json, run_id: str = "") -> Json:
     with worker.resuming(run):
         if needs_keys:
             environments.save(run, client.environment)
-        children = [child.id for child in INNER_RUNS.get_many(worker.store, run.children)]
+        children = [child.id for child in INNER_RUNS.get_many(worker.store, run.child_runs.unfinished)]
         after = worker.records.transact(partial(_put_back, run_id=run.id, children=children, mended=mended))
     watching.watch(worker, run, client.window)
     return {"run": run.id, "after": after}
@@ -86,15 +86,15 @@ def _mended_settings(call: Call, client: Caller) -> Json:
 def _put_back(tx: Transaction, run_id: str, children: list[str], mended: Json) -> int:
     run = tx.run(run_id)
     after = run.events
-    if run.status == "failed" and run.kind == "agent" and run.start is not None:
+    if run.status == "failed" and run.kind == "agent" and run.turn.start is not None:
         session = SESSIONS.get(tx, run.session)
         if (session and session.last_run != run.id) or _was_rewound(tx, run):
             raise UsageError(f"The session of {run.id} has gone on without it. Ask again: --session {run.session}.")
     if mended and run.status == "failed" and (request := REQUESTS.get(tx, run.id)):
         REQUESTS.put(tx, run.id, replace(request, settings=request.settings | mended))
         run.model = mended.get("default_model", run.model)
-        if run.cost is None and {"input_price", "output_price"} & mended.keys():
-            run.cost = Settings.model_validate(mended).price_of(run.usage)
+        if run.spending.cost is None and {"input_price", "output_price"} & mended.keys():
+            run.spending.cost = Settings.model_validate(mended).price_of(run.spending.usage)
     for member in (run, *map(tx.run, children)):
         if (member is run and run.status == "failed") or (member.wait and member.wait.environment):
             lifecycle.requeue(tx, member)

@@ -49,8 +49,8 @@ def describe(worker: Worker, run: Run) -> Json:
         "queue": run.queue,
         "created": round(run.created, 3),
         "seconds": round((run.ended or time.time()) - run.created, 3),
-        "usage": vars(run.usage),
-        "cost": run.cost,
+        "usage": vars(run.spending.usage),
+        "cost": run.spending.cost,
         "error": run.error or None,
     }
 
@@ -94,9 +94,9 @@ def cancel(call: Call, run_id: str) -> str:
     was = worker.records.transact(change)
     run = worker.records.run(run_id)
     if run.status == "cancelled" and worker.serves(run.queue):
-        from fq.workers.tidy import tidy
+        from fq.workers.cleanup import clean_up
 
-        tidy(worker, run)
+        clean_up(worker, run)
     return was
 
 
@@ -105,9 +105,9 @@ def steer(call: Call, run_id: str, text: str) -> bool:
 
     def change(tx: Transaction) -> bool:
         run = tx.run(run_id)
-        if run.finished or run.closed or run.background:
+        if run.finished or run.turn.closed or run.background:
             return False
-        run.steering.append(text)
+        run.turn.steering.append(text)
         tx.emit(run, "steered", text=text)
         return True
 

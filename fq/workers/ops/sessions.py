@@ -67,12 +67,12 @@ def details(call: Call, caller: Json, session_id: str = "", with_messages: bool 
     members = [
         runs_table(run_id).get(worker.store, run_id) for run_id, _ in SESSION_RUNS.of(session.id).items(worker.store)
     ]
-    costs = [run.cost for run in members if run]
+    costs = [run.spending.cost for run in members if run]
     messages = TRANSCRIPT.of(session.id).values(worker.store) if with_messages else []
     return {
         **vars(session),
         "turns": [runs.describe(worker, run) for run in turns],
-        "usage": vars(sum((run.usage for run in members if run), Usage())),
+        "usage": vars(sum((run.spending.usage for run in members if run), Usage())),
         "cost": None if None in costs else sum(filter(None, costs)),
         "todos": (NOTES.of(session.id).get(worker.store, "todos") or {}).get("todos", []),
         "artefacts": list(map(vars, artefacts.listed(worker.store, session.id))),
@@ -114,7 +114,7 @@ def delete(call: Call, caller: Json, session_id: str, erase: bool = True) -> Non
     session = find(worker, Caller(**caller), session_id)
     members = [run_id for run_id, _ in SESSION_RUNS.of(session.id).items(worker.store)]
     for run_id in reversed(members):
-        if (run := runs_table(run_id).get(worker.store, run_id)) and not (run.finished and run.tidied):
+        if (run := runs_table(run_id).get(worker.store, run_id)) and not (run.finished and run.execution.cleaned_up):
             runs.cancel(call, run_id)
     worker.resting.pop(session.id, None)
     started = NOTES.of(session.id).get(worker.store, "commands") or {}
@@ -145,6 +145,6 @@ def compact(call: Call, caller: Json, run_id: str, session_id: str, focus: str, 
         f"compact {focus}".strip(),
         session=session.id,
     )
-    run.model, run.line = model_name(call, client), f"session:{session.id}"
+    run.model, run.concurrency.key = model_name(call, client), f"session:{session.id}"
     worker.launch(run, new_request(client).with_prompt(focus), client.environment)
     return following.follow(call, run_id)

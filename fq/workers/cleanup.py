@@ -21,13 +21,13 @@ from fq.workers.worker import Worker
 from fq.workspace.commands import Command, stop_all
 
 
-def tidy(worker: Worker, run: Run, environment: Environment | None = None) -> None:
+def clean_up(worker: Worker, run: Run, environment: Environment | None = None) -> None:
     with worker.resuming(run):
         if run.finished and worker.records.run(run.id).finished:  # else it was resumed meanwhile
-            _tidy(worker, run, environment or environments.load(run))
+            _clean_up(worker, run, environment or environments.load(run))
 
 
-def _tidy(worker: Worker, run: Run, environment: Environment | None) -> None:
+def _clean_up(worker: Worker, run: Run, environment: Environment | None) -> None:
     request = REQUESTS.get(worker.store, run.id)
     if worker.is_origin_of(run):
         environments.remove(run)
@@ -35,7 +35,7 @@ def _tidy(worker: Worker, run: Run, environment: Environment | None) -> None:
     if run.status == "cancelled" or run.parent:
         _stop_commands(worker, run)
     shutil.rmtree(run_folder(worker.files_of(run), run.id) / "tmp", ignore_errors=True)
-    if run.tidied:
+    if run.execution.cleaned_up:
         return
     # What a command changed before it was stopped can be undone too.
     steps, was_stopped = STEPS.of(run.id), environment and run.status != "done"
@@ -53,7 +53,7 @@ def _tidy(worker: Worker, run: Run, environment: Environment | None) -> None:
     def mark(tx: Transaction) -> None:
         stored = tx.find(run.id)
         if stored and stored.finished:
-            stored.tidied = True
+            stored.execution.cleaned_up = True
             for key, step in cut_short.items():
                 steps.put(tx, key, step)
             if not run.parent:
@@ -63,14 +63,16 @@ def _tidy(worker: Worker, run: Run, environment: Environment | None) -> None:
 
 
 def _remember_turn(worker: Worker, run: Run, request: Request, secrets: list[str]) -> None:
-    prompt = TRANSCRIPT.of(run.session).get(worker.store, numbered(run.start or 0))
+    prompt = TRANSCRIPT.of(run.session).get(worker.store, numbered(run.turn.start or 0))
     outcome = EVENTS.of(run.id).get(worker.store, numbered(run.events))
     if prompt and outcome:
         text = redact(turn_text(prompt.text, outcome["answer"]), secrets)
-        book_in(worker.files_of(run)).add_turn(project_key(run.host, request.workspace), run.session, run.id, text)
+        book_in(worker.files_of(run)).add_turn(
+            project_key(run.origin.host, request.workspace), run.session, run.id, text
+        )
 
 
 def _stop_commands(worker: Worker, run: Run) -> None:
     own = run_folder(worker.files_of(run), run.id)
-    folders = [own, *own.parent.glob(f"{run.id}.*")] if run.children_made else [own]
+    folders = [own, *own.parent.glob(f"{run.id}.*")] if run.child_runs.made else [own]
     stop_all([Command(path) for folder in folders for path in folder.glob("[0-9]*")])

@@ -16,7 +16,7 @@ QUIET_SECONDS = 300
 def note_turn(worker: Worker, run: Run, environment: Environment) -> None:
     request = REQUESTS.get(worker.store, run.id)
     if not run.background and run.session and request and request.settings.get("memory", True):
-        delay = 0 if run.compacted else min(QUIET_SECONDS, worker.settings.idle_seconds / 2)
+        delay = 0 if run.turn.compacted else min(QUIET_SECONDS, worker.settings.idle_seconds / 2)
         # Runs from one script or shell share one copy.
         environment = next((kept for *_, kept in worker.resting.copy().values() if kept == environment), environment)
         worker.resting[run.session] = time.monotonic() + delay, run.id, environment
@@ -30,5 +30,5 @@ def extract_due(worker: Worker) -> None:
         if request := REQUESTS.get(worker.store, run_id):
             run = worker.records.run(run_id)
             job = Run(f"{run.id}.memory", "extraction", run.mode, run.queue, session=session, model=run.model)
-            job.line = f"extraction:{session}"
+            job.concurrency.key = f"extraction:{session}"
             worker.launch(job, replace(request, cwd=""), environment)

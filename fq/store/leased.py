@@ -34,13 +34,13 @@ class _PatientReads:
         return partial(_patiently, self._stop, found) if name in ("get", "get_many", "scan", "count") else found
 
 
-class HeldRun:
+class LeasedRun:
     def __init__(self, records: Records, run: Run, stop: Stop) -> None:
         self._records = records
         self.records = copy.copy(records)  # for reading
         self.store = self.records.store = cast(Store, _PatientReads(records.store, stop))
         self.run = run  # as of the last write
-        self.lease = run.lease
+        self.lease = run.execution.lease
         self.stop = stop
         self._lock = threading.Lock()
 
@@ -51,11 +51,11 @@ class HeldRun:
 
         def fenced(tx: Transaction) -> tuple[Run, T]:
             run = tx.run(self.run.id)
-            if run.last_write == mark:  # an earlier try was applied, and its reply was lost
+            if run.execution.last_write == mark:  # an earlier try was applied, and its reply was lost
                 return run, tried[-1]
-            if run.lease != self.lease:
+            if run.execution.lease != self.lease:
                 raise Stopped
-            run.last_write = mark
+            run.execution.last_write = mark
             tried.append(change(tx, run))
             return run, tried[-1]
 

@@ -1,0 +1,43 @@
+"""One numbered log of every listed run's changes of status and approvals, whichever worker made them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from fq.store.base import Store
+from fq.store.table import numbered
+from fq.store.tables import RUN_CHANGES, RunChange
+
+PAGE = 500
+
+
+class ChangesMissed(Exception):
+    """The log no longer holds what followed the cursor. List the runs anew, and go on from `latest`."""
+
+
+def latest(store: Store) -> int:
+    """The number of the newest change. Take it before listing the runs, so that nothing falls in between."""
+    return next((int(key) for key, _ in store.scan(RUN_CHANGES.bucket, reverse=True, limit=1)), 0)
+
+
+def changes_after(store: Store, cursor: int) -> list[tuple[int, RunChange]]:
+    changes = [(int(key), change) for key, change in RUN_CHANGES.items(store, after=numbered(cursor), limit=PAGE)]
+    # A cursor is ahead of the log once the store has been restored from a backup.
+    if changes[0][0] != cursor + 1 if changes else latest(store) < cursor:
+        raise ChangesMissed
+    return changes
+
+
+@contextmanager
+def following(store: Store, cursor: int) -> Iterator[Callable[[], list[tuple[int, RunChange]]]]:
+    """Gives a function that returns the next changes as soon as there are any, or none after a second."""
+    with store.signals.watching(RUN_CHANGES.bucket) as wait:
+
+        def read() -> list[tuple[int, RunChange]]:
+            nonlocal cursor
+            if not (changes := changes_after(store, cursor)):
+                wait()
+                changes = changes_after(store, cursor)
+            cursor += len(changes)
+            return changes
+
+        yield read
