@@ -35,21 +35,29 @@ class Peer:
         return command([*self._argv, prompt], self._env, self._work, expect)
 
 
-def codex(user):
-    """The native binary, without its Node launcher."""
+def codex_program(home, model, base_url, key_variable):
+    """Set Codex CLI up in this home. Gives the native binary, without its Node launcher."""
     config = f"""
-        model = "instant"
+        model = "{model}"
         model_provider = "local"
         check_for_update_on_startup = false
         analytics.enabled = false
         [model_providers.local]
         name = "local"
-        base_url = "{user.model.url}/v1"
+        base_url = "{base_url}"
         wire_api = "responses"
-        env_key = "KEY"
+        env_key = "{key_variable}"
     """
-    program = next(FOLDER.glob("node_modules/@openai/codex-*/vendor/*/bin/codex"))
-    return Peer(user, "Codex CLI", program, ["exec", "-s", "danger-full-access"], {".codex/config.toml": config})
+    (home / ".codex").mkdir(parents=True, exist_ok=True)
+    (home / ".codex/config.toml").write_text(config)
+    if not (program := next(FOLDER.glob("node_modules/@openai/codex-*/vendor/*/bin/codex"), None)):
+        raise SystemExit(f"Codex CLI is not installed. Run: npm install --prefix {FOLDER} @openai/codex")
+    return program
+
+
+def codex(user):
+    program = codex_program(user.home.with_name("codex"), "instant", f"{user.model.url}/v1", "KEY")
+    return Peer(user, "Codex CLI", program, ["exec", "-s", "danger-full-access"], {})
 
 
 def opencode(user):

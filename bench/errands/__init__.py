@@ -1,0 +1,1 @@
+"""Everyday errands, checked by their outcome, for fq and Codex CLI on one real model."""
