@@ -10,13 +10,17 @@ from urllib.parse import urlsplit
 
 from fq.core.errors import UsageError
 from fq.models.errors import ModelError
+from fq.models.logins import PREFIX
 from fq.models.providers import PROVIDERS, Endpoint, Provider, is_private
 
 CLAUDE_SETTINGS = ".claude/settings.json"
+LOGIN = "the key of `fq login`"
 LIST_SECONDS = 20.0
 PROBE_SECONDS = 2.0
 REMEMBER_SECONDS = 30.0
 _NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|tts|minilm|\bbge-", re.IGNORECASE)
+_WINDOW_SUFFIX = re.compile(r"\[\d+[km]\]$", re.IGNORECASE)
+_HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+)\s*:\s*([ -~]*)", re.ASCII)
 
 _picked: dict[Endpoint, tuple[str, float]] = {}
 
@@ -41,7 +45,7 @@ def choose_endpoint(name: str, env: Mapping[str, str]) -> Endpoint:
 def check_provider(name: str) -> None:
     """Refuse a model's name whose provider is unknown."""
     if name.strip():
-        _provider(name.strip().partition(":")[0])
+        provider_named(name.strip().partition(":")[0])
 
 
 def configured_endpoints(env: Mapping[str, str]) -> list[Endpoint]:
@@ -55,7 +59,7 @@ def list_models(provider: str, env: Mapping[str, str]) -> list[str]:
 
 def _whatever_is_there(env: Mapping[str, str]) -> Endpoint:
     configured = _configured(env)
-    local = [_endpoint(provider, env) for provider in PROVIDERS.values() if provider.local]
+    local = [endpoint_for(provider, env) for provider in PROVIDERS.values() if provider.local]
     failures = []
     for endpoint in dict.fromkeys(configured + local):
         try:
@@ -68,26 +72,28 @@ def _whatever_is_there(env: Mapping[str, str]) -> Endpoint:
     keys = ", ".join(provider.key_variables[0] for provider in PROVIDERS.values() if not provider.local)
     advice = [
         "No model is set up. Do one of these:",
-        f"  - set a key: {keys}",
-        "  - start Ollama, LM Studio or llama-server",
-        "  - point OPENAI_BASE_URL or ANTHROPIC_BASE_URL at a compatible server",
+        f"  - With an API key: run `fq login`, or set one of {keys}.",
+        "  - Free, on this machine: install Ollama (https://ollama.com), then `ollama pull qwen3`.",
+        "    A running LM Studio or llama-server is found too.",
+        "  - With another compatible server: `fq login openai --url URL`, or set OPENAI_BASE_URL.",
+        "`fq doctor` then tries the model.",
     ]
     raise NoModelError("\n".join(advice + list(dict.fromkeys(failures))))
 
 
 def _configured(env: Mapping[str, str]) -> list[Endpoint]:
-    """Keys in the environment come first, then Claude Code's settings, then servers with no key."""
+    """Keys in the environment come first, then logins, then Claude Code's settings, then servers with no key."""
     endpoints = [
-        _endpoint(provider, env)
+        endpoint_for(provider, env)
         for provider in PROVIDERS.values()
-        if provider.name == "anthropic" or _has_key(provider, env) or env.get(provider.url_variable)
+        if provider.name == "anthropic" or _is_mentioned(provider, env)
     ]
     ready = [e for e in endpoints if e.key or (_is_elsewhere(e) and _key_is_optional(e))]
-    ready += [e for e in endpoints if e not in ready and PROVIDERS[e.provider].local]
-    return sorted(ready, key=lambda endpoint: (not endpoint.key, CLAUDE_SETTINGS in endpoint.key_source))
+    ready += [e for e in endpoints if e not in ready and e.preset.local]
+    return sorted(ready, key=lambda e: (not e.key, CLAUDE_SETTINGS in e.key_source, e.key_source == LOGIN))
 
 
-def _provider(name: str) -> Provider:
+def provider_named(name: str) -> Provider:
     if name.lower() not in PROVIDERS:
         known = ", ".join(PROVIDERS)
         raise UsageError(f"Unknown provider {name!r}. Name a model as PROVIDER:MODEL, with one of: {known}.")
@@ -95,10 +101,12 @@ def _provider(name: str) -> Provider:
 
 
 def _usable(name: str, env: Mapping[str, str]) -> Endpoint:
-    provider = _provider(name)
-    endpoint = _endpoint(provider, env)
+    provider = provider_named(name)
+    endpoint = endpoint_for(provider, env)
     if not endpoint.key and not _key_is_optional(endpoint):
-        raise MissingKeyError(f"{provider.name} needs a key. Set {' or '.join(provider.key_variables)}.")
+        variables = " or ".join(provider.key_variables)
+        advice = f"Get one at {provider.key_page}, then run `fq login {provider.name}` or set {variables}."
+        raise MissingKeyError(f"{provider.name} needs a key.\n{advice}")
     return endpoint
 
 
@@ -111,35 +119,67 @@ def _is_elsewhere(endpoint: Endpoint) -> bool:
     return endpoint.base_url != PROVIDERS[endpoint.provider].base_url
 
 
-def _has_key(provider: Provider, env: Mapping[str, str]) -> bool:
-    return any(env.get(variable, "").strip() for variable in provider.key_variables)
+def _is_mentioned(provider: Provider, env: Mapping[str, str]) -> bool:
+    names = (*provider.key_variables, provider.url_variable)
+    return PREFIX + provider.url_variable in env or any(env.get(name, "").strip() for name in names)
 
 
-def _endpoint(provider: Provider, env: Mapping[str, str]) -> Endpoint:
-    """A key and its base URL always come from the same place."""
+def endpoint_for(provider: Provider, env: Mapping[str, str]) -> Endpoint:
+    """From the environment, else a login, else Claude Code's settings. A key and its address come from one place."""
     own = _read(provider, env, "")
-    if provider.name != "anthropic" or own.key:
+    if own.key:
         return own
-    saved = _read(provider, _claude_settings(env), f" in ~/{CLAUDE_SETTINGS}")
+    if PREFIX + provider.url_variable in env:
+        login = {name: env.get(PREFIX + name, "") for name in (provider.key_variables[0], provider.url_variable)}
+        saved = _read(provider, login, LOGIN)
+    elif provider.name == "anthropic":
+        saved = _read(provider, _claude_settings(env), f"~/{CLAUDE_SETTINGS}")
+    else:
+        return own
     if env.get(provider.url_variable) and own.base_url != saved.base_url:
         return own
-    return replace(saved, model=own.model or saved.model)
+    return replace(saved, model=own.model or saved.model, headers=own.headers or saved.headers)
 
 
 def _read(provider: Provider, values: Mapping[str, str], place: str) -> Endpoint:
-    base_url = _base_url(provider, values.get(provider.url_variable, "").strip(), place)
+    def source(variable: str, what: str) -> str:
+        return what if place == LOGIN else f"{variable} in {place}" if place else variable
+
+    url = values.get(provider.url_variable, "").strip()
+    base_url = _base_url(provider, url, source(provider.url_variable, "The address"))
     # Where both are set, the token is the one that was meant for a gateway.
     variables = sorted(provider.key_variables, key=lambda name: not name.endswith("_TOKEN"))
     variable = next((name for name in variables if values.get(name, "").strip()), "")
     key = values.get(variable, "").strip()
     if not (key.isascii() and key.isprintable()):
-        raise UsageError(f"{variable}{place} holds a line break or a non-ASCII character. Paste it again.")
-    model = values.get(provider.model_variable, "").strip()
+        raise UsageError(f"{source(variable, 'The key')} holds a line break or a non-ASCII character. Paste it again.")
+    headers = _headers(values.get(provider.headers_variable, ""), source(provider.headers_variable, ""))
     local = is_private(urlsplit(base_url).hostname or "")
-    return Endpoint(provider.name, model, provider.protocol, base_url, key, variable and variable + place, local)
+    key_source = variable and source(variable, LOGIN)
+    return Endpoint(
+        provider.name, _model(provider, values), provider.protocol, base_url, key, key_source, local, headers
+    )
 
 
-def _base_url(provider: Provider, value: str, place: str) -> str:
+def _model(provider: Provider, values: Mapping[str, str]) -> str:
+    """Claude Code's variable may hold an alias such as `sonnet[1m]`, which the API does not know."""
+    model = values.get(provider.model_variable, "").strip()
+    if not provider.model_aliases:
+        return model
+    if (alias := _WINDOW_SUFFIX.sub("", model).lower()) in provider.model_aliases:
+        chosen = values.get(f"{provider.name}_DEFAULT_{alias}_MODEL".upper(), "").strip()
+        model = chosen or provider.model_aliases[alias]
+    return _WINDOW_SUFFIX.sub("", model)
+
+
+def _headers(text: str, source: str) -> tuple[tuple[str, str], ...]:
+    found = [_HEADER.fullmatch(line.strip()) for line in text.splitlines() if line.strip()]
+    if not all(found):
+        raise UsageError(f"{source} is not a list of headers. Write `Name: value` on each line, in ASCII.")
+    return tuple((header[1], header[2]) for header in found if header)
+
+
+def _base_url(provider: Provider, value: str, source: str) -> str:
     if not value:
         return provider.base_url
     try:
@@ -148,7 +188,7 @@ def _base_url(provider: Provider, value: str, place: str) -> str:
     except ValueError:
         valid = False
     if not valid:
-        raise UsageError(f"{provider.url_variable}{place} is not a URL. Write it like {provider.base_url}.")
+        raise UsageError(f"{source} is not a URL. Write it like {provider.base_url}.")
     path = url.path.rstrip("/").removesuffix("/chat/completions")
     if provider.protocol == "anthropic":
         path = path.removesuffix("/messages").removesuffix("/v1")

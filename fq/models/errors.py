@@ -15,6 +15,7 @@ class ModelError(FqError):
         retry_after: float | None = None,
         window: int | None = None,
         said: str = "",
+        status: int = 0,
     ) -> None:
         super().__init__(message)
         self.kind = kind
@@ -23,6 +24,7 @@ class ModelError(FqError):
         self.window = window
         # The server's own words.
         self.said = said
+        self.status = status
 
     @property
     def transient(self) -> bool:

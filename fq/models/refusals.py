@@ -44,7 +44,7 @@ def refusal(endpoint: Endpoint, status: int, body: str, headers: Mapping[str, st
     said = quoted(endpoint, detail)
     message = f"{endpoint.name.rstrip(':')} {cause} (HTTP {status}){': ' if said else '.'}{said}\n{advice}"
     window = _WINDOW.search(body) if kind == "overflow" else None
-    return ModelError(message, kind, wait, int(window[window.lastindex or 0]) if window else None, said)
+    return ModelError(message, kind, wait, int(window[window.lastindex or 0]) if window else None, said, status)
 
 
 def stream_refusal(endpoint: Endpoint, error: Any) -> ModelError:
