@@ -21,7 +21,11 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "sessions": ("session",),
         "memory": ("memory",),
     },
-    "Set-up": {"setup": ("init", "doctor", "acp"), "service": ("worker", "status", "stop")},
+    "Set-up": {
+        "login": ("login", "logout"),
+        "setup": ("init", "doctor", "acp"),
+        "service": ("worker", "status", "stop"),
+    },
 }
 _MODULES = {name: module for section in SECTIONS.values() for module in section for name in section[module]}
 _MODULES["_shell"] = "setup"

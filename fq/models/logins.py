@@ -9,7 +9,7 @@ from fq.core.errors import UsageError
 from fq.core.paths import config_dir, write_private
 from fq.models.providers import PROVIDERS
 
-# Marks a login's values among a run's variables for models. So they are redacted like any key, and no command gets them.
+# Marks a login's values among the variables for models, which are redacted and which no command gets.
 PREFIX = "_LOGIN_"
 
 _writing = threading.Lock()

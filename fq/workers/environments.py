@@ -7,12 +7,13 @@ from pathlib import Path
 from fq.core.config import Config
 from fq.core.paths import write_private
 from fq.core.runs import Environment, Run
+from fq.models.logins import login_variables
 from fq.models.providers import PROVIDERS
 
 
 def environment_of(variables: Mapping[str, str], config: Config, umask: int) -> Environment:
     """A trusted project's `.env` sets a provider only as a whole, so that a key stays with its address."""
-    for_models = dict(variables)
+    for_models = {**variables, **login_variables(variables)}
     for provider in PROVIDERS.values():
         names = (*provider.key_variables, provider.url_variable)
         project = {name: config.dotenv[name] for name in names if name in config.dotenv}

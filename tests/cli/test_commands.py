@@ -34,7 +34,8 @@ def test_models_are_listed_live(fq, model):
     assert fq.run("model", "show").stdout == "* openai:scripted\n  openai:fresh\n"
 
 
-def test_doctor_names_the_credential_and_never_shows_it(fq):
+def test_doctor_names_the_credential_and_never_shows_it(fq, model):
+    model.script(say("ok"))
     fq.write("bin/fq", "#!/bin/sh\n", 0o755)
     said = fq.run("doctor", PATH=f"{fq.work}/bin:{fq.env['PATH']}").stdout
     assert "OPENAI_API_KEY" in said and KEY not in said and "fq-agent" in said

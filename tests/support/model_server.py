@@ -113,7 +113,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.owner.paths.append(f"{self.command} {self.path}")
-        if self.path in self.owner.pages:
+        if isinstance(page := self.owner.pages.get(self.path), Fail):
+            self._send_json(page.status, page.body, page.headers)
+        elif self.path in self.owner.pages:
             self._send_json(200, self.owner.pages[self.path])
         elif self.path.partition("?")[0].endswith("/v1/models"):
             self._send_json(200, {"object": "list", "data": [{"id": name} for name in self.owner.models]})
@@ -125,7 +127,7 @@ class _Handler(BaseHTTPRequestHandler):
         if len(data) < length:  # its sender was killed
             raise ConnectionAbortedError
         path = self.path.partition("?")[0]
-        if not path.endswith(("/chat/completions", "/messages")):
+        if not path.endswith(("/chat/completions", "/messages", "/responses")):
             self.do_GET()
             return
         body = json.loads(data)
