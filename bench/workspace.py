@@ -8,7 +8,8 @@ import sys
 import time
 
 from bench.harness import InstantModel, command, fq_command, header, medians, ms, new_user, row, seconds
-from fq.workspace.search import search
+from fq.workspace.ripgrep import Pattern
+from fq.workspace.search import Finder
 from fq.workspace.snapshots import Snapshots
 
 
@@ -45,7 +46,7 @@ def main(files=50_000):
 
         compare("A later snapshot, after an edit", edit_and_take, "`git status`", status)
         ripgrep = command(["rg", "the_needle"], fq.env, fq.work, "needle.py")
-        compare("A search", lambda: search("the_needle", fq.work, fq.env), "ripgrep", ripgrep)
+        compare("A search", lambda: Finder(fq.work, fq.work, fq.env).search(Pattern("the_needle")), "ripgrep", ripgrep)
         steps = fq_command(fq, "ask", "--mode", "code", "--approval", "auto", "STEPS=5", FQ_MEMORY="false")
         compare("A run of 5 shell steps", steps, "`git status`", status)
 

@@ -1,10 +1,11 @@
-"""The encoding of a text file, chosen so that its text turns back into the same bytes."""
+"""Bytes to text, with no guessing: UTF-8, unless a byte order mark names another Unicode encoding.
+
+A byte that is not valid there is shown as `<0xE9>`, and an edit that quotes it so means that byte.
+"""
 
 import codecs
 import re
 from dataclasses import dataclass
-
-from charset_normalizer import from_bytes
 
 # UTF-32 comes first because its little-endian mark starts with UTF-16's.
 _MARKS = {
@@ -14,10 +15,18 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
     codecs.BOM_UTF8: "utf-8",
 }
-# None of these has shift states, so an edit cannot change the bytes after it.
-_LEGACY = ["cp1252", "cp932", "gb18030", "cp949", "cp1251"]
-_HIGH_RUN = re.compile(rb"[\x80-\xff]{4}")
 _SAMPLE_BYTES = 8192
+SHOW_BYTES = "fq-show-bytes"  # an error handler for decoding
+SHOWN_BYTE = re.compile(r"<0x([89A-F][\dA-F])>")
+RAW_BYTE = re.compile("[\udc80-\udcff]")  # as the handler surrogateescape carries it
+
+
+def _show_bytes(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return "".join(f"<0x{byte:02X}>" for byte in error.object[error.start : error.end]), error.end
+
+
+codecs.register_error(SHOW_BYTES, _show_bytes)
 
 
 @dataclass(frozen=True)
@@ -28,7 +37,7 @@ class Encoding:
     @property
     def errors(self) -> str:
         """The error handler that carries invalid bytes through decoding and back."""
-        return "surrogatepass" if self.codec.startswith(("utf-16", "utf-32")) else "surrogateescape"
+        return "surrogateescape" if self.codec == "utf-8" else "surrogatepass"
 
     def decode(self, data: bytes) -> str:
         return data[len(self.mark) :].decode(self.codec, self.errors)
@@ -42,27 +51,20 @@ def encoding_of(data: bytes) -> Encoding | None:
     for mark, codec in _MARKS.items():
         if data.startswith(mark):
             return Encoding(codec, mark)
-    if b"\0" in data[:_SAMPLE_BYTES]:
-        return None
-    if data.isascii() or _mostly_utf8(data):
-        return Encoding()
-    # A few accents are too little to guess from. Other scripts show as runs of high bytes.
-    guess = from_bytes(data, cp_isolation=_LEGACY).best() if _HIGH_RUN.search(data) else None
-    return Encoding(guess.encoding if guess else "cp1252")
-
-
-def _mostly_utf8(data: bytes) -> bool:
-    valid = data.decode("utf-8", "ignore")
-    invalid_bytes = len(data) - len(valid.encode())
-    return len(valid) - len(valid.encode("ascii", "ignore")) >= invalid_bytes
+    return None if b"\0" in data[:_SAMPLE_BYTES] else Encoding()
 
 
 def printable(text: str) -> str:
-    """Text that JSON and terminals accept: each byte that could not be decoded becomes `?`."""
-    return text.encode("utf-8", "replace").decode()
+    """Text that JSON and terminals accept, from text that may carry undecoded bytes."""
+    return RAW_BYTE.sub(lambda raw: f"<0x{ord(raw[0]) & 0xFF:02X}>", text).encode("utf-8", "replace").decode()
+
+
+def with_raw_bytes(text: str) -> str:
+    """The reverse of `printable`."""
+    return SHOWN_BYTE.sub(lambda shown: chr(0xDC00 + int(shown[1], 16)), text)
 
 
 def text_of(data: bytes) -> str | None:
     """The file's text for showing, or None for a binary file."""
     encoding = encoding_of(data)
-    return data[len(encoding.mark) :].decode(encoding.codec, "replace") if encoding else None
+    return data[len(encoding.mark) :].decode(encoding.codec, SHOW_BYTES) if encoding else None

@@ -7,18 +7,18 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from fq.core.errors import FqError
-from fq.core.runs import Run
 from fq.core.text import cut_middle
 from fq.policy.secrets import has_redaction_marker
-from fq.store.records import Transaction
-from fq.store.tables import SEEN
+from fq.tools import seen
 from fq.tools.base import Result, Use, tool, with_files
 from fq.tools.context import RunContext
-from fq.workspace import atomic, edits, images, reading
-from fq.workspace import search as finding
+from fq.workspace import atomic, edits, images, near_misses, reading, syntax_check
 from fq.workspace.edits import Change
+from fq.workspace.ripgrep import Pattern
+from fq.workspace.search import Finder
 
 SHOWN_DIFF_CHARS = 8000
+MAX_CONTEXT_LINES = 100
 
 
 class Replacement(BaseModel):
@@ -33,43 +33,70 @@ def read_file(
     offset: Annotated[int, "First line, from 1"] = 1,
     limit: Annotated[int | None, "Number of lines", Field(gt=0)] = None,
 ) -> Result:
-    """Read a text file, with line numbers, or look at an image."""
-    file = use.context.path(path)
+    """Read a text file, with line numbers, or an image or a PDF."""
+    context, first = use.context, max(offset, 1)
+    file, note = _existing(context, path)
     if file.suffix.lower() in images.SUFFIXES:
         media_type, data = images.read_image(file)
-        return with_files(Result("", note="Here is the image."), [(file.name, media_type, data)])
-    window = reading.read_window(file, max(offset, 1), limit)
-    return Result(window.text, also=_mark_seen(file, window.fingerprint))
+        return with_files(Result("", note=f"{note}Here is the image."), [(file.name, media_type, data)])
+    window = reading.read_window(file, first, limit)
+    return Result(window.text, note=note, also=seen.mark_read(file, window, first))
+
+
+def _existing(context: RunContext, path: str) -> tuple[Path, str]:
+    """The file, or the one beside it whose name looks the same, with a remark on that."""
+    file = context.path(path)
+    if file.exists():
+        return file, ""
+    alike = near_misses.look_alike(file)
+    if not alike or alike.is_symlink() or not context.may_read(str(alike.resolve())):
+        raise near_misses.missing(file, context.place.cwd)
+    return alike, f"The real name differs: {near_misses.difference(alike.name, file.name)}. "
 
 
 @tool("none", reads="path")
 def list_files(use: Use, path: str = ".", glob: Annotated[str, "Such as *.py"] = "") -> str:
-    """List the files under a folder, less those that git ignores."""
-    return finding.list_files(use.context.path(path), glob or None, use.context.command_env)
+    """List the files under a folder."""
+    return _finder(use.context, path, glob).list_files()
 
 
 @tool("none", reads="path")
-def search(use: Use, pattern: Annotated[str, "A regular expression"], path: str = ".", glob: str = "") -> str:
+def search(
+    use: Use,
+    pattern: Annotated[str, "A regular expression"],
+    path: str = ".",
+    glob: str = "",
+    context: Annotated[int, "Lines around each match"] = 0,
+    ignore_case: bool = False,
+    files_only: bool = False,
+) -> str:
     """Search the contents of files."""
-    context = use.context
-    root, env = context.path(path), context.command_env
-    return finding.search(pattern, root, env, glob=glob or None, stop=context.stop, readable=context.may_read)
+    around = min(max(context, 0), MAX_CONTEXT_LINES)
+    return _finder(use.context, path, glob).search(Pattern(pattern, ignore_case, around, files_only))
+
+
+def _finder(context: RunContext, path: str, glob: str) -> Finder:
+    return Finder(context.path(path), context.place.cwd, context.command_env, glob, context.stop, context.may_read)
 
 
 def _plan_write(context: RunContext, path: str, content: str) -> Change:
-    return _checked(context, edits.plan_write(context.path(path), content), content)
+    change = _checked(context, edits.plan_write(context.path(path), content), content)
+    seen.check_whole(context, change, path)
+    return change
 
 
 @tool("workspace", writes="path", plan=_plan_write, recovers=True)
 def write_file(use: Use, path: str, content: str) -> Result:
     """Create a file, or replace all of it."""
-    return _apply(use, _plan_write, path, content)
+    return _apply(use, _plan_write, path, content, whole=True)
 
 
 def _plan_patch(
     context: RunContext, path: str, old: str, new: str, more: list[Replacement] | None, every: bool
 ) -> Change:
     replacements = [(old, new), *((other.old, other.new) for other in more or [])]
+    if not context.path(path).exists():
+        raise near_misses.missing(context.path(path), context.place.cwd)
     change = edits.plan_patch(context.path(path), replacements, every=every)
     return _checked(context, change, "\n".join(text for _, text in replacements))
 
@@ -93,20 +120,19 @@ def _checked(context: RunContext, change: Change, new_text: str) -> Change:
             "The new text holds a redaction marker, which would overwrite a real secret. "
             "Use patch_file on the lines around it."
         )
-    seen = SEEN.of(context.run.transcript).get(context.leased.store, str(change.path))
-    if seen and change.before is not None and seen != change.before_digest:
-        raise FqError(f"{change.path} has changed since you read it. Read it again, then make the edit.")
+    seen.check_unchanged(context, change)
     return change
 
 
-def _apply(use: Use, plan: Callable[..., Change], path: str, *args: Any) -> Result:
+def _apply(use: Use, plan: Callable[..., Change], path: str, *args: Any, whole: bool = False) -> Result:
     context, target = use.context, use.context.path(path).resolve()
     tag = f"{context.run.id}-{use.slot}-"
     if use.repeated:
         # A frozen worker may wake later; with its staged file gone, it has nothing to rename.
         atomic.discard_staged(target, tag)
+        atomic.finish_overwrite(target)
         if (written := use.journal.get("written")) == reading.fingerprint(target):
-            return Result("", note=f"Wrote {path}.", also=_mark_seen(target, written))
+            return Result("", note=f"Wrote {path}.", also=seen.mark_written(target, written, whole))
     expected = use.journal.get("replaces", use.approval and use.approval.fingerprint)
     if expected is not None and expected != reading.fingerprint(target):
         raise FqError(f"{path} changed while this edit waited, so it was not made. Read the file again.")
@@ -118,8 +144,9 @@ def _apply(use: Use, plan: Callable[..., Change], path: str, *args: Any) -> Resu
     finally:
         staged.unlink(missing_ok=True)
     shown = {"diff": cut_middle(context.redact(change.diff(path)), SHOWN_DIFF_CHARS)}
-    return Result("", note=f"Wrote {path}.", shown=shown, also=_mark_seen(target, change.after_digest))
-
-
-def _mark_seen(path: Path, fingerprint: str) -> Callable[[Transaction, Run], None]:
-    return lambda tx, run: SEEN.of(run.transcript).put(tx, str(path.resolve()), fingerprint)
+    note = f"Wrote {path}."
+    if (links := target.stat().st_nlink) > 1:
+        note += f" It has {links} hard links, and all show the change."
+    if fault := syntax_check.new_fault(target, change.before, change.after):
+        note += " It now has this syntax error. Fix it with patch_file."
+    return Result(fault, note=note, shown=shown, also=seen.mark_written(target, change.after_digest, whole))

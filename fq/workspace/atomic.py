@@ -1,7 +1,11 @@
-"""Writing a file in two steps, so that it is always either the old one or the new one, whole."""
+"""Writing a file in two steps, so that it ends as the old one or the new one, whole, and loses nothing else."""
 
+import errno
+import io
 import os
 import shutil
+import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -12,6 +16,8 @@ from fq.workspace.files import digest, explained
 from fq.workspace.reading import fingerprint
 
 STAGED_SUFFIX = ".fq-staged"
+_OVERWRITING = "overwriting"
+_OF_CONTENT = ("security.ima", "security.evm")  # hashes, which differ with the content
 
 
 def stage(change: Change, tag: str, umask: int) -> Path:
@@ -28,10 +34,67 @@ def commit(change: Change, staged: Path) -> None:
         try:
             if change.path.is_symlink() or fingerprint(change.path) != change.before_digest:
                 raise FqError(f"{change.path} has changed since it was read. Read it again, then redo the edit.")
-            os.replace(staged, change.path)
+            replace(staged, change.path)
         finally:
             staged.unlink(missing_ok=True)
     sync_folder(change.path.parent)
+
+
+def replace(staged: Path, target: Path) -> None:
+    """Give `target` the staged content: by a rename, or in place where a rename would lose something."""
+    if not _rename_would_lose(staged, target):
+        try:
+            os.replace(staged, target)
+            return
+        except OSError as error:
+            if error.errno != errno.EBUSY:  # a file that is mounted, as in a container
+                raise
+    # Under this name it outlives a crash, for `finish_overwrite`.
+    os.replace(staged, staged_path(target, _OVERWRITING))
+    sync_folder(target.parent)
+    finish_overwrite(target)
+
+
+def finish_overwrite(target: Path) -> None:
+    """Carry out the write in place that was begun for `target`, if there is one."""
+    pending = staged_path(target, _OVERWRITING)
+    if pending.is_symlink() or not pending.is_file():
+        return
+    try:
+        data = pending.read_bytes()
+        with open(os.open(target, os.O_RDWR | os.O_NOFOLLOW), "r+b", buffering=0) as file:
+            size = file.seek(0, os.SEEK_END)
+            try:
+                _write_all(file, data[size:])  # what needs new space goes first, so a full disk changes nothing
+            except OSError:
+                file.truncate(size)
+                raise
+            file.seek(0)
+            _write_all(file, data[:size])
+            file.truncate(len(data))
+            os.fsync(file.fileno())
+    finally:
+        pending.unlink(missing_ok=True)
+
+
+def _write_all(file: io.FileIO, data: bytes) -> None:
+    while data:
+        data = data[file.write(data) :]
+
+
+def _rename_would_lose(staged: Path, target: Path) -> bool:
+    """Whether `target` has other names, or an owner or attributes that `staged` could not be given."""
+    if staged.is_symlink() or target.is_symlink() or not target.is_file():
+        return False
+    return target.stat().st_nlink > 1 or _identity(staged) != _identity(target)
+
+
+def _identity(path: Path) -> tuple[int, int, dict[str, bytes]]:
+    status, attributes = path.stat(), {}
+    if sys.platform == "linux":
+        with suppress(OSError):
+            attributes = {name: os.getxattr(path, name) for name in os.listxattr(path) if name not in _OF_CONTENT}
+    return status.st_uid, status.st_gid, attributes
 
 
 def discard_staged(path: Path, tag_prefix: str) -> None:
@@ -63,11 +126,15 @@ def make_folder(folder: Path, umask: int) -> None:
 def write_new(path: Path, data: bytes, mode: int, like: Path) -> None:
     """Create `path` durably, with the owner and attributes of `like` if that is a file, else with `mode`."""
     path.unlink(missing_ok=True)
+    inherits = like.is_file() and not like.is_symlink()
     try:
         with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            if inherits and sys.platform == "darwin":
+                # There, Python copies neither extended attributes nor ACLs.
+                subprocess.run(["/bin/cp", "-p", like, path], capture_output=True, check=False)
             file.write(data)
-            file.flush()
-            if like.is_file() and not like.is_symlink():
+            file.truncate()
+            if inherits:
                 _copy_attributes(like, path)
             else:
                 os.fchmod(file.fileno(), mode)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from fq.core.encoding import Encoding, encoding_of
+from fq.core.encoding import RAW_BYTE, Encoding, encoding_of, with_raw_bytes
 from fq.core.errors import FqError
 from fq.workspace import matching
 from fq.workspace.files import MAX_FILE_BYTES, digest, explained, open_regular, read_head, size_text
 from fq.workspace.linediff import unified
-from fq.workspace.reading import missing
+from fq.workspace.near_misses import missing
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ def plan_write(path: Path, content: str) -> Change:
     encoding, text = _decode(before or b"") or (Encoding(), "")
     if encoding.mark:
         content = content.removeprefix("\ufeff")
+    if RAW_BYTE.search(text):
+        content = _in_unknown_encoding(path, content, text)
     if "\r" not in content:
         content = matching.with_endings(content, text, matching.usual_ending(text))
     return Change(target, before, _encode(target, encoding, content))
@@ -54,6 +56,8 @@ def plan_patch(path: Path, replacements: Sequence[tuple[str, str]], *, every: bo
     if decoded is None:
         raise FqError(f"{path} is not text, so it cannot be patched. Change it with a program instead.")
     encoding, text = decoded
+    if RAW_BYTE.search(text):
+        replacements = [(with_raw_bytes(old), _in_unknown_encoding(path, new, text)) for old, new in replacements]
     for number, (old, new) in enumerate(replacements, 1):
         try:
             text = matching.replace(text, old, new, every=every)
@@ -61,6 +65,18 @@ def plan_patch(path: Path, replacements: Sequence[tuple[str, str]], *, every: bo
             which = f" (replacement {number} of {len(replacements)} failed)" if len(replacements) > 1 else ""
             raise FqError(f"{path} was not changed{which}: {error}") from None
     return Change(target, before, _encode(target, encoding, text))
+
+
+def _in_unknown_encoding(path: Path, new: str, text: str) -> str:
+    """New text for a file that is not UTF-8. Which bytes a new letter takes there would be a guess."""
+    new = with_raw_bytes(new)
+    foreign = (char for char in dict.fromkeys(new) if not (char.isascii() or RAW_BYTE.match(char) or char in text))
+    if char := next(foreign, ""):
+        raise FqError(
+            f"{path} was not changed: it is not UTF-8, so the bytes for {char!r} are not known. Write each such byte "
+            "as read_file shows it, such as <0xE9>, or convert the file with iconv first."
+        )
+    return new
 
 
 def _load(path: Path) -> tuple[Path, bytes | None]:
@@ -96,6 +112,5 @@ def _encode(path: Path, encoding: Encoding, text: str) -> bytes:
         return encoding.encode(text)
     except UnicodeEncodeError as error:
         raise FqError(
-            f"{path} was not changed: its encoding, {encoding.codec}, has no {text[error.start]!r}. "
-            "Use an escape or another character, or convert the file to UTF-8 first."
+            f"{path} was not changed: {text[error.start]!r} is half of a character. Write the whole character."
         ) from None

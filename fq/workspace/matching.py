@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from fq.core.encoding import printable
 from fq.core.errors import FqError
 from fq.workspace.linediff import hunks, split_lines
+from fq.workspace.near_misses import difference, look
 
 _TAB_WIDTHS = (4, 2, 8, 3)
 _INDENT = re.compile(r"^[ \t]+", re.MULTILINE)
@@ -85,7 +86,7 @@ def _check_unique(text: str, old: str, every: bool) -> None:
         lines = ", ".join(str(text.count("\n", 0, start) + 1) for start in starts[:5])
         raise FqError(
             f"`old` matches more than once (lines {lines}{', ...' if len(starts) > 5 else ''}). "
-            "Add the lines around the one you mean."
+            "Add the lines around the one you mean, or set every to replace all."
         )
 
 
@@ -96,7 +97,8 @@ def _with_tabs(text: str, old: str, new: str) -> tuple[str, str]:
         # With too wide a tab, an indented first line would match the tail of a deeper indent.
         if (f"\n{tabbed}" if tabbed[0] == "\t" else tabbed) in f"\n{text}":
             return tabbed, _tabbed(new, width)
-    raise FqError(printable(f"`old` was not found. {_nearest(text.split(chr(10)), old)}"))
+    done = " `new` is already there, so this edit may be done." if len(new) > 20 and new in text else ""
+    raise FqError(printable(f"`old` was not found.{done} {_nearest(text.split(chr(10)), old)}"))
 
 
 def _tabbed(text: str, width: int) -> str:
@@ -107,17 +109,26 @@ def _nearest(lines: Sequence[str], old: str) -> str:
     wanted = old.strip("\n").split("\n")
     if all(_LINE_NUMBER.match(line) for line in wanted):
         return "Leave out the line numbers that read_file puts before each line."
-    start = _start_by_lines(lines, wanted)
+    alike = (index for index, line in enumerate(lines) if look(wanted[0]) in look(line))
+    start = next(alike, None) if len(wanted) == 1 else None
+    if start is None:
+        start = _start_by_lines(lines, wanted)
     if start is None:
         start = _start_by_words(lines, wanted)
     if start is None:
         return "Nothing in the file is like it. Read the file again, and check the path."
     found = lines[start : start + len(wanted)]
-    differs = next((i for i, pair in enumerate(zip(found, wanted, strict=False)) if pair[0] != pair[1]), 0)
+    same = [real == given for real, given in zip(found, wanted, strict=False)] or [False]
+    same[0] = same[0] or (len(same) > 1 and found[0].endswith(wanted[0]))
+    differs = same.index(False) if False in same else 0
     first = max(0, differs - _SHOWN_LINES // 2)
     shown = enumerate(found[first : first + _SHOWN_LINES], start + first + 1)
-    only_spaces = "".join(found).split() == "".join(wanted).split()
-    how = "only in spaces, tabs or line breaks" if only_spaces else f"at line {start + differs + 1}"
+    real, given = [*found, ""][differs], wanted[differs]
+    # The quoted text may begin in the middle of a line.
+    skipped = max(real.find(given[:4]), 0) if differs == 0 and given[:1].strip() else 0
+    how = f"at line {start + differs + 1}"
+    if real[skipped:] != given:
+        how += f": {difference(real[skipped:], given)}"
     rows = "\n".join(f"{number}\t{line[:_SHOWN_WIDTH]}" for number, line in shown)
     return f"The nearest text differs {how}. Copy it exactly:\n{rows}"
 

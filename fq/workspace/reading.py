@@ -1,30 +1,31 @@
 """Reading a file in numbered windows."""
 
-import difflib
 import io
-import itertools
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from fq.core.encoding import encoding_of, printable
+from fq.core.encoding import SHOW_BYTES, SHOWN_BYTE, encoding_of
 from fq.core.errors import FqError
+from fq.workspace import pdf
 from fq.workspace.files import MAX_FILE_BYTES, digest, explained, open_regular, read_head, size_text
+from fq.workspace.near_misses import missing
 
 DEFAULT_LINES = 2000
 MAX_CHARS = 40_000
 MAX_LINE_CHARS = 2000
 MAX_SCAN_CHARS = 2**30
 _CHUNK_CHARS = 2**18
-_MAX_NAMES_COMPARED = 5000
+NOT_UTF8 = "[This file is not UTF-8. <0xNN> stands for one byte of its own encoding; write it so in an edit.]"
 
 
 @dataclass(frozen=True)
 class Window:
     text: str
     fingerprint: str
+    next_line: int = 0  # the first line after those shown; 0 if they reach the end
 
 
 def fingerprint(path: Path) -> str:
@@ -46,22 +47,8 @@ def read_window(path: Path, offset: int = 1, limit: int | None = None, max_chars
             raise missing(path)
         with open_regular(path) as file:
             head = read_head(file)
-            text = _window_text(file, head, max(offset, 1), limit or DEFAULT_LINES, max_chars)
-            return Window(text, _fingerprint(file, head))
-
-
-def missing(path: Path) -> FqError:
-    """The error for a path that does not exist, with the names that were probably meant."""
-    if path.is_symlink():
-        return FqError(printable(f"{path} is a link to {os.readlink(path)}, which does not exist."))
-    folder = next(parent for parent in path.parents if parent.is_dir())
-    wrong, *rest = path.relative_to(folder).parts
-    with os.scandir(folder) as entries:
-        names = {entry.name.lower(): entry.name for entry in itertools.islice(entries, _MAX_NAMES_COMPARED)}
-    near = [folder.joinpath(names[name], *rest) for name in difflib.get_close_matches(wrong.lower(), names)]
-    found = " or ".join(str(guess) for guess in near if os.path.exists(guess))
-    advice = f"Did you mean {found}?" if found else "Use list_files to find it."
-    return FqError(printable(f"{path} does not exist. {advice}"))
+            text, next_line = _window_text(file, head, max(offset, 1), limit or DEFAULT_LINES, max_chars)
+            return Window(text, _fingerprint(file, head), next_line)
 
 
 def _fingerprint(file: BinaryIO, head: bytes) -> str:
@@ -71,32 +58,38 @@ def _fingerprint(file: BinaryIO, head: bytes) -> str:
     return digest(f"{digest(head)} {status.st_size} {status.st_mtime_ns}".encode())
 
 
-def _window_text(file: BinaryIO, head: bytes, offset: int, limit: int, max_chars: int) -> str:
+def _window_text(file: BinaryIO, head: bytes, offset: int, limit: int, max_chars: int) -> tuple[str, int]:
+    size = size_text(os.fstat(file.fileno()).st_size)
+    if pdf.is_pdf(head):
+        if len(head) > MAX_FILE_BYTES:
+            raise FqError(f"The PDF is {size}, over the limit of {size_text(MAX_FILE_BYTES)}. Split it first.")
+        return pdf.read_pages(head, offset, limit, max_chars), 0
     encoding = encoding_of(head)
     if encoding is None:
-        size = size_text(os.fstat(file.fileno()).st_size)
-        return f"[A binary file of {size}. It cannot be shown as text.]"
+        return f"[A binary file of {size}: it holds NUL bytes, so it cannot be shown as text.]", 0
     source = io.BytesIO(head) if len(head) <= MAX_FILE_BYTES else file
     source.seek(len(encoding.mark))
     # Lines end at LF, as they do for search, unless the file has only CR.
-    stream = io.TextIOWrapper(source, encoding.codec, "replace", newline="\n" if b"\n" in head else None)
+    stream = io.TextIOWrapper(source, encoding.codec, SHOW_BYTES, newline="\n" if b"\n" in head else None)
     try:
         width = max_chars if limit == 1 else min(MAX_LINE_CHARS, max_chars)
-        return _numbered(_lines(stream, offset, width), offset, limit, max_chars)
+        text, next_line = _numbered(_lines(stream, offset, width), offset, limit, max_chars)
     finally:
         stream.detach()
+    undecoded = (byte := SHOWN_BYTE.search(text)) and byte[0].encode() not in head
+    return (f"{text}\n{NOT_UTF8}" if undecoded else text), next_line
 
 
-def _numbered(lines: Iterator[str], offset: int, limit: int, max_chars: int) -> str:
+def _numbered(lines: Iterator[str], offset: int, limit: int, max_chars: int) -> tuple[str, int]:
     rows: list[str] = []
     for number, line in enumerate(lines, offset):
         row = f"{number}\t{line}"
         max_chars -= len(row) + 1
         if rows and (len(rows) == limit or max_chars < 0):
             rows.append(f"[Lines {offset}-{number - 1} shown. Read on with offset={number}.]")
-            break
+            return "\n".join(rows), number
         rows.append(row)
-    return "\n".join(rows) or "[The file is empty.]"
+    return "\n".join(rows) or "[The file is empty.]", 0
 
 
 def _lines(stream: TextIO, offset: int, width: int) -> Iterator[str]:

@@ -1,104 +1,172 @@
-"""Listing and searching files, with ripgrep where the user has it."""
+"""Listing and searching files. Every path is given as the other tools take it, from the working directory."""
 
 import heapq
 import os
 import re
-import subprocess
-import sys
-import tempfile
-import threading
 from collections import Counter
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from fq.core.encoding import SHOW_BYTES, printable
 from fq.core.errors import FqError
 from fq.core.stop import Stop
-from fq.policy.secrets import is_secret_file
-from fq.workspace.files import explained, find_program
-from fq.workspace.grep import MAX_COLUMNS
-from fq.workspace.ignoring import VCS_FOLDERS, glob_regex
-from fq.workspace.reading import missing
+from fq.workspace import skipped
+from fq.workspace.files import explained
+from fq.workspace.ignoring import glob_regex, user_ignore_file
+from fq.workspace.near_misses import missing, relative
+from fq.workspace.ripgrep import BadPattern, Pattern, Scope, records
 
-MAX_SECONDS = 60
 MAX_LISTED = 500_000
-_RIPGREP = [
-    *("--no-config", "--hidden", "--no-require-git", "--no-ignore-dot", "--no-messages", "--null"),
-    *(f"--glob=!{name}" for name in sorted(VCS_FOLDERS)),
-]
-_RIPGREP_MATCHES = [
-    *("--with-filename", "--line-number", "--no-heading", "--crlf", "--engine=auto", "--line-buffered"),
-    *(f"--max-columns={MAX_COLUMNS}", "--max-columns-preview"),
-]
-_PATH = re.compile(rb"(?:\./)?([^\0]*)\0")
-# Ripgrep's remark on a binary file has no NUL, so it must not be taken for the start of a path.
-_MATCH = re.compile(rb"(?:[^\0\n]*binary file[^\0\n]*\n)*(?:\./)?([^\0]*)\0(\d+):([^\n]*)\n")
+MAX_PATHS_SHOWN = 200
+MAX_MATCHES = 100
+MAX_LINES = 400
+# How many entries are checked for what was skipped. It matters most when nothing was found.
+SURVEYED, SURVEYED_IF_EMPTY = 3000, 50_000
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
-def list_files(root: Path, glob: str | None, env: Mapping[str, str], limit: int = 200) -> str:
-    """Paths relative to `root`. Past `limit`, the shallowest are shown and the rest counted by folder."""
-    wanted = _glob_filter(glob)
-    paths = []
-    with closing(_run(root, None, glob, env, Stop())) as records:
-        for record in records:
-            if wanted(path := record[1].decode(errors="replace")):
-                paths.append(path)
-                if len(paths) == MAX_LISTED:
-                    break
-    if not paths:
-        return f"No files{f' match {glob}' if glob else ''}. Ignored files are left out."
-    shown = set(heapq.nsmallest(limit, paths, key=lambda path: (path.count("/"), path)))
-    rows = sorted(shown)
-    if len(paths) > limit:
-        rest = Counter(path[: path.find("/") + 1] or "./" for path in paths if path not in shown)
-        folders = ", ".join(f"{folder} {count:,}" for folder, count in rest.most_common(30))
-        more = f"{'over ' if len(paths) == MAX_LISTED else ''}{len(paths) - limit:,}"
-        rows.append(f"[... {more} more files: {folders}. Narrow the path or the glob.]")
-    return "\n".join(rows)
+class Finder:
+    """The files under `root` that match `glob`. `readable` tests an absolute path."""
+
+    def __init__(
+        self,
+        root: Path,
+        cwd: Path,
+        env: Mapping[str, str],
+        glob: str = "",
+        stop: Stop | None = None,
+        readable: Callable[[str], bool] = bool,
+    ) -> None:
+        self._env, self._glob, self._stop = env, glob, stop or Stop()
+        self._user_file = user_ignore_file(env)
+        with explained("search", root):
+            self._scope = self._locate(root, cwd)
+        self._one_file = self._scope.target != "."
+        self._prefix = os.path.join(relative(root.parent if self._one_file else root, cwd), "").removeprefix("./")
+        matches = _glob_filter(glob)
+        # A model writes a glob from the searched folder or from the working directory.
+        self._wanted = bool if self._one_file else _either(matches, self._prefix, glob.startswith("!"))
+        self._readable = cache(lambda name: self._one_file or readable(f"{self._scope.folder}/{name}"))
+
+    def list_files(self) -> str:
+        """Past a limit, the shallowest are shown and the rest counted by folder."""
+        paths = []
+        with closing(records(self._scope, None, self._env, self._stop)) as found:
+            for record in found:
+                if self._wanted(path := os.fsdecode(record["path"])):
+                    paths.append(path)
+                    if len(paths) == MAX_LISTED:
+                        break
+        left_out = self._survey(bool, paths)
+        links = left_out.names.pop(skipped.LINKS, [])
+        paths += [f"{link} -> {os.readlink(self._scope.folder / link)}" for link in links]
+        rows = self._paths(paths) or [f"No files{f' match {self._glob}' if self._glob else ''}."]
+        return printable("\n".join(rows + left_out.lines("listed", self._prefix)))
+
+    def search(self, pattern: Pattern) -> str:
+        """Matches as `path:line:text`, and context as `path-line-text`. A secret file is searched only by name."""
+        if not pattern.regex or "\n" in pattern.regex or "\0" in pattern.regex:
+            raise FqError("The pattern must be a regular expression for one line of text. Search for one of the lines.")
+        rows: list[str] = []
+        binary: list[str] = []
+        fault = None
+        for remark, attempt in _attempts(pattern):
+            try:
+                rows = self._matches(attempt, binary)
+            except BadPattern as error:
+                fault = fault or (error if attempt is pattern else None)
+            if rows or binary:
+                rows[:0] = [f"[{remark}]"] if remark else []
+                break
+        if fault and not rows:
+            raise fault
+        left_out = self._survey(self._readable, rows)
+        if binary:
+            left_out.names[skipped.BINARY] = binary
+        return printable("\n".join((rows or ["No matches."]) + left_out.lines("searched", self._prefix)))
+
+    def _matches(self, pattern: Pattern, binary: list[str]) -> list[str]:
+        lines: list[tuple[str, int, str, str]] = []
+        paths, matches, cut = [], 0, False
+        with closing(records(self._scope, pattern, self._env, self._stop)) as found:
+            for record in found:
+                path = os.fsdecode(record["path"] or record["binary"])
+                if not (self._wanted(path) and self._readable(path)):
+                    continue
+                if pattern.files_only:
+                    paths.append(path)
+                elif record["binary"]:
+                    binary.append(path)
+                else:
+                    matches += record["mark"] == b":"
+                    if cut := matches > MAX_MATCHES or len(lines) == MAX_LINES:
+                        break
+                    text = record["text"].decode(errors=SHOW_BYTES).removesuffix("\r")
+                    lines.append((path, int(record["number"]), record["mark"].decode(), text))
+        rows = [f"{self._prefix}{path}{mark}{number}{mark}{text}" for path, number, mark, text in sorted(lines)]
+        if cut:
+            rows.append("[... more matches. Narrow the pattern or the path, or set files_only to see every file.]")
+        return rows or self._paths(paths)
+
+    def _paths(self, paths: list[str]) -> list[str]:
+        shown = set(heapq.nsmallest(MAX_PATHS_SHOWN, paths, key=lambda path: (path.count("/"), path)))
+        rows = [self._prefix + path for path in sorted(shown)]
+        if len(paths) > len(shown):
+            rest = Counter(self._prefix + path[: path.find("/") + 1] or "./" for path in paths if path not in shown)
+            folders = ", ".join(f"{folder} {count:,}" for folder, count in rest.most_common(30))
+            more = f"{'over ' if len(paths) >= MAX_LISTED else ''}{len(paths) - len(shown):,}"
+            rows.append(f"[... {more} more files: {folders}. Narrow the path or the glob.]")
+        return rows
+
+    def _survey(self, readable: Callable[[str], object], found: list[str]) -> skipped.Skipped:
+        if self._one_file:
+            return skipped.Skipped()
+        limit = SURVEYED if found else SURVEYED_IF_EMPTY
+        return skipped.survey(self._scope.folder, self._user_file, self._wanted, readable, limit)
+
+    def _locate(self, root: Path, cwd: Path) -> Scope:
+        if root.is_dir():
+            os.scandir(root).close()  # An unreadable folder is an error, not an empty result.
+            real = root.resolve()
+            return Scope(real, ".", self._glob, with_ignored=skipped.rules_inside(real, self._user_file) is None)
+        if root.is_file():
+            root.open("rb").close()
+            return Scope(root.parent, f"./{root.name}")
+        if root.exists():
+            raise FqError(f"{root} is a pipe, socket or device. Name a folder or a regular file.")
+        if re.search(r"[*?]", str(root)):
+            raise FqError("path takes a folder or a file. Put the part with * in glob.")
+        raise missing(root, cwd)
 
 
-def search(
-    pattern: str,
-    root: Path,
-    env: Mapping[str, str],
-    *,
-    glob: str | None = None,
-    stop: Stop | None = None,
-    readable: Callable[[str], bool] = bool,
-    limit: int = 100,
-) -> str:
-    """Matching lines as `path:line:text`, relative to `root`. A secret file is searched only by name."""
-    if not pattern or "\n" in pattern or "\0" in pattern:
-        raise FqError("The pattern must be a regular expression for one line of text.")
-    wanted = _glob_filter(glob)
-    named = os.path.isfile(root)
-    real = root.resolve()
-
-    @cache
-    def shown(path: str) -> object:
-        return named or (wanted(path) and not is_secret_file(root / path) and readable(f"{real}/{path}"))
-
-    found = []
-    with closing(_run(root, pattern, glob, env, stop or Stop())) as records:
-        for record in records:
-            if shown(path := record[1].decode(errors="replace")):
-                found.append((path, int(record[2]), record[3].decode(errors="replace").removesuffix("\r")))
-                if len(found) > limit:
-                    break
-    rows = [f"{path}:{number}:{line}" for path, number, line in sorted(found[:limit])]
-    if len(found) > limit:
-        rows.append(f"[... cut at {limit} matches. Narrow the pattern or the path.]")
-    return "\n".join(rows) or "No matches. Ignored, binary and secret files are not searched."
+def _attempts(pattern: Pattern) -> Iterator[tuple[str, Pattern]]:
+    """The pattern, then what it may have been meant as, each with what to say if it is the first to match."""
+    yield "", pattern
+    regex = pattern.regex
+    if "\\|" in regex:
+        yield "No matches. These match with | for \\|", replace(pattern, regex=regex.replace("\\|", "|"))
+    elif re.search(r"[(\[{*+?$^]", regex) and "\\" not in regex:
+        literal = re.sub(r"[][(){}*+?$^.|]", r"\\\g<0>", regex)
+        yield "No matches as a regular expression. These match it as plain text", replace(pattern, regex=literal)
+    if not pattern.ignore_case:
+        yield "No matches in that case. These match with ignore_case", replace(pattern, ignore_case=True)
 
 
-def _glob_filter(glob: str | None) -> Callable[[str], object]:
+def _either(matches: Callable[[str], object], prefix: str, negated: bool) -> Callable[[str], object]:
+    if not prefix:
+        return matches
+    return lambda path: (all if negated else any)(map(matches, (path, prefix + path)))
+
+
+def _glob_filter(glob: str) -> Callable[[str], object]:
     """Matched here because ripgrep's own --glob would bring ignored files back."""
     if not glob:
         return bool
     negated = glob.startswith("!")
-    globs = _expand_braces(glob[negated:])
+    globs = [part.strip() for each in _expand_braces(glob[negated:]) for part in each.split(",")]
     rooted = (each.removeprefix("./").removeprefix("/") if "/" in each else f"**/{each}" for each in globs)
     regex = "|".join(glob_regex(f"{each}**" if each.endswith("/") else each) for each in rooted)
     try:
@@ -115,63 +183,3 @@ def _expand_braces(glob: str) -> list[str]:
         raise FqError("The glob has too many {a,b} groups. Use at most four.")
     head, tail = glob[: braces.start()], glob[braces.end() :]
     return [each for option in braces[1].split(",") for each in _expand_braces(head + option + tail)]
-
-
-def _command(target: str, pattern: str | None, glob: str | None, env: Mapping[str, str]) -> list[str]:
-    ripgrep = find_program("rg", env)
-    if not ripgrep:
-        return [sys.executable, "-I", "-m", "fq.workspace.grep", target, *([pattern] if pattern else [])]
-    options = [*_RIPGREP_MATCHES, f"--regexp={pattern}"] if pattern else ["--files"]
-    if extension := re.fullmatch(r"[^!]*(\.\w+)", glob or ""):  # Spares reading files that cannot be shown.
-        options += [f"--type-add=wanted:*{extension[1]}", "--type=wanted"]
-    return [ripgrep, *_RIPGREP, *options, "--", target]
-
-
-def _run(
-    root: Path, pattern: str | None, glob: str | None, env: Mapping[str, str], stop: Stop
-) -> Generator[re.Match[bytes]]:
-    """The program's records as they come. Closing the generator ends the program."""
-    with explained("search", root), tempfile.TemporaryFile() as errors:
-        folder, target = _locate(root)
-        command = _command(target, pattern, glob, env)
-        with subprocess.Popen(
-            command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors
-        ) as process:
-            timer = threading.Timer(MAX_SECONDS, process.kill)
-            timer.start()
-            try:
-                with stop.on_stop(process.kill):
-                    yield from _records(process, _MATCH if pattern else _PATH)
-                    process.wait()
-            finally:
-                timer.cancel()
-                process.kill()
-        stop.check()
-        if process.returncode < 0:
-            raise FqError(f"The search did not end within {MAX_SECONDS} s. Narrow the path or the pattern.")
-        errors.seek(0)
-        message = errors.read(1000).decode(errors="replace").strip()
-        if pattern and process.returncode and re.search("regex|PCRE2", message):
-            raise FqError(f"The pattern is not valid. Put \\ before a literal ( [ {{ * or +.\n{message}")
-
-
-def _locate(root: Path) -> tuple[Path, str]:
-    if root.is_dir():
-        os.scandir(root).close()  # An unreadable folder is an error, not an empty result.
-        return root, "."
-    if root.is_file():
-        return root.parent, f"./{root.name}"
-    if root.exists():
-        raise FqError(f"{root} is a pipe, socket or device. Name a folder or a regular file.")
-    raise missing(root)
-
-
-def _records(process: subprocess.Popen[bytes], form: re.Pattern[bytes]) -> Generator[re.Match[bytes]]:
-    assert process.stdout
-    pending = b""
-    while chunk := os.read(process.stdout.fileno(), 2**16):
-        pending, position = pending + chunk, 0
-        while record := form.match(pending, position):
-            position = record.end()
-            yield record
-        pending = pending[position:]
