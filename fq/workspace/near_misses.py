@@ -2,9 +2,11 @@
 
 import difflib
 import itertools
+import operator
 import os
 import time
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,8 +29,12 @@ def difference(real: str, given: str) -> str:
     """A clause on the first difference, such as "it has a tab where you wrote a space"."""
     if unicodedata.normalize("NFC", real) == unicodedata.normalize("NFC", given):
         return "it stores its accents in another Unicode form"
-    at = len(os.path.commonprefix([real, given]))
+    at = _shared_length(real, given)
     return f"it has {_spelled(real[at:])} where you wrote {_spelled(given[at:])}"
+
+
+def _shared_length(one: Sequence[str], other: Sequence[str]) -> int:
+    return sum(1 for _ in itertools.takewhile(bool, map(operator.eq, one, other)))
 
 
 def _spelled(rest: str) -> str:
@@ -101,6 +107,6 @@ def _elsewhere(path: Path, cwd: Path | None) -> list[Path]:
     found = {name[: at + len(path.name)] for name in names if (at := f"/{name}/".find(needle)) >= 0}
 
     def rank(name: str) -> tuple[int, int, str]:
-        return -len(os.path.commonprefix([Path(name).parts[::-1], path.parts[::-1]])), name.count("/"), name
+        return -_shared_length(Path(name).parts[::-1], path.parts[::-1]), name.count("/"), name
 
     return [cwd / name for name in sorted(found, key=rank)]

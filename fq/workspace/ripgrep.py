@@ -99,3 +99,5 @@ def _read(process: subprocess.Popen[bytes], form: re.Pattern[bytes]) -> Generato
             position = record.end()
             yield record
         pending = pending[position:]
+    if pending.strip(b"-\r\n") and process.wait() >= 0:
+        raise FqError("This ripgrep prints something that fq cannot read. Search with grep in run_shell.")

@@ -59,7 +59,7 @@ def test_never_denies_changes_and_lets_reads_pass(fq, model):
 
 def test_a_file_changed_while_the_approval_waited_is_not_overwritten(fq, model):
     file = fq.write("a.txt", "old\n")
-    model.script(call("write_file", path="a.txt", content="model\n"), say("ok"))
+    model.script(call("patch_file", path="a.txt", old="old", new="model"), say("ok"))
     approval = park(fq)
     file.write_text("mine\n")
     fq.run("approve", approval["id"])

@@ -43,7 +43,7 @@ def test_spaces_match_tabs_and_a_miss_shows_the_nearest_text(fq, tools):
 def test_a_link_stays_a_link_and_its_target_is_what_is_judged(fq, model, tools, tmp_path):
     (fq.work / "in").symlink_to(fq.write("real", "old"))
     (fq.work / "out").symlink_to(outside := fq.write("outside", "old", folder=tmp_path))
-    tools(call("write_file", path="in", content="new"), approval="focused")
+    tools(call("read_file", path="in"), call("write_file", path="in", content="new"), approval="focused")
     assert (fq.work / "in").is_symlink() and (fq.work / "real").read_text() == "new"
     for reply in (call("write_file", path="out", content="new"), call("read_file", path="out")):
         model.script(reply)
@@ -73,7 +73,9 @@ def test_searches_skip_secret_ignored_and_guarded_files(fq, tools, ripgrep):
     fq.write(".gitignore", "ignored/\n")
     fq.configure('deny = ["read_file(private/**)"]')
     [found] = tools(call("search", pattern="need.e"), PATH=fq.env["PATH"] if ripgrep else "/nowhere")
-    assert found == "<tool_output>\nsrc/a.py:1:needle\n</tool_output>"
+    match, *skipped = found.splitlines()[1:-1]
+    assert match == "src/a.py:1:needle" and "needle" not in "".join(skipped)
+    assert "guarded): .env, id_rsa, private/c]" in found and "inside): ignored/]" in found
 
 
 def test_a_redaction_marker_is_never_written_back(fq, model, tools):

@@ -91,6 +91,7 @@ def test_overlapping_sub_agents_are_undone_as_one(fq, model):
     scripts = {
         "writer": [
             call("run_shell", command=f"until [ -e {signal} ]; do sleep 0.01; done"),
+            call("read_file", path="v.txt"),
             *(call("write_file", path="v.txt", content=str(number)) for number in (1, 2, 3)),
         ],
         "watcher": [call("run_shell", command=f"touch {signal}; until grep -q [23] v.txt; do sleep 0.01; done")],

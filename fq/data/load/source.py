@@ -19,6 +19,7 @@ _PACKED: dict[bytes, Callable[..., IO[Any] | gzip.GzipFile]] = {
     rb"BZh[1-9]1AY&SY": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
 }
+_LEGACY = ["cp1252", "cp932", "gb18030", "cp949", "cp1251"]
 _WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 
 
@@ -99,9 +100,11 @@ def _survey(path: Path) -> tuple[bytes, bool]:
 def _detect(sample: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    from fq.core.encoding import encoding_of
-
-    if (found := encoding_of(sample)) and not found.codec.startswith(("utf-16", "utf-32")):
-        return found.codec
-    wide = from_bytes(sample, cp_isolation=_WIDE).best()
-    return wide.encoding if wide else "cp1252"
+    valid = sample.decode("utf-8", "ignore")
+    wide = b"\0" in sample or sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if not wide and sum(not char.isascii() for char in valid) >= len(sample) - len(valid.encode()):
+        return "utf-8"
+    # A few accents are too little to go by. Other scripts show as runs of high bytes.
+    candidates = _WIDE if wide else _LEGACY if re.search(rb"[\x80-\xff]{4}", sample) else ["cp1252"]
+    found = from_bytes(sample, cp_isolation=candidates).best()
+    return found.encoding if found else "cp1252"
