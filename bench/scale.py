@@ -18,7 +18,7 @@ from fq.core import wire
 from fq.core.runs import Approval, Origin, Request, Run, Wait
 from fq.store import approvals, lifecycle, sessions
 from fq.store.records import Records
-from fq.workers.queues import this_host
+from fq.workers.hosts import name_in
 from fq.workers.worker import open_store
 from tests.support.model_server import ModelServer, say
 from tests.support.user import FQ
@@ -39,7 +39,7 @@ def ask_over_the_socket(fq, prompt, **params):
 
 
 def fill(fq):
-    records, host = Records(open_store(fq.env)), this_host()
+    records, host = Records(open_store(fq.env)), name_in(fq.state)
     template = Run("", "agent", "code", host, "an earlier prompt", origin=Origin(host, str(fq.state)))
     template.execution.cleaned_up = True
 
@@ -98,11 +98,11 @@ def after_a_death(redis, zygote):
         yield "The same with the supervisor killed too", resumed_in(fq, model, fq.kill_service)
     with ModelServer() as model, new_user(model, redis, zygote) as fq:
         fq.env["FQ_QUEUE"] = "far"
-        first = fq.start_worker("far", host="one")
+        first = fq.start_worker("far", host="one", FQ_HOME=str(fq.home / "one"))
 
         def replace_it():
             os.kill(first, signal.SIGKILL)
-            fq.start_worker("far", host="two")
+            fq.start_worker("far", host="two", FQ_HOME=str(fq.home / "two"))
 
         yield "The same for a worker on another host", resumed_in(fq, model, replace_it)
 

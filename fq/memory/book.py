@@ -79,9 +79,7 @@ class Book:
         text = " ".join(text.split())
         if not text or len(text) > FACT_CHARS:
             raise UsageError(f"A fact must have 1 to {FACT_CHARS:,} characters. Put longer guidance in AGENTS.md.")
-        words = " ".join(word.strip(".,;:!?。") for word in text.casefold().split())
-        key = hashlib.sha1(f"{project}\0{words}".encode(errors="replace")).hexdigest()
-        return self._add(project, kind, text, pinned, session, key)
+        return self._add(project, kind, text, pinned, session, _fact_key(project, text))
 
     def add_turn(self, project: str, session: str, run_id: str, text: str) -> None:
         self._add(project, TURN, text, False, session, run_id)
@@ -101,12 +99,12 @@ class Book:
         """The best facts, or past turns outside the session `besides`. A rare term counts for more."""
         terms = telling_terms(query[:2000]) or (terms_of(query[:200]) if loose else [])
         terms = sorted(terms, key=len, reverse=True)[:MAX_TERMS]
-        shelves = [_shelf(project, TURN)] if turns else [_shelf(project, ""), _shelf(GLOBAL, "")]
+        prefixes = [_term_prefix(project, TURN)] if turns else [_term_prefix(project, ""), _term_prefix(GLOBAL, "")]
         scores, hits = dict[int, float](), Counter[int]()
         with self._using() as db:
             for term in terms:
                 sql = "SELECT rowid FROM words WHERE words MATCH ? ORDER BY rowid DESC LIMIT ?"
-                match = " OR ".join(f'"{shelf}{term}"' for shelf in shelves)
+                match = " OR ".join(f'"{prefix}{term}"' for prefix in prefixes)
                 found = [row for (row,) in db.execute(sql, (match, MATCHES_PER_TERM))]
                 hits.update(found)
                 for row in found:
@@ -145,6 +143,31 @@ class Book:
     def forget_project(self, project: str) -> int:
         return self._delete("project IN (?, '')", project)
 
+    def turn_runs(self) -> set[str]:
+        with self._using() as db:
+            return {key for (key,) in db.execute("SELECT key FROM entries WHERE kind = 'turn'")}
+
+    def hosts_without_turns(self) -> list[str]:
+        """A project is a host, a colon and a path."""
+        sql = "SELECT substr(project, 1, instr(project, ':') - 1) FROM entries GROUP BY 1 HAVING NOT max(kind = 'turn')"
+        with self._using() as db:
+            return [host for (host,) in db.execute(sql) if host]
+
+    def rename_host(self, old: str, new: str) -> None:
+        """In one commit. A fact that both had is kept once, pinned if either was."""
+        with self._using() as db:
+            sql = "SELECT id, project, kind, text, pinned, key FROM entries WHERE instr(project, ?) = 1"
+            for row, project, kind, text, pinned, key in db.execute(sql, (f"{old}:",)).fetchall():
+                project = new + project.removeprefix(old)
+                key = key if kind == TURN else _fact_key(project, text)
+                merge = "UPDATE entries SET pinned = max(pinned, ?) WHERE key = ? AND id != ?"
+                if db.execute(merge, (pinned, key, row)).rowcount:
+                    db.execute("DELETE FROM words WHERE rowid = ?", (row,))
+                    db.execute("DELETE FROM entries WHERE id = ?", (row,))
+                else:
+                    db.execute("UPDATE entries SET project = ?, key = ? WHERE id = ?", (project, key, row))
+                    _index(db, row, project, kind, text)
+
     def erase_deleted(self) -> None:
         """The index and the log keep deleted words until they are rewritten."""
         with self._using() as db:
@@ -153,15 +176,14 @@ class Book:
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
     def _add(self, project: str, kind: str, text: str, pinned: bool, session: str, key: str) -> int:
-        text, shelf = text.encode(errors="replace").decode(), _shelf(project, kind)
+        text = text.encode(errors="replace").decode()
         with self._using() as db:
             [(row,)] = db.execute(
                 "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE "
-                "SET at = excluded.at, pinned = max(pinned, excluded.pinned) RETURNING id",
+                "SET at = excluded.at, text = excluded.text, pinned = max(pinned, excluded.pinned) RETURNING id",
                 (project, kind, text, pinned, time.time(), session, key),
             ).fetchall()
-            terms = " ".join(shelf + term for term in terms_of(text, indexing=True))
-            db.execute("INSERT OR REPLACE INTO words (rowid, terms) VALUES (?, ?)", (row, terms))
+            _index(db, row, project, kind, text)
         return int(row)
 
     def _select(self, where: str, *values: object) -> list[Entry]:
@@ -183,7 +205,18 @@ class Book:
             raise FqError(str(explain(error, str(self._path)))) from error
 
 
-def _shelf(project: str, kind: str) -> str:
+def _fact_key(project: str, text: str) -> str:
+    words = " ".join(word.strip(".,;:!?。") for word in text.casefold().split())
+    return hashlib.sha1(f"{project}\0{words}".encode(errors="replace")).hexdigest()
+
+
+def _index(db: sqlite3.Connection, row: int, project: str, kind: str, text: str) -> None:
+    prefix = _term_prefix(project, kind)
+    terms = " ".join(prefix + term for term in terms_of(text, indexing=True))
+    db.execute("INSERT OR REPLACE INTO words (rowid, terms) VALUES (?, ?)", (row, terms))
+
+
+def _term_prefix(project: str, kind: str) -> str:
     """Goes before each term, so that a project's facts and its turns each have an index to themselves."""
     digest = hashlib.sha1(f"{project}\0{kind == TURN}".encode(errors="replace")).digest()
     return f"{int.from_bytes(digest[:3]):08d}"

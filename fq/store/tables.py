@@ -32,6 +32,16 @@ class WorkerInfo:
     queues: list[str]
     lease_seconds: float
     beat: float
+    threads: int = 32
+
+
+@dataclass
+class HostName:
+    """A name that a machine has or had."""
+
+    token: str  # the machine's
+    state_dir: str
+    gathered: bool = False  # what the machine stored under its other names has been moved to this one
 
 
 @dataclass
@@ -78,6 +88,7 @@ RUNS = RunTable("runs", Run)  # by id, which sorts by time
 INNER_RUNS = RunTable("inner-runs", Run)  # ids with a dot, which `fq runs` leaves out
 REQUESTS = Table("requests", Request)
 SESSIONS = Table("sessions", Session)
+HOSTS = Table("hosts", HostName)
 WORKERS = Table("workers", WorkerInfo)
 CONCURRENCY = Table("lines", list[str])  # by concurrency key: its unfinished runs, in order
 GRANTS = Table("grants", list[str])  # by host and workspace: the rules saved by "always"

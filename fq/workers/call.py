@@ -11,12 +11,12 @@ from typing import Any
 
 from fq.core.config import Config, load_config
 from fq.core.errors import FqError, UsageError
-from fq.core.paths import workspace_of
+from fq.core.paths import state_dir, workspace_of
 from fq.core.runs import Environment
 from fq.store.approvals import project_key
 from fq.workers.environments import environment_of
+from fq.workers.hosts import name_in
 from fq.workers.process import Process
-from fq.workers.queues import this_host
 from fq.workers.worker import Worker
 
 
@@ -73,7 +73,7 @@ class Caller:
 
     @property
     def project(self) -> str:
-        return project_key(this_host(), self.workspace)
+        return project_key(name_in(state_dir(self.env)), self.workspace)
 
     @cached_property
     def config(self) -> Config:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
+from fq.core.capacity import QUICK_TOOL_SECONDS, Capacity
 from fq.core.errors import FqError
 from fq.core.stop import Stop
 from fq.store.signals import Signals
@@ -24,14 +25,9 @@ class Lane:
         self._topic = lane_topic(background)
         self._queues = queues
         self._signals = signals
-        self._threads = threads
-        self._pool = ThreadPoolExecutor(threads, thread_name_prefix=self._topic)
-        self._busy: set[Callable[[], None]] = set()
+        self.capacity = Capacity(threads)
+        self._pool = ThreadPoolExecutor(self.capacity.threads, thread_name_prefix=self._topic)
         self._woken = threading.Event()
-
-    @property
-    def has_room(self) -> bool:
-        return len(self._busy) < self._threads
 
     def wake(self) -> None:
         self._woken.set()
@@ -40,15 +36,17 @@ class Lane:
         with self._signals.listening(self._topic, self.wake):
             while not leaving.is_set():
                 self._woken.clear()
+                # Nothing signals that a run has stayed long enough in a tool to give up its place.
+                patience = self._signals.poll if self.capacity.has_room else QUICK_TOOL_SECONDS
                 if not self._take():
-                    self._woken.wait(self._signals.poll)
+                    self._woken.wait(patience)
 
     def _take(self) -> bool:
         taken = False
         try:
             for queue in self._queues():
-                if self.has_room and (task := queue.take()):
-                    self._busy.add(task)
+                if self.capacity.has_room and (task := queue.take()):
+                    self.capacity.add_running(1)
                     self._pool.submit(self._execute, task)
                     taken = True
         except FqError:
@@ -61,7 +59,7 @@ class Lane:
         try:
             task()
         finally:
-            was_full = not self.has_room
-            self._busy.discard(task)
+            was_full = not self.capacity.has_room
+            self.capacity.add_running(-1)
             if was_full:
                 self.wake()

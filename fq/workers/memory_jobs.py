@@ -4,31 +4,48 @@ Until then the environment is held in memory only. If it is lost, the next quiet
 """
 
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from fq.core.runs import Environment, Run
+from fq.core.runs import Concurrency, Environment, Run
 from fq.store.tables import REQUESTS
-from fq.workers.worker import Worker
+from fq.workers.worker import Listener, Worker
 
 QUIET_SECONDS = 300
 
 
-def note_turn(worker: Worker, run: Run, environment: Environment) -> None:
-    request = REQUESTS.get(worker.store, run.id)
-    if not run.background and run.session and request and request.settings.get("memory", True):
-        delay = 0 if run.turn.compacted else min(QUIET_SECONDS, worker.settings.idle_seconds / 2)
-        # Runs from one script or shell share one copy.
-        environment = next((kept for *_, kept in worker.resting.copy().values() if kept == environment), environment)
-        worker.resting[run.session] = time.monotonic() + delay, run.id, environment
+@dataclass
+class _Pending:
+    due: float
+    run_id: str  # the session's last
+    environment: Environment
 
 
-def extract_due(worker: Worker) -> None:
-    for session, (due, run_id, environment) in list(worker.resting.items()):
-        if due > time.monotonic():
-            continue
-        del worker.resting[session]
-        if request := REQUESTS.get(worker.store, run_id):
-            run = worker.records.run(run_id)
-            job = Run(f"{run.id}.memory", "extraction", run.mode, run.queue, session=session, model=run.model)
-            job.concurrency.key = f"extraction:{session}"
-            worker.launch(job, replace(request, cwd=""), environment)
+class MemoryJobs(Listener):
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._pending: dict[str, _Pending] = {}  # by session
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._pending)
+
+    def on_done(self, run: Run, environment: Environment) -> None:
+        request = REQUESTS.get(self._worker.store, run.id)
+        if not run.background and run.session and request and request.settings.get("memory", True):
+            delay = 0 if run.turn.compacted else min(QUIET_SECONDS, self._worker.settings.idle_seconds / 2)
+            # Runs from one script or shell share one copy.
+            kept = (job.environment for job in self._pending.copy().values())
+            environment = next((other for other in kept if other == environment), environment)
+            self._pending[run.session] = _Pending(time.monotonic() + delay, run.id, environment)
+
+    def on_sweep(self) -> None:
+        worker = self._worker
+        for session, pending in list(self._pending.items()):
+            if pending.due > time.monotonic():
+                continue
+            del self._pending[session]
+            if request := REQUESTS.get(worker.store, pending.run_id):  # else its session was deleted
+                run = worker.records.run(pending.run_id)
+                job = Run(f"{run.id}.memory", "extraction", run.mode, run.queue, session=session, model=run.model)
+                job.concurrency = Concurrency(f"extraction:{session}")
+                worker.launch(job, replace(request, cwd=""), pending.environment)

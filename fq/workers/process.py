@@ -12,12 +12,11 @@ from typing import NoReturn
 from fq.core.config import load_config
 from fq.core.stop import Stop, Stopped
 from fq.models.choice import configured_endpoints
-from fq.models.providers import model_queue
 from fq.store.base import StoreDown
 from fq.workers.environments import environment_of
-from fq.workers.queues import this_host
+from fq.workers.memory_jobs import MemoryJobs
 from fq.workers.sweeper import Sweeper, keep_beating
-from fq.workers.worker import Worker
+from fq.workers.worker import Listener, Worker
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +37,9 @@ class Process:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._on_signal)
 
-    def begin(self, worker: Worker) -> None:
-        worker.start()
+    def begin(self, worker: Worker, *listeners: Listener) -> None:
+        worker.listeners += [MemoryJobs(worker), *listeners]
+        worker.start(_execute)
         self.worker, self.sweeper = worker, Sweeper(worker)
         threading.Thread(target=self.sweeper.serve, args=(self.asked_to_leave,), daemon=True).start()
         threading.Thread(target=keep_beating, args=(worker, self._over), daemon=True).start()
@@ -53,6 +53,12 @@ class Process:
     def _on_signal(self, *_: object) -> None:
         # The interrupted thread may hold a Stop's lock.
         threading.Thread(target=(self.hurry if self.asked_to_leave.is_set() else self.asked_to_leave).set).start()
+
+
+def _execute(worker: Worker, run_id: str) -> None:
+    from fq.workers.runner import execute  # imports LangGraph, which most requests do not need
+
+    execute(worker, run_id)
 
 
 def warm_up(protocols: Sequence[str] = ()) -> None:
@@ -76,20 +82,18 @@ def run_worker(env: Mapping[str, str], queues: Sequence[str], threads: int | Non
         load_config({**env, "FQ_QUEUE": queue}, None)
     environment = environment_of(env, config, os.umask(0o077))
     endpoints = configured_endpoints(environment.for_models)
-    names = [
-        *(queues or [config.settings.queue or this_host()]),
-        *(model_queue(e, this_host()) for e in endpoints),
-    ]
+    names = queues or [*filter(None, [config.settings.queue])]
     process = Process()
     warm_up([endpoint.protocol for endpoint in endpoints[:1]])
     with suppress(Stopped):
         while not process.worker:
             try:
-                process.begin(Worker(env, config.settings, names, environment))
+                process.begin(Worker(env, config.settings, names, environment, endpoints))
             except StoreDown as error:
                 log.warning("%s Trying again.", error)
                 process.asked_to_leave.sleep(2)
-        log.info("Worker %s serves %s on %s", process.worker.id, ", ".join(names), process.worker.store.name)
+        worker = process.worker
+        log.info("Worker %s serves %s on %s", worker.id, ", ".join(worker.own_queues), worker.store.name)
         while True:
             # A signal that lands on another thread is handled only when this one wakes.
             process.asked_to_leave.sleep(0.5)

@@ -1,8 +1,5 @@
 """Huey's queues. A message is a wake-up that holds a run's id, so losing or repeating one is harmless."""
 
-import os
-import pwd
-import socket
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
@@ -15,15 +12,6 @@ from huey.serializer import JSONSerializer
 
 from fq.store.base import Store
 from fq.store.sqlite import SqliteStore, explain
-
-
-def this_host() -> str:
-    """Also the name of the queue for runs that need this user's files on this machine."""
-    try:
-        user = pwd.getpwuid(os.getuid()).pw_name
-    except KeyError:  # a container's user may have no name
-        user = str(os.getuid())
-    return f"{user}@{socket.gethostname()}"
 
 
 class Queue:

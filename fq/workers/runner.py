@@ -16,6 +16,7 @@ from fq.core.settings import Settings
 from fq.core.stop import Stop, Stopped
 from fq.graphs.mode_files import built_in_modes
 from fq.graphs.wiring import Graph
+from fq.models.providers import is_model_queue
 from fq.store import lifecycle
 from fq.store.base import StoreDown
 from fq.store.checkpoints import RunSaver
@@ -23,9 +24,8 @@ from fq.store.leased import LeasedRun
 from fq.store.records import Transaction
 from fq.store.tables import REQUESTS
 from fq.tools.context import RunContext
-from fq.workers import environments, watching
+from fq.workers import environments
 from fq.workers.cleanup import clean_up
-from fq.workers.memory_jobs import note_turn
 from fq.workers.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,12 @@ _NO_LIMIT = 2**31
 def execute(worker: Worker, run_id: str) -> None:
     run = worker.records.run(run_id)
     environment = _environment(worker, run)
-    if not environment and run.origin.host != worker.host and run.queue not in worker.own_queues:
+    if (
+        not environment
+        and run.origin.host != worker.host
+        and is_model_queue(run.queue)
+        and run.queue not in worker.own_queues
+    ):
         return  # another host's work on a shared model queue
     lease, stop = f"{worker.id}-{os.urandom(4).hex()}", Stop()
     worker.leases[lease] = run_id, stop
@@ -54,7 +59,8 @@ def execute(worker: Worker, run_id: str) -> None:
         if run.finished:
             clean_up(worker, run, environment)
         if run.status == "done" and environment:
-            note_turn(worker, run, environment)
+            for listener in worker.listeners:
+                listener.on_done(run, environment)
     finally:
         del worker.leases[lease]
 
@@ -105,7 +111,8 @@ def _context(worker: Worker, leased: LeasedRun, environment: Environment) -> Run
 
     def launch(new: Run, its_request: Request) -> None:
         worker.launch(new, its_request, environment)
-        watching.watch(worker, new, environment.variables.get("_FQ_WINDOW", ""))
+        for listener in worker.listeners:
+            listener.on_launch(new, environment)
 
     return RunContext(
         leased,

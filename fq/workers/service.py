@@ -20,6 +20,7 @@ from fq.core.stop import Stopped
 from fq.store.base import StoreDown
 from fq.workers.call import Call, Passing
 from fq.workers.process import Process
+from fq.workers.watching import ShellNotices
 from fq.workers.worker import Worker
 
 MAX_REQUEST_BYTES = 256 << 20
@@ -58,7 +59,8 @@ class Service(Process):
         with self._opening:
             if not self.worker:
                 try:
-                    self.begin(Worker(os.environ, self._settings))
+                    worker = Worker(os.environ, self._settings)
+                    self.begin(worker, ShellNotices(worker))
                 except (FqError, OSError) as error:
                     self._broken = not isinstance(error, StoreDown)
                     raise

@@ -8,12 +8,11 @@ from functools import partial
 from fq.core.errors import FqError
 from fq.core.locks import is_locked
 from fq.core.stop import Stop, Stopped
-from fq.models.providers import is_model_queue
 from fq.store import idempotency, lifecycle
 from fq.store.records import Transaction
 from fq.store.sqlite import SqliteStore
 from fq.store.tables import TIMERS, WORK, WORKERS, Work, WorkerInfo
-from fq.workers import expiry, memory_jobs, watching
+from fq.workers import expiry
 from fq.workers.worker import Worker
 
 SWEEP_SECONDS = 1.0
@@ -66,15 +65,16 @@ class Sweeper:
                 stop.set()
         self._leases_before = {*held}
         self._reclaim(work, alive)
-        worker.borrowed_queues = {w.queue for w in work.values() if is_model_queue(w.queue) and w.host == worker.host}
+        worker.borrowed_queues = {w.queue for w in work.values() if worker.borrows(w.queue, w.host)}
         timers_pending = self._wake_timers()
         self._attend(work)
-        watching.report_changes(worker)
-        memory_jobs.extract_due(worker)
+        for listener in worker.listeners:
+            listener.on_sweep()
         expiry.expire_runs(worker)
         idempotency.expire(worker.records)
         mine = any(w.host == worker.host or worker.serves(w.queue) for w in work.values())
-        self.quiet_at = 0.0 if mine or timers_pending or worker.resting or held else began
+        busy = mine or timers_pending or held or any(listener.has_work for listener in worker.listeners)
+        self.quiet_at = 0.0 if busy else began
         if time.monotonic() > self._next_clearing:
             self._next_clearing = time.monotonic() + CLEAR_DISK_SECONDS
             expiry.clear_disk(worker)

@@ -4,16 +4,31 @@ The zsh plugin reads `windows/ID.counts` and `windows/ID.news` at each prompt, w
 """
 
 import json
+import threading
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
 from fq.core.paths import state_dir, write_private
-from fq.core.runs import Run
+from fq.core.runs import Environment, Run
 from fq.core.text import harmless, one_line
 from fq.store.tables import RUNS
 from fq.workers import environments
-from fq.workers.worker import Worker
+from fq.workers.worker import Listener, Worker
+
+FOLLOWED: list[str] = []  # the runs that a client of this process is showing
+_reporting = threading.Lock()
+
+
+class ShellNotices(Listener):
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+
+    def on_launch(self, run: Run, environment: Environment) -> None:
+        watch(self._worker, run, environment.variables.get("_FQ_WINDOW", ""))
+
+    def on_sweep(self) -> None:
+        report_changes(self._worker)
 
 
 def watch(worker: Worker, run: Run, window: str) -> None:
@@ -37,9 +52,7 @@ def mark_told(worker: Worker, run: Run) -> None:
 
 
 def report_changes(worker: Worker) -> None:
-    if worker.own_environment:  # only the service knows which runs a client is showing
-        return
-    with worker.watching:
+    with _reporting:
         counts: dict[str, Counter[str]] = {}
         for file in (worker.state_dir / "watched").glob("[!.]" * 13):
             entry = _load(file)
@@ -61,7 +74,7 @@ def _look_at(worker: Worker, file: Path, entry: dict[str, str]) -> str:
     if not run:
         file.unlink(missing_ok=True)
         return ""
-    if run.id in worker.followed:
+    if run.id in FOLLOWED:
         return "working"
     if (state := _state(run)) and state != entry["told"]:
         _announce(worker, run, entry["window"])

@@ -8,8 +8,8 @@ from fq.store.tables import Json
 from fq.workers import checkup
 from fq.workers.call import Call, Caller
 from fq.workers.checkup import Advice
+from fq.workers.delays import unserved
 from fq.workers.ops import settings
-from fq.workers.ops.following import unserved
 
 LEAST_FREE_BYTES = 200 << 20
 

@@ -6,10 +6,10 @@ from fq.core.errors import FqError
 from fq.core.runs import Run
 from fq.store import approvals
 from fq.store.table import numbered
-from fq.store.tables import CONCURRENCY, EVENTS, REQUESTS, Json
+from fq.store.tables import EVENTS, REQUESTS, Json
 from fq.workers import watching
 from fq.workers.call import Call
-from fq.workers.sweeper import living_workers
+from fq.workers.delays import run_ahead_of, why_delayed
 from fq.workers.worker import Worker
 
 PAGE = 500
@@ -19,7 +19,7 @@ UNSERVED_SECONDS = 1.0
 def follow(call: Call, run_id: str, after: int = 0) -> Json:
     """Returns the run's last event once it has ended."""
     worker = call.worker
-    worker.followed.append(run_id)
+    watching.FOLLOWED.append(run_id)
     try:
         with worker.store.signals.watching(f"run:{run_id}") as wait:
             told: Json | None = None
@@ -40,28 +40,19 @@ def follow(call: Call, run_id: str, after: int = 0) -> Json:
                 wait()
                 call.check_wanted()
     finally:
-        worker.followed.remove(run_id)
+        watching.FOLLOWED.remove(run_id)
         watching.report_changes(worker)
 
 
 def pause_of(worker: Worker, run: Run) -> Json | None:
     """What stands between the run and its next step, if that takes a person."""
-    if ahead := _ahead_of(worker, run):
+    if ahead := run_ahead_of(worker, run):
         run = ahead
     about = {"run": run.id, "earlier": ahead is not None}
     if run.approvals and (approval := approvals.find(worker.store, run.approvals[0])):
         return {**about, "approval": approvals.describe(approval), "more": len(run.approvals) - 1}
     family = [run, *(worker.records.run(child) for child in run.child_runs.unfinished[:4])]
     return about if any(member.wait and member.wait.environment for member in family) else None
-
-
-def _ahead_of(worker: Worker, run: Run) -> Run | None:
-    line = (
-        CONCURRENCY.get(worker.store, run.concurrency.key)
-        if run.concurrency.blocked and run.concurrency.limit == 1
-        else None
-    )
-    return worker.records.run(line[0]) if line and line[0] != run.id else None
 
 
 def _send_events(call: Call, run: Run, after: int) -> int:
@@ -77,19 +68,10 @@ def _send_events(call: Call, run: Run, after: int) -> int:
 
 
 def _explain_delay(call: Call, run: Run, said: str) -> str:
-    worker, reason = call.worker, ""
+    worker = call.worker
     if worker.records.full:
         raise FqError(f"{worker.records.full} The run goes on then: `fq attach {run.id}`.")
-    if ahead := _ahead_of(worker, run):
-        reason = f"Waiting for the session's earlier run to end. `fq cancel {ahead.id}` ends it."
-    elif run.status == "queued":
-        reason = unserved(worker, run.queue)
+    reason = why_delayed(worker, run)
     if reason and reason != said:
         call.send({"notice": reason})
     return reason or said
-
-
-def unserved(worker: Worker, queue: str) -> str:
-    if worker.serves(queue) or any(queue in info.queues for info in living_workers(worker)):
-        return ""
-    return f"The queue {queue} has no live worker. Start one with `fq worker --queue {queue}`."

@@ -9,7 +9,7 @@ from fq.store import approvals, lifecycle
 from fq.store.records import Transaction
 from fq.store.tables import RUNS, UNFINISHED, Json
 from fq.workers.call import Call
-from fq.workers.ops.following import unserved
+from fq.workers.delays import unserved
 from fq.workers.worker import Worker
 
 PAGE = 500

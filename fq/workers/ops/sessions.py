@@ -116,7 +116,6 @@ def delete(call: Call, caller: Json, session_id: str, erase: bool = True) -> Non
     for run_id in reversed(members):
         if (run := runs_table(run_id).get(worker.store, run_id)) and not (run.finished and run.execution.cleaned_up):
             runs.cancel(call, run_id)
-    worker.resting.pop(session.id, None)
     started = NOTES.of(session.id).get(worker.store, "commands") or {}
     stop_all([Command(Path(command["folder"])) for command in started.values()])
     for run_id in members:
