@@ -1,6 +1,7 @@
 """Running the calls that the gate cleared: journal first, then the effect, then the result."""
 
 import logging
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -10,21 +11,27 @@ from fq.core.runs import Run, Waits
 from fq.core.stop import Stopped
 from fq.core.text import cut_middle, fence
 from fq.nodes import loops
+from fq.nodes.admission import admitted
 from fq.nodes.changes import Watch
 from fq.nodes.gate import approval_of, arguments
 from fq.nodes.state import AgentState, Clearance
 from fq.nodes.verify import note_evidence
+from fq.store import journal
 from fq.store.base import StoreDown, StoreFull
 from fq.store.records import Transaction
-from fq.store.table import numbered
-from fq.store.tables import JOURNAL, Json
+from fq.store.tables import Json
 from fq.tools import registry
 from fq.tools.base import UNKNOWN_OUTCOME, Result, Tool, Use
 from fq.tools.context import RunContext
+from fq.workspace.commands import Command
 
 MAX_PARALLEL = 8
 RESULT_CHARS = 48_000
 SHOWN_CHARS = 600
+RAN_BEFORE_RESTORE = (
+    "This very call had run before the store was put back to an earlier state. It was not run again: "
+    "the outcome is from then."
+)
 log = logging.getLogger(__name__)
 
 
@@ -39,6 +46,11 @@ class _Task:
 
 
 def act(state: AgentState, context: RunContext) -> AgentState:
+    with admitted(context, state["batch"]):
+        return _act(state, context)
+
+
+def _act(state: AgentState, context: RunContext) -> AgentState:
     transcript = context.transcript
     calls = dict(enumerate(map(registry.unwrap, transcript.open_calls()), transcript.end))
     # A call that is missing here had its result stored just before a crash.
@@ -60,7 +72,7 @@ def act(state: AgentState, context: RunContext) -> AgentState:
 
 def _task(context: RunContext, call: ToolCall, cleared: Clearance) -> _Task:
     slot, read_only = cleared["slot"], cleared["risk"] == "read-only"
-    entry = JOURNAL.of(context.run.id).get(context.leased.store, numbered(slot))
+    entry = journal.find(context.leased.store, context.run.id, slot)
     use = Use(context, slot, cleared["confined"], read_only, journal=entry or {}, repeated=entry is not None)
     if cleared["verdict"] == "refused":
         return _Task(call, cleared, use)
@@ -71,6 +83,12 @@ def _task(context: RunContext, call: ToolCall, cleared: Clearance) -> _Task:
     except FqError as error:  # a server or script that was there at the gate is gone
         reason = UNKNOWN_OUTCOME if use.repeated else str(error)
         return _Task(call, {**cleared, "verdict": "refused", "reason": reason}, use)
+    if tool.effect != "none" and not use.repeated:
+        reply = next(message for message in reversed(context.transcript.messages) if message.role == "assistant")
+        # What only reads is better run anew than collected.
+        journal.name_folder(use.journal, slot, time.time() if read_only else reply.at, call.name, task.args)
+        if Command(use.folder).claimed:
+            use.journal["restored"] = True
     if tool.effect != "none" and (read_only or not use.repeated):
         use.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if tool.effect != "none" and not read_only:
@@ -82,8 +100,9 @@ def _begin(tx: Transaction, run: Run, tasks: list[_Task]) -> None:
     for task in tasks:
         if task.watch:
             task.watch.begin(tx, run)
-            tx.batch.durable = True
-        JOURNAL.of(run.id).put(tx, numbered(task.use.slot), task.use.journal)
+        journal.save(tx, run.id, task.use.slot, task.use.journal, has_effect=task.watch is not None)
+        if task.use.journal.get("restored"):
+            tx.emit(run, "notice", text=RAN_BEFORE_RESTORE)
         args = {**task.call.args, **({"command": task.args["command"]} if "command" in task.args else {})}
         shown = {k: cut_middle(v, SHOWN_CHARS) if isinstance(v, str) else v for k, v in args.items()}
         decision = {key: value for key, value in task.cleared.items() if key != "alone"}
@@ -115,6 +134,8 @@ def _store_result(context: RunContext, task: _Task, result: Result, repeats: dic
     text, notes = cut_middle(context.redact(result.text), RESULT_CHARS), [context.redact(result.note)]
     if task.use.approval and task.use.approval.answer and (edited := task.use.approval.answer.command):
         notes.append(f"The user changed the command to: {edited}")
+    if task.use.journal.get("restored"):
+        notes.append(RAN_BEFORE_RESTORE)
     changed = watch.end() if watch else []
     if changed or result.pending:
         repeats.clear()

@@ -1,7 +1,12 @@
-"""LangGraph's checkpointer, on either store."""
+"""LangGraph's checkpointer, on either store. It saves under a run's lease.
+
+A thread's bucket holds each checkpoint under `namespace id`, and its writes under keys that add to that.
+"""
 
 import base64
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from itertools import islice
+from threading import Lock
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -16,22 +21,26 @@ from langgraph.checkpoint.base import (
     get_checkpoint_metadata,
 )
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.checkpoint.serde.types import INTERRUPT
 
 from fq.core.runs import Run
 from fq.store.leased import LeasedRun
-from fq.store.records import Records, Transaction
+from fq.store.records import Transaction
 from fq.store.tables import CHECKPOINTS, Json
 
 # By default the serializer imports whatever a stored value names.
 _SERIALIZER = JsonPlusSerializer(allowed_msgpack_modules=None)
 
 
-class StoreSaver(BaseCheckpointSaver[int]):
-    """A thread's bucket holds each checkpoint under `namespace id`, and its writes under keys that add to it."""
+class RunSaver(BaseCheckpointSaver[int]):
+    """Makes one commit for each step. What a resume could do without waits in memory for the next commit or read."""
 
-    def __init__(self, records: Records) -> None:
+    def __init__(self, leased: LeasedRun, after_step: Callable[[], None]) -> None:
         super().__init__(serde=_SERIALIZER)
-        self._records = records
+        self._leased = leased
+        self._after_step = after_step
+        self._unsaved: dict[tuple[str, str], Any] = {}  # by thread and key
+        self._lock = Lock()  # LangGraph saves from threads of its own
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         place = {"checkpoint_ns": "", **config["configurable"]}
@@ -48,7 +57,8 @@ class StoreSaver(BaseCheckpointSaver[int]):
         if config is None:
             raise ValueError("Checkpoints are listed by thread.")
         place, newer = config["configurable"], before and get_checkpoint_id(before)
-        found = [
+        self._flush()
+        found = (
             saved
             for saved in self._load(place["thread_id"])
             for at in [saved.config["configurable"]]
@@ -56,8 +66,8 @@ class StoreSaver(BaseCheckpointSaver[int]):
             and place.get("checkpoint_id") in (None, at["checkpoint_id"])
             and (not newer or at["checkpoint_id"] < newer)
             and all(saved.metadata.get(name) == value for name, value in (filter or {}).items())
-        ]
-        return iter(sorted(found, key=lambda saved: saved.checkpoint["id"], reverse=True)[:limit])
+        )
+        return islice(found, limit)
 
     def put(
         self,
@@ -67,28 +77,33 @@ class StoreSaver(BaseCheckpointSaver[int]):
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
         thread, namespace, parent = _place(config)
-        entry = self._pack([checkpoint, get_checkpoint_metadata(config, metadata), parent])
-        self._save(thread, f"{namespace} {checkpoint['id']}", entry, metadata)
+        saved = [checkpoint, get_checkpoint_metadata(config, metadata), parent]
+        with self._lock:
+            # The parent's writes are part of this checkpoint.
+            for at in [at for at in self._unsaved if at[0] == thread and at[1].startswith(f"{namespace} {parent} ")]:
+                del self._unsaved[at]
+            self._unsaved[thread, f"{namespace} {checkpoint['id']}"] = saved
+        if metadata.get("step", 0) > 0:  # until a node has run, the run can just as well start again
+            self._flush(stepped=True)
+            self._after_step()
         return _config(thread, namespace, checkpoint["id"])
 
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
         thread, namespace, checkpoint_id = _place(config)
-        table = CHECKPOINTS.of(thread)
-
-        def change(tx: Transaction) -> None:
-            for position, (channel, value) in enumerate(writes):
-                index = WRITES_IDX_MAP.get(channel, position)
-                key = f"{namespace} {checkpoint_id} {task_path}/{task_id}/{index:06d}"
-                # An ordinary write keeps its first value; an error or an interrupt takes the latest.
-                if index < 0 or table.get(tx, key) is None:
-                    table.put(tx, key, self._pack([task_id, channel, value]))
-
-        self._commit(change)
+        for position, (channel, value) in enumerate(writes):
+            index = WRITES_IDX_MAP.get(channel, position)
+            key = f"{namespace} {checkpoint_id} {task_path}/{task_id}/{index:06d}"
+            with self._lock:
+                self._unsaved[thread, key] = [task_id, channel, value]
+        # Nodes run one at a time and can be repeated, so their output need only reach the next checkpoint.
+        if any(channel == INTERRUPT for channel, _ in writes):
+            self._flush()
 
     def delete_thread(self, thread_id: str) -> None:
-        self._commit(CHECKPOINTS.of(thread_id).drop)
+        self._flush()
+        self._leased.write(lambda tx, run: CHECKPOINTS.of(thread_id).drop(tx))
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         return self.get_tuple(config)
@@ -106,61 +121,38 @@ class StoreSaver(BaseCheckpointSaver[int]):
     async def adelete_thread(self, thread_id: str) -> None:
         self.delete_thread(thread_id)
 
-    def _commit(self, change: Callable[[Transaction], None]) -> None:
-        self._records.transact(change)
+    def _flush(self, *, stepped: bool = False) -> None:
+        def save(tx: Transaction, run: Run) -> None:
+            for (thread, key), entry in entries.items():
+                CHECKPOINTS.of(thread).put(tx, key, entry)
+            if stepped:
+                run.execution.deaths = 0
 
-    def _save(self, thread: str, key: str, entry: Json, metadata: CheckpointMetadata) -> None:
-        self._commit(lambda tx: CHECKPOINTS.of(thread).put(tx, key, entry))
+        with self._lock:
+            entries = {address: self._pack(value) for address, value in self._unsaved.items()}
+            self._unsaved = {}
+            if entries:
+                self._leased.write(save)
 
     def _load(self, thread: str) -> Iterator[CheckpointTuple]:
-        writes: dict[tuple[str, str], Any] = {}
-        # In reverse, a checkpoint's writes come before it.
-        for key, entry in CHECKPOINTS.of(thread).items(self._records.store, reverse=True):
+        """Newest first. Each is decoded only when it is reached."""
+        table, entries = CHECKPOINTS.of(thread), dict[tuple[str, str], Any]()
+        for key, data in self._leased.store.scan(table.bucket):
             namespace, checkpoint_id, *write = key.split(" ", 2)
-            value = self.serde.loads_typed((entry["type"], base64.b64decode(entry["data"])))
-            pending = writes.setdefault((namespace, checkpoint_id), [])
-            if write:
-                pending.insert(0, tuple(value))
-                continue
-            checkpoint, metadata, parent = value
+            if not write or (checkpoint_id, namespace) in entries:  # a checkpoint comes before its writes
+                entries.setdefault((checkpoint_id, namespace), []).append(data)
+        for (checkpoint_id, namespace), stored in sorted(entries.items(), reverse=True):
+            (checkpoint, metadata, parent), *writes = (self._unpack(table.decode(data)) for data in stored)
             config = _config(thread, namespace, checkpoint_id)
             parent_config = _config(thread, namespace, parent) if parent else None
-            yield CheckpointTuple(config, checkpoint, metadata, parent_config, pending)
+            yield CheckpointTuple(config, checkpoint, metadata, parent_config, [*map(tuple, writes)])
 
     def _pack(self, value: object) -> Json:
         kind, data = self.serde.dumps_typed(value)
         return {"type": kind, "data": base64.b64encode(data).decode()}
 
-
-class RunSaver(StoreSaver):
-    """Saves under the run's lease, and keeps only what a resume needs: the last checkpoint and its interrupt."""
-
-    def __init__(self, leased: LeasedRun, after_step: Callable[[], None]) -> None:
-        super().__init__(leased.records)
-        self._leased = leased
-        self._after_step = after_step
-
-    def put_writes(
-        self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
-    ) -> None:
-        # Nodes run one at a time and can be repeated, so their output need only reach the next checkpoint.
-        if any(channel == "__interrupt__" for channel, _ in writes):
-            super().put_writes(config, writes, task_id, task_path)
-
-    def _commit(self, change: Callable[[Transaction], None]) -> None:
-        self._leased.write(lambda tx, run: change(tx))
-
-    def _save(self, thread: str, key: str, entry: Json, metadata: CheckpointMetadata) -> None:
-        if metadata.get("step", 0) <= 0:  # no node has run, so the run can just as well start again
-            return
-
-        def replace(tx: Transaction, run: Run) -> None:
-            CHECKPOINTS.of(thread).drop(tx)
-            CHECKPOINTS.of(thread).put(tx, key, entry)
-            run.execution.deaths = 0
-
-        self._leased.write(replace)
-        self._after_step()
+    def _unpack(self, entry: Json) -> Any:
+        return self.serde.loads_typed((entry["type"], base64.b64decode(entry["data"])))
 
 
 def _place(config: RunnableConfig) -> tuple[str, str, str | None]:

@@ -69,6 +69,7 @@ def is_over(run: Run, wait: Wait) -> bool:
 def park(tx: Transaction, run: Run, wait: Wait) -> None:
     run = tx.run(run.id)
     run.status, run.execution.lease, run.wait = "waiting", "", wait
+    _keep_last_checkpoint(tx, run)
     wake_if_due(tx, run)
 
 
@@ -98,7 +99,9 @@ def finish(tx: Transaction, run: Run, status: Ending, **result: Any) -> None:
     for child in list(run.child_runs.unfinished):
         finish(tx, tx.run(child), "cancelled")
     pending, run.approvals = run.approvals, []
-    if status != "failed":
+    if status == "failed":
+        _keep_last_checkpoint(tx, run)
+    else:
         CHECKPOINTS.of(run.id).drop(tx)
     seconds = round(run.ended - run.created, 3)
     tx.emit(run, status, **result, usage=run.spending.usage, cost=run.spending.cost, seconds=seconds)
@@ -112,6 +115,16 @@ def outcome(tx: Transaction, run_id: str) -> Json | None:
     """The last event of a run that has finished."""
     run = tx.find(run_id)
     return EVENTS.of(run_id).get(tx, numbered(run.events)) if run and run.finished else None
+
+
+def _keep_last_checkpoint(tx: Transaction, run: Run) -> None:
+    """A resume needs no other. A key is a namespace, a checkpoint's id, and for one of its writes a third part."""
+    table = CHECKPOINTS.of(run.id)
+    keys = [key for key, _ in tx.store.scan(table.bucket)]
+    last = max((key for key in keys if key.count(" ") == 1), default="")
+    for key in keys:
+        if not key.startswith(last):
+            table.delete(tx, key)
 
 
 def _tell_parent(tx: Transaction, child: Run, withdrawn: list[str]) -> None:

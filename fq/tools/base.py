@@ -12,10 +12,9 @@ from fq.core.errors import FqError
 from fq.core.messages import Image, ToolSpec
 from fq.core.runs import Approval, Run
 from fq.policy.action import Action
-from fq.store import artefacts
+from fq.store import artefacts, journal
 from fq.store.records import Transaction
-from fq.store.table import numbered
-from fq.store.tables import JOURNAL, Json
+from fq.store.tables import Json
 from fq.tools.context import RunContext
 from fq.workspace.edits import Change
 
@@ -66,17 +65,12 @@ class Use:
     @property
     def folder(self) -> Path:
         """Made before a call with an effect begins. If a repeated call has none, its host was lost."""
-        return self.context.folder / str(self.slot)
+        return self.context.folder / journal.folder_name(self.journal, self.slot)
 
     def record(self, **facts: Any) -> None:
         """Add to the call's journal entry. Raises `Stopped` if the run is no longer this worker's."""
         self.journal |= facts
-
-        def change(tx: Transaction, run: Run) -> None:
-            JOURNAL.of(run.id).put(tx, numbered(self.slot), self.journal)
-            tx.batch.durable = True
-
-        self.context.leased.write(change)
+        self.context.leased.write(lambda tx, run: journal.save(tx, run.id, self.slot, self.journal, has_effect=True))
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from fq.core.capacity import Capacity
 from fq.core.modes import Mode
 from fq.core.paths import config_dir, home_dir
 from fq.core.paths import state_dir as state_dir_of
@@ -51,6 +52,7 @@ class RunContext:
     leaving: Stop  # set when the worker wants to hand its runs over
     # Submits a run that goes on by itself, with this run's environment. Repeating it changes nothing.
     launch: Callable[[Run, Request], None]
+    capacity: Capacity = field(default_factory=lambda: Capacity(1))  # of the worker
     memo: dict[str, Any] = field(default_factory=dict)  # for what other modules work out once for a run
 
     @property

@@ -10,6 +10,7 @@ from pathlib import Path
 from fq.core.errors import FqError
 from fq.core.runs import Run
 from fq.memory.book import Book, book_in
+from fq.store import journal
 from fq.store.base import Store
 from fq.store.records import Records, Transaction
 from fq.store.sqlite import SqliteStore
@@ -98,7 +99,8 @@ def _last_run(tx: Transaction, session_id: str) -> str:
 def _hosts_of_calls_made_here(store: Store, run: Run, state_dir: Path) -> set[str]:
     """What this machine was called when it worked for another."""
     entries = JOURNAL.of(run.id).items(store)
-    here = [entry for slot, entry in entries if (state_dir / "runs" / run.id / str(int(slot))).exists()]
+    folder = state_dir / "runs" / run.id
+    here = [entry for slot, entry in entries if (folder / journal.folder_name(entry, int(slot))).exists()]
     return {step.host for step in STEPS.of(run.root).get_many(store, [entry.get("step", "") for entry in here])}
 
 

@@ -124,6 +124,7 @@ def _context(worker: Worker, leased: LeasedRun, environment: Environment) -> Run
         worker.files_of(run),
         worker.leaving,
         launch,
+        worker.lanes[run.background].capacity,
     )
 
 

@@ -88,7 +88,7 @@ class Sweeper:
         for info in WORKERS.values(self.worker.store):
             beat, since = self._beats.get(info.id, (0.0, now))
             beats[info.id] = info.beat, since if beat == info.beat else now
-            if now - beats[info.id][1] <= info.lease_seconds and not has_exited(info, self.worker.host):
+            if now - beats[info.id][1] <= info.lease_seconds and not has_exited(info, self.worker):
                 alive.add(info.id)
             elif info.id != self.worker.id:
                 self.worker.records.transact(partial(WORKERS.delete, key=info.id))
@@ -129,13 +129,13 @@ class Sweeper:
                 worker.wake(run_id, entry.queue, entry.background)
 
 
-def has_exited(info: WorkerInfo, host: str) -> bool:
+def has_exited(info: WorkerInfo, worker: Worker) -> bool:
     """Known at once for a worker on this host. Any other has to fall silent."""
-    return info.host == host and os.path.exists(info.lock) and not is_locked(info.lock)
+    return info.host in worker.machine.names and os.path.exists(info.lock) and not is_locked(info.lock)
 
 
 def living_workers(worker: Worker) -> list[WorkerInfo]:
-    return [info for info in WORKERS.values(worker.store) if not has_exited(info, worker.host)]
+    return [info for info in WORKERS.values(worker.store) if not has_exited(info, worker)]
 
 
 def keep_beating(worker: Worker, until: Stop) -> None:

@@ -73,9 +73,9 @@ class Worker:
         self.records = Records(open_store(env))
         self.store = self.records.store
         self.own_environment = own_environment
-        self._machine = Host(self.records, self.state_dir)
-        self.host = self._machine.name
-        self._serves_host = not queues or not self._machine.names.isdisjoint(queues)
+        self.machine = Host(self.records, self.state_dir)
+        self.host = self.machine.name
+        self._serves_host = not queues or not self.machine.names.isdisjoint(queues)
         own = [self.host] * self._serves_host + [*queues, *(model_queue(e, self.host) for e in endpoints)]
         self.own_queues = list(dict.fromkeys(own))
         # Looked at only while they have work: the model queues of this host's analyses, and its other names.
@@ -101,7 +101,7 @@ class Worker:
 
     def beat(self) -> None:
         lease, lock = self.settings.lease_seconds, str(self._lock_path)
-        self._machine.answer_to_current_name()
+        self.machine.answer_to_current_name()
         queues = [*self.own_queues, *sorted(self._other_names - {*self.own_queues})]
         info = WorkerInfo(self.id, self.host, os.getpid(), lock, queues, lease, time.time(), self.settings.threads)
         self.records.transact(lambda tx: WORKERS.put(tx, self.id, info))
@@ -158,7 +158,7 @@ class Worker:
 
     @property
     def _other_names(self) -> frozenset[str]:
-        return self._machine.names if self._serves_host else frozenset()
+        return self.machine.names if self._serves_host else frozenset()
 
     def _served(self, background: bool) -> list[Queue]:
         names = [*self.own_queues, *self.borrowed_queues]

@@ -13,7 +13,7 @@ from fq.core.runs import Answer, Approval, Concurrency, Request, Run, Wait
 from fq.core.stop import Stop, Stopped
 from fq.store import approvals, lifecycle, migrations
 from fq.store.base import Batch, StoreDown
-from fq.store.checkpoints import StoreSaver
+from fq.store.checkpoints import RunSaver
 from fq.store.leased import LeasedRun
 from fq.store.tables import CONCURRENCY, EVENTS, RUNS, UNFINISHED, WORK
 
@@ -80,9 +80,12 @@ def test_the_format_is_versioned(store, monkeypatch):
 
 
 def test_the_checkpointer_passes_langgraphs_conformance_suite(records):
+    submitted(records)
+    leased = LeasedRun(records, records.transact(lambda tx: lifecycle.claim(tx, "r", "lease")), Stop())
+
     @checkpointer_test(name="fq")
     async def saver():
-        yield StoreSaver(records)
+        yield RunSaver(leased, after_step=lambda: None)
 
     report = asyncio.run(validate(saver))
     assert report.passed_all_base(), report.to_dict()

@@ -93,18 +93,8 @@ def die_at_boundaries(folder, journal=True):
 
 def _forget_what_has_begun():
     """Take the journal out: neither its entries nor a command's claim tell a worker what an earlier one did."""
-    from fq.nodes import act
+    from fq.store import journal
     from fq.tools.base import Use
 
-    class Empty:
-        def of(self, run_id):
-            return self
-
-        def get(self, *_):
-            return None
-
-        def put(self, *_):
-            pass
-
-    act.JOURNAL = Empty()
+    journal.find = lambda *_: None
     Use.folder = property(lambda use: use.context.folder / f"{use.slot}-{use.context.leased.lease}")
