@@ -4,6 +4,7 @@ import asyncio
 import random
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from threading import Barrier, local
 
 import pytest
 from langgraph.checkpoint.conformance import checkpointer_test, validate
@@ -138,3 +139,26 @@ def test_any_order_of_moves_keeps_the_runs_and_their_indexes_in_step(records):
         ).keys()
     assert len(final) > 10
     assert all([e["seq"] for e in EVENTS.of(run.id).values(store)] == list(range(1, run.events + 1)) for run in runs)
+
+
+def test_24_submits_to_one_session_at_once_each_number_their_events_from_1(records):
+    together, thread = Barrier(24), local()
+
+    def submit_once_all_have_read(number):
+        run = Run(f"r{number}", "agent", "code", "q", session="s", concurrency=Concurrency("session:s"))
+
+        def change(tx):
+            lifecycle.submit(tx, run, Request("/", "/"))
+            tx.emit(run, "notice", text="hello")
+            if not vars(thread):  # so that all but one must try again
+                thread.waited = True
+                together.wait()
+
+        records.transact(change)
+        return run
+
+    with ThreadPoolExecutor(24) as pool:
+        given = list(pool.map(submit_once_all_have_read, range(24)))
+    assert all([event["seq"] for event in EVENTS.of(run.id).values(records.store)] == [1, 2] for run in given)
+    assert sum(not records.run(run.id).concurrency.blocked for run in given) == 1
+    assert not any(run.events or run.concurrency.blocked for run in given)
