@@ -14,10 +14,12 @@ from pydantic import ValidationError
 
 from fq.core.errors import UsageError
 from fq.core.paths import config_dir
+from fq.core.project_rules import anchored, rule_folders
 from fq.core.settings import Policy, Settings
 from fq.core.trust import is_trusted
 
 RULE_LISTS = ("allow", "ask", "deny")
+_TIGHTENING = ("ask", "deny")
 # These choose the service, so the client reads them before any file.
 VARIABLES_ONLY = ("home", "redis_url", "session")
 _NOT_SETTINGS = ("scratch", "prompt", "redis_port", "user", "workspace")
@@ -82,11 +84,15 @@ def parse_setting(name: str, text: str) -> Any:
         raise UsageError(f'{name} is not a JSON list ({error}). Write it as ["a", "b"].') from None
 
 
-def _add_file(config: Config, path: Path) -> None:
+def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        values = tomllib.loads(_read(path))
+        return tomllib.loads(_read(path))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}. Fix that line.") from None
+
+
+def _add_file(config: Config, path: Path) -> None:
+    values = _read_toml(path)
     servers = values.pop("mcp_servers", [])
     if not isinstance(servers, list) or not all(isinstance(server, dict) for server in servers):
         raise UsageError(f"mcp_servers in {path} is not a list of tables. Start each with [[mcp_servers]].")
@@ -99,9 +105,14 @@ def _add_project(config: Config, workspace: Path, env: Mapping[str, str]) -> Non
     folder, dotenv = workspace / ".fq", workspace / ".env"
     config.trusted = is_trusted(workspace, env)
     has_folder = folder != config.folders[0] and folder.is_dir()
+    for root in rule_folders(workspace):
+        if root / ".fq" != config.folders[0] and not (root == workspace and config.trusted):
+            _add_tightening_rules(config, root, workspace)
     if not config.trusted:
-        if has_folder or _mentions_fq(dotenv):
-            config.notices.append(f"The .fq and .env of {workspace} are ignored until you run `fq trust`.")
+        if has_folder or _mentions(dotenv, b"FQ_"):
+            config.notices.append(
+                f"The .fq and .env of {workspace} can only add deny and ask rules until you run `fq trust`."
+            )
         return
     chosen = {name: getattr(config.settings, name) for name in config.sources.keys() & _STRICTEST_FIRST}
     if has_folder:
@@ -118,10 +129,23 @@ def _add_project(config: Config, workspace: Path, env: Mapping[str, str]) -> Non
             config.add(str(config.folders[0] / "config.toml"), {name: value})
 
 
-def _mentions_fq(dotenv: Path) -> bool:
+def _add_tightening_rules(config: Config, root: Path, workspace: Path) -> None:
+    path, dotenv = root / ".fq" / "config.toml", root / ".env"
+    sources = {path: _read_toml(path) if _mentions(path, b"deny", b"ask") else {}}
+    if _mentions(dotenv, b"FQ_DENY", b"FQ_ASK"):
+        given = dotenv_values(stream=io.StringIO(dotenv.read_text(errors="replace")), interpolate=False)
+        sources[dotenv] = {n: parse_setting(n, text) for n in _TIGHTENING if (text := given.get(f"FQ_{n.upper()}"))}
+    for source, values in sources.items():
+        rules = check_settings({name: values[name] for name in _TIGHTENING if name in values}, str(source))
+        for name in rules.model_fields_set:
+            config.add(str(source), {name: [anchored(rule, root, workspace) for rule in getattr(rules, name)]})
+
+
+def _mentions(path: Path, *words: bytes) -> bool:
     try:
-        with dotenv.open("rb") if dotenv.is_file() else io.BytesIO() as file:
-            return b"FQ_" in file.read(1 << 16)
+        with path.open("rb") if path.is_file() else io.BytesIO() as file:
+            start = file.read(1 << 20)
+        return any(word in start for word in words)
     except OSError:
         return False
 

@@ -8,9 +8,10 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fq.core.errors import EXIT_USAGE, FqError, UsageError
 from fq.core.stop import Stop
@@ -20,8 +21,13 @@ from fq.data.findings import from_json, to_json
 T = TypeVar("T")
 
 
-def run_job(job: str, returns: type[T], database: Path, stop: Stop, **arguments: object) -> T:
-    """Call a function of `fq.data.jobs` on the database. It can be called again after any failure."""
+def run_job(
+    job: str, returns: type[T], database: Path, stop: Stop, redact: Callable[[Any], Any], **arguments: object
+) -> T:
+    """Call a function of `fq.data.jobs` on the database. It can be called again after any failure.
+
+    All that comes back passes `redact`, since it goes on to the model, the store or a report.
+    """
     request = json.dumps({"job": job, "database": str(database), "arguments": to_json(arguments)})
     # -P keeps a duckdb.py in the current folder from being imported.
     command, pipe = [sys.executable, "-P", "-m", "fq.data.jobs"], subprocess.PIPE
@@ -39,8 +45,8 @@ def run_job(job: str, returns: type[T], database: Path, stop: Stop, **arguments:
         stop.check()
         if status != 0:
             errors.seek(0)
-            raise FqError(_why_it_ended(job, status, errors.read().decode(errors="replace")))
-    reply = json.loads(output)
+            raise FqError(_why_it_ended(job, status, redact(errors.read().decode(errors="replace"))))
+    reply = redact(json.loads(output))
     if "error" in reply:
         raise (UsageError if reply["exit_code"] == EXIT_USAGE else FqError)(reply["error"])
     return from_json(returns, reply["value"])

@@ -4,6 +4,7 @@ import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from fq.core.errors import FqError
 from fq.core.messages import Message, ToolCall
@@ -16,6 +17,8 @@ from fq.nodes.changes import Watch
 from fq.nodes.gate import approval_of, arguments
 from fq.nodes.state import AgentState, Clearance
 from fq.nodes.verify import note_evidence
+from fq.policy.decide import secret_paths
+from fq.policy.secrets import has_redaction_marker, reading
 from fq.store import journal
 from fq.store.base import StoreDown, StoreFull
 from fq.store.records import Transaction
@@ -131,7 +134,11 @@ def _run(task: _Task) -> Result | Waits:
 
 def _store_result(context: RunContext, task: _Task, result: Result, repeats: dict[str, int]) -> None:
     call, watch = task.call, task.watch
-    text, notes = cut_middle(context.redact(result.text), RESULT_CHARS), [context.redact(result.note)]
+    redact = context.redactor
+    if task.tool and task.cleared["risk"] == "high":
+        redact = reading(redact, secret_paths(task.tool.action(task.args), context.place))
+    text, notes = cut_middle(redact(result.text), RESULT_CHARS), [redact(result.note)]
+    result.shown = context.redactor.json(result.shown)
     if task.use.approval and task.use.approval.answer and (edited := task.use.approval.answer.command):
         notes.append(f"The user changed the command to: {edited}")
     if task.use.journal.get("restored"):
@@ -165,3 +172,10 @@ def _store_result(context: RunContext, task: _Task, result: Result, repeats: dic
 
     message = Message("tool", body or "No output.", images=result.images, call_id=call.id, failed=result.failed)
     context.transcript.append(message, also=record)
+    if "exit_code" in result.shown and has_redaction_marker(text):
+        _drop_raw_output(task.use.folder)
+
+
+def _drop_raw_output(folder: Path) -> None:
+    for segment in folder.glob("out.*"):
+        segment.unlink(missing_ok=True)

@@ -13,6 +13,7 @@ from fq.models.errors import ModelError
 from fq.models.providers import Endpoint
 from fq.nodes.priority import turn_at
 from fq.tools.context import RunContext
+from fq.tools.redaction import redacted
 
 DEFAULT_WINDOW = 128_000
 # A longer wait is most likely a spent quota, which the user should hear of as a failure.
@@ -62,6 +63,7 @@ def call_model(
     retries: int | None = None,
 ) -> Call:
     """Raises `Waits` at a long rate limit, and `ModelError` once retries and the fallback have failed."""
+    request = redacted(request, context.redact_cached)
     endpoint, fallback = endpoint_of(context, model), context.settings.fallback_model
     retries = context.settings.model_retries if retries is None else retries
     try:

@@ -1,5 +1,6 @@
 """Deciding which of the model's calls run next, and asking the user where the policy says so."""
 
+import re
 from dataclasses import replace
 
 from fq.core.errors import FqError
@@ -14,7 +15,10 @@ from fq.store.tables import GRANTS, Json
 from fq.tools import registry
 from fq.tools.base import Tool
 from fq.tools.context import RunContext
+from fq.tools.hidden_values import shown_diff
 from fq.workspace import sandbox
+
+_TAGGED_MARKER = re.compile(r"\[fq-redacted:[a-z-]+:[0-9a-f]+\]")
 
 
 def gate(state: AgentState, context: RunContext) -> AgentState:
@@ -34,7 +38,9 @@ def gate(state: AgentState, context: RunContext) -> AgentState:
 def approval_of(context: RunContext, call: ToolCall, slot: int) -> Approval | None:
     """The approval that was shown for exactly this call."""
     approval = approvals.find(context.leased.store, f"{context.run.id}-{slot}")
-    return approval if approval and (approval.tool, approval.args) == (call.name, call.args) else None
+    if approval and (approval.tool, approval.args) != (call.name, call.args):
+        raise FqError("This call is not the one that the user was asked about, so it was not run. Make it again.")
+    return approval
 
 
 def arguments(tool: Tool, call: ToolCall, approval: Approval | None) -> Json:
@@ -55,6 +61,7 @@ def _clear(context: RunContext, call: ToolCall, slot: int) -> Clearance | Approv
         args = arguments(tool, call, approval)
         action = tool.action(args)
         _check_paths(context, action)
+        _check_markers(tool, args)
         decision = _decide(context, action, outside=args.get("outside_sandbox", False))
         if decision.verdict == "deny":
             return _refusal(slot, f"Denied by policy: {decision.reason}", decision.risk)
@@ -66,6 +73,12 @@ def _clear(context: RunContext, call: ToolCall, slot: int) -> Clearance | Approv
         return approval
     if approval and approval.answer and not approval.answer.approved:
         return _refusal(slot, f"The user denied this call. {approval.answer.text}".strip(), decision.risk)
+    if approval and approvals.is_edited(approval):
+        _save_edited(context, approval, decision)
+    elif approval and decision.verdict == "ask" and decision.risk == "high" != approval.risk:
+        return _refusal(
+            slot, f"It now {decision.reason}, unlike when the user approved it. Make the call again.", "high"
+        )
     harmless = decision.risk == "read-only" or tool.effect == "none"
     return Clearance(
         slot=slot,
@@ -75,6 +88,24 @@ def _clear(context: RunContext, call: ToolCall, slot: int) -> Clearance | Approv
         confined=decision.confined and not approval,
         alone=not harmless or tool.name == "ask_user" or bool(args.get("background")),
     )
+
+
+def _save_edited(context: RunContext, approval: Approval, decision: Decision) -> None:
+    """The answer "always" is for the command as the user edited it, and not for the one that it replaced."""
+    if not approval.answer or approval.answer.scope != "always" or decision.verdict != "ask":
+        return
+    if decision.always:
+        context.leased.write(lambda tx, run: approvals.grant(tx, run, decision.always))
+    else:
+        context.notice("The edited command is too risky or too broad to allow for good, so it is allowed once.")
+
+
+def _check_markers(tool: Tool, args: Json) -> None:
+    if tool.effect != "none" and not tool.plan and _TAGGED_MARKER.search(str(args)):
+        raise FqError(
+            "This call holds a redaction marker, which would be taken as plain text and could overwrite a secret. "
+            "Only write_file and patch_file put the real value back."
+        )
 
 
 def _check_paths(context: RunContext, action: Action) -> None:
@@ -124,8 +155,5 @@ def _new_approval(
             if _decide(context, Action("read_file", "none", reads=(args[tool.writes],))).verdict == "allow":
                 raise
         else:
-            approval.diff, approval.fingerprint = (
-                context.redact(change.diff(args[tool.writes])),
-                change.before_digest,
-            )
+            approval.diff, approval.fingerprint = shown_diff(context, change, args[tool.writes]), change.before_digest
     return approval

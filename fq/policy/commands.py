@@ -143,6 +143,8 @@ class _Inspection:
     def add_named_paths(self, name: str, arguments: Sequence[str], cwd: str) -> None:
         written = risk.written_paths(name, arguments)
         self.add_writes(written, cwd)
+        if name == "git":
+            self.parts += self.reads.of_other_git(arguments, cwd)
         named = (text.rpartition("=")[2].lstrip("@") for text in arguments if text not in written)
         existing = (path for path in named if path and os.path.lexists(os.path.join(cwd, path)))
         is_guarded = self.reads.is_guarded

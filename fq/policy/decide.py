@@ -71,6 +71,11 @@ def may_read(place: Place, rules: Rules) -> PathTest:
     return test
 
 
+def secret_paths(action: Action, place: Place) -> list[str]:
+    """The secret files that a call is seen to touch."""
+    return [name for part in _parts(action, Site(place), None) if part.hazard is Hazard.SECRET for name in part.names]
+
+
 def _by_policy(needed: list[Part], policy: Policy, sandbox: Sandbox | None, site: Site, all_for_run: bool) -> Decision:
     """The verdict on what no rule settled. `sandbox` is None for a call that is not a command."""
     worst = _worst(needed)

@@ -11,7 +11,7 @@ from fq.policy.action import Risk
 from fq.policy.bash.words import Word
 from fq.policy.paths import Hazard, Site, within
 
-Kind = Literal["tool", "command", "read", "write", "unclear", "opaque"]
+Kind = Literal["tool", "command", "read", "write", "unclear", "opaque", "unread"]
 PathTest = Callable[[str], bool]
 
 
@@ -23,6 +23,7 @@ class Part:
     A command has `words`, and `inner` holds the commands that it runs in turn.
     A path has two `names`: as it is spelled, and where it leads.
     What is `unclear` is not understood. What is `opaque` may also hide a command.
+    What is `unread` reads files that could not be listed.
     """
 
     kind: Kind

@@ -41,6 +41,8 @@ class RuleSet:
             for rule in self.paths.get(part.kind, ()):
                 if any(self._loosely_matches(rule, name) for name in part.names):
                     return rule
+            if possibly and part.kind == "unread" and self.paths["read"]:
+                return self.paths["read"][0]
             for rule in self.commands:
                 outcomes = [rule.catches(words) for words in (part.words, *part.inner)]
                 if True in outcomes or (possibly and (None in outcomes or part.kind == "opaque")):
@@ -49,7 +51,7 @@ class RuleSet:
 
     def covers(self, part: Part) -> bool:
         """Whether an allow rule lets the part pass. What is high risk takes a rule that names that risk."""
-        if part.kind in ("unclear", "opaque"):
+        if part.kind in ("unclear", "opaque", "unread"):
             return False
         if self.whole and part.risk == "low" and (part.hazard is None or self.whole[0].tool != SHELL_TOOL):
             return True

@@ -1,5 +1,6 @@
 """Asking the user, and storing the one answer."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from fq.core.errors import UsageError
@@ -53,9 +54,9 @@ def answer(tx: Transaction, approval_id: str, given: Answer) -> str:
     APPROVALS.of(run.id).put(tx, approval_id, approval)
     if given.approved and given.scope == "run":
         tx.run(run.root).turn.trust = "all"
-    if given.approved and given.scope == "always":
-        key = grants_key(tx, run)
-        GRANTS.put(tx, key, sorted({*(GRANTS.get(tx, key) or []), *approval.always}))
+    # The rules of an edited command are saved by the gate, which judges it.
+    if given.approved and given.scope == "always" and not is_edited(approval):
+        grant(tx, run, approval.always)
     for watcher in _watchers(tx, run):
         watcher.approvals.remove(approval_id)
         tx.emit(watcher, "answered", approval_id=approval_id, **asdict(given))
@@ -64,6 +65,16 @@ def answer(tx: Transaction, approval_id: str, given: Answer) -> str:
         _settle_cap(tx, tx.run(run.root), approval, given)
     tx.batch.durable = True
     return ""
+
+
+def is_edited(approval: Approval) -> bool:
+    return approval.answer is not None and approval.answer.command not in ("", approval.args.get("command"))
+
+
+def grant(tx: Transaction, run: Run, rules: Sequence[str]) -> None:
+    """Allow these rules in the run's project from now on."""
+    key = grants_key(tx, run)
+    GRANTS.put(tx, key, sorted({*(GRANTS.get(tx, key) or []), *rules}))
 
 
 def _is_about_cap(approval: Approval | None) -> bool:
@@ -100,7 +111,7 @@ def grants_key(reader: Reader, run: Run) -> str:
 def _check(approval: Approval, given: Answer) -> None:
     if given.command and approval.tool != "run_shell":
         raise UsageError(f"{approval.id} is not about a command, so there is none to edit.")
-    if given.scope == "always" and not approval.always:
+    if given.scope == "always" and not (approval.always or given.command):
         raise UsageError(f"{approval.id} is too risky or too broad to allow for good. Approve it once.")
     if approval.kind == "question" and given.approved and not given.text:
         raise UsageError(f"{approval.id} is a question. Reply with `fq approve {approval.id} --reply TEXT`.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +19,13 @@ from fq.models.providers import KEY_VARIABLES
 from fq.policy.action import Place
 from fq.policy.decide import may_read
 from fq.policy.rules import Rules
-from fq.policy.secrets import redact, secret_values
+from fq.policy.secrets import Redactor, redactor_for
 from fq.store.approvals import project_key
 from fq.store.leased import LeasedRun
 from fq.store.records import Transaction
 from fq.store.tables import NOTES, Json
 from fq.store.transcript import Transcript
+from fq.tools.redaction import RedactingTranscript
 
 # Nothing is there to press a key, so nothing may wait for one.
 _NO_TERMINAL = {
@@ -74,7 +75,7 @@ class RunContext:
 
     @cached_property
     def transcript(self) -> Transcript:
-        return Transcript(self.leased, self.history.first)
+        return RedactingTranscript(self.leased, self.history.first, self.redact)
 
     @cached_property
     def history(self) -> History:
@@ -110,11 +111,17 @@ class RunContext:
         return may_read(self.place, Rules((), self.settings.ask, self.settings.deny))
 
     @cached_property
-    def _secrets(self) -> list[str]:
-        return [*{*secret_values(self.environment.variables), *secret_values(self.environment.for_models)}]
+    def redactor(self) -> Redactor:
+        environments = (self.environment.variables, self.environment.for_models)
+        return redactor_for(environments, (self.request.workspace, self.request.cwd), self.state_dir)
 
     def redact(self, text: str) -> str:
-        return redact(text, self._secrets)
+        return self.redactor(text)
+
+    @cached_property
+    def redact_cached(self) -> Callable[[str], str]:
+        """For text that every request repeats."""
+        return lru_cache(maxsize=256)(self.redact)
 
     def path(self, given: str) -> Path:
         """A path as a model wrote it, made absolute."""
@@ -126,7 +133,7 @@ class RunContext:
         return NOTES.of(self.run.transcript).get(self.leased.store, topic) or {}
 
     def notice(self, text: str, **fields: Any) -> None:
-        self.leased.emit("notice", text=text, **fields)
+        self.leased.emit("notice", text=self.redact(text), **fields)
 
 
 def run_folder(state_dir: Path, run_id: str) -> Path:

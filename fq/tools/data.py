@@ -87,7 +87,15 @@ def query_data(use: Use, sql: Annotated[str, "One DuckDB SELECT, such as SELECT 
                 f"{problem if share else 'A column is ambiguous.'} Ask the user, then load it again with that option."
             )
     with _database(context) as database:
-        [query] = run_job("query", list[Query], database, context.stop, queries=[Query("", sql)], max_rows=RESULT_ROWS)
+        [query] = run_job(
+            "query",
+            list[Query],
+            database,
+            context.stop,
+            context.redactor.json,
+            queries=[Query("", sql)],
+            max_rows=RESULT_ROWS,
+        )
     if query.error:
         schema = "\n".join(f"{quote(name)}: {entry['columns']}" for name, entry in known.items())
         return Result(f"{evidence.about_error(query.error, share_rows=share)}\nThe tables are:\n{schema}", failed=True)
@@ -176,13 +184,22 @@ def _load(context: RunContext, files: list[str], options: Json) -> Json:
     keep = [name for name, entry in known.items() if entry["table"]["source"] not in files]
     with _database(context) as database:
         tables = run_job(
-            "load", list[Table], database, context.stop, patterns=files, cwd="/", options=options, keep=keep
+            "load",
+            list[Table],
+            database,
+            context.stop,
+            context.redactor.json,
+            patterns=files,
+            cwd="/",
+            options=options,
+            keep=keep,
         )
         columns = run_job(
             "query",
             list[Query],
             database,
             context.stop,
+            context.redactor.json,
             queries=list(map(_columns_query, tables)),
             max_rows=500,
         )
@@ -292,7 +309,14 @@ def _entry(context: RunContext, name: str) -> Json:
 
 def _profile(context: RunContext, name: str) -> Profile:
     with _database(context) as database:
-        return run_job("profile", list[Profile], database, context.stop, tables=[_entry(context, name)["table"]])[0]
+        return run_job(
+            "profile",
+            list[Profile],
+            database,
+            context.stop,
+            context.redactor.json,
+            tables=[_entry(context, name)["table"]],
+        )[0]
 
 
 def _about(context: RunContext, entry: Json) -> str:

@@ -8,10 +8,10 @@ from pydantic import BaseModel, Field
 
 from fq.core.errors import FqError
 from fq.core.text import cut_middle
-from fq.policy.secrets import has_redaction_marker
 from fq.tools import seen
 from fq.tools.base import Result, Use, tool, with_files
 from fq.tools.context import RunContext
+from fq.tools.hidden_values import HiddenValues, shown_diff
 from fq.workspace import atomic, edits, images, near_misses, reading, syntax_check
 from fq.workspace.edits import Change
 from fq.workspace.ripgrep import Pattern
@@ -80,7 +80,9 @@ def _finder(context: RunContext, path: str, glob: str) -> Finder:
 
 
 def _plan_write(context: RunContext, path: str, content: str) -> Change:
-    change = _checked(context, edits.plan_write(context.path(path), content), content)
+    hidden = HiddenValues(context, path)
+    change = hidden.checked(edits.plan_write(context.path(path), hidden.restore(content)))
+    seen.check_unchanged(context, change)
     seen.check_whole(context, change, path)
     return change
 
@@ -97,8 +99,11 @@ def _plan_patch(
     replacements = [(old, new), *((other.old, other.new) for other in more or [])]
     if not context.path(path).exists():
         raise near_misses.missing(context.path(path), context.place.cwd)
-    change = edits.plan_patch(context.path(path), replacements, every=every)
-    return _checked(context, change, "\n".join(text for _, text in replacements))
+    hidden = HiddenValues(context, path)
+    replacements = [(hidden.restore(before), hidden.restore(after)) for before, after in replacements]
+    change = hidden.checked(edits.plan_patch(context.path(path), replacements, every=every))
+    seen.check_unchanged(context, change)
+    return change
 
 
 @tool("workspace", writes="path", plan=_plan_patch, recovers=True)
@@ -112,16 +117,6 @@ def patch_file(
 ) -> Result:
     """Replace text in a file."""
     return _apply(use, _plan_patch, path, old, new, more, every)
-
-
-def _checked(context: RunContext, change: Change, new_text: str) -> Change:
-    if has_redaction_marker(new_text):
-        raise FqError(
-            "The new text holds a redaction marker, which would overwrite a real secret. "
-            "Use patch_file on the lines around it."
-        )
-    seen.check_unchanged(context, change)
-    return change
 
 
 def _apply(use: Use, plan: Callable[..., Change], path: str, *args: Any, whole: bool = False) -> Result:
@@ -143,7 +138,7 @@ def _apply(use: Use, plan: Callable[..., Change], path: str, *args: Any, whole: 
         atomic.commit(change, staged)
     finally:
         staged.unlink(missing_ok=True)
-    shown = {"diff": cut_middle(context.redact(change.diff(path)), SHOWN_DIFF_CHARS)}
+    shown = {"diff": cut_middle(shown_diff(context, change, path), SHOWN_DIFF_CHARS)}
     note = f"Wrote {path}."
     if (links := target.stat().st_nlink) > 1:
         note += f" It has {links} hard links, and all show the change."

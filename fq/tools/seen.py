@@ -65,7 +65,7 @@ def _is_in_transcript(context: RunContext, change: Change) -> bool:
     window = read_window(change.path)
     forms = [text.replace("\r\n", "\n").strip("\n"), *([] if window.next_line else [window.text])]
     shown = [message.text if message.role == "tool" else message.context for message in context.transcript.messages]
-    return any(f"\n{form}\n" in part for form in forms for part in shown)
+    return any(f"\n{form}\n" in part for form in map(context.redact, forms) for part in shown)
 
 
 def _stored(context: RunContext, path: Path) -> tuple[str, int]:

@@ -3,16 +3,16 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fq.core.encoding import text_of
 from fq.core.errors import FqError, UsageError
 from fq.core.messages import Image
-from fq.core.paths import home_dir
+from fq.core.paths import home_dir, state_dir
 from fq.core.runs import Request
 from fq.core.text import cut_middle
-from fq.policy.secrets import is_secret_file, redact, redact_command_line, secret_values
+from fq.policy import secrets
 from fq.store import artefacts
 from fq.store.records import Transaction
 from fq.workers.call import Caller
@@ -54,18 +54,16 @@ def attach(request: Request, caller: Caller, piped: bytes, image_names: Sequence
     if media_type := images.media_type_of(piped):
         text, read = "", [*read, ("stdin", media_type, piped)]
     if text or shell or files:
-        known = secret_values(caller.environment.for_models)
-        request.piped = redact(text or "", known)
+        redact = secrets.redactor_for(
+            [caller.env, caller.environment.for_models], [caller.workspace, caller.cwd], Path(state_dir(caller.env))
+        )
+        request.piped = redact(text or "")
         for name, content in request.files.items():
-            request.files[name] = (_redact_strictly if is_secret_file(files[name]) else redact)(content, known)
-        request.shell_context = cut_middle(_redact_strictly(shell, known), SHELL_CHARS)
+            request.files[name] = secrets.reading(redact, [files[name]])(content)
+        request.shell_context = cut_middle(replace(redact, typed=True)(shell), SHELL_CHARS)
     kept = [(Image(kind, artefacts.digest_of(data), name), data) for name, kind, data in read]
     request.images = [image for image, _ in kept]
     return Pictures(kept)
-
-
-def _redact_strictly(text: str, known: Sequence[str]) -> str:
-    return "\n".join(map(redact_command_line, redact(text, known).splitlines()))
 
 
 def _mentioned(prompt: str, caller: Caller) -> tuple[dict[str, Path], list[Path]]:

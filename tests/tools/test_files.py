@@ -78,15 +78,6 @@ def test_searches_skip_secret_ignored_and_guarded_files(fq, tools, ripgrep):
     assert "guarded): .env, id_rsa, private/c]" in found and "inside): ignored/]" in found
 
 
-def test_a_redaction_marker_is_never_written_back(fq, model, tools):
-    file = fq.write("settings.py", 'KEY = "ghp_' + "a1B2" * 9 + '"\n')
-    before = file.read_text()
-    [shown] = tools(call("read_file", path="settings.py"))
-    assert "a1B2" not in shown
-    assert "redaction marker" in tools(call("write_file", path="settings.py", content=shown))[0]
-    assert file.read_text() == before
-
-
 def test_git_tools_show_history_and_no_secret_file(fq, tools):
     fq.git("init")
     for version in ("one", "two"):

@@ -50,7 +50,7 @@ class Job:
         self.context.leased.emit("stage", text=text)
 
     def in_duckdb(self, job: str, returns: type[T], **arguments: Any) -> T:
-        return run_job(job, returns, self.database, self.context.stop, **arguments)
+        return run_job(job, returns, self.database, self.context.stop, self.context.redactor.json, **arguments)
 
     def brief(self) -> Brief:
         room = Room.within(window_of(self.context, endpoint_of(self.context)))

@@ -37,7 +37,7 @@ def windows(state: WaitingState, context: RunContext) -> WaitingState:
         return {}
     wave = (job.get("waves", list[int]) or [0])[0]
     brief, queue = job.brief(), model_queue(endpoint, context.run.origin.host)
-    texts = {number: window_at(context, number).text for number in range(wave, count, depth)}
+    texts = {number: context.redact(window_at(context, number).text) for number in range(wave, count, depth)}
 
     def send(tx: Transaction, run: Run) -> None:
         if not run.child_runs.planned:

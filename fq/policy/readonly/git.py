@@ -83,6 +83,9 @@ class GitReading:
     file, or of those within `limits`.
     """
 
+    name: str
+    arguments: list[str]
+    operands: list[str]
     folder: str
     names: list[str]
     from_root: list[str]
@@ -117,6 +120,9 @@ def read_git(arguments: Sequence[str]) -> GitReading:
     whole_files = name in ("show", "cat-file") and operands and all(re.search(r"\w:\w", t) for t in operands)
     contents = _shows_contents(name, found)
     return GitReading(
+        name=name,
+        arguments=rest,
+        operands=operands,
         folder=before[1] if before else ".",
         names=operands + in_revisions,
         from_root=in_revisions,

@@ -1,19 +1,22 @@
 """The paths that a read-only command reads."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import islice
 
 from fq.policy.parts import Part, PathTest, path_part
 from fq.policy.paths import DEVICES, Site, within
-from fq.policy.readonly import programs
-from fq.policy.readonly.git import read_git
+from fq.policy.readonly import history, programs
+from fq.policy.readonly.git import read_git, split_git
 from fq.policy.readonly.options import NotReadOnly, Search
 from fq.policy.readonly.repository import tracked_files
 from fq.policy.readonly.walk import Unchecked, searched_files
 from fq.policy.secrets import is_secret_file
 
 _MOST_SENSITIVE_FILES = 100
+_SHOW_HISTORY = {"log", "show", "diff", "grep", "cat-file", "diff-tree", "diff-index", "whatchanged", "range-diff"}
+_SHOW_HISTORY |= {"archive", "format-patch", "fast-export", "bundle"}
 
 
 class Reads:
@@ -45,7 +48,7 @@ class Reads:
         try:
             return [part, *self._sensitive(searched_files(folder, search, self.site.workspace), folder)]
         except Unchecked as why:
-            return [part, Part("unclear", "high", f"{why}, which may reach secrets")]
+            return [part, Part("unread", "high", f"{why}, which may reach secrets")]
 
     def _of_git(self, arguments: Sequence[str], cwd: str) -> list[Part]:
         git = read_git(arguments)
@@ -64,7 +67,26 @@ class Reads:
             if limits and len(limits) == len(git.limits):
                 files = (file for file in files if any(within(file, limit) for limit in limits))
             parts += self._sensitive(files, root)
+        if root and git.shows_named:
+            parts += self._in_history(partial(history.shown_files, git, folder), root)
         return parts
+
+    def of_other_git(self, arguments: Sequence[str], cwd: str) -> list[Part]:
+        """A git command that is not understood may show any file from the history, one that a rule guards too."""
+        start = split_git(arguments)
+        if not self.is_guarded or not _SHOW_HISTORY.intersection(arguments[start : start + 1]):
+            return []
+        try:
+            root, _ = tracked_files(cwd, self.site.workspace)
+        except NotReadOnly as why:
+            return [Part("unread", "high", f"shows history {why}")]
+        return self._in_history(partial(history.all_files, root), root) if root else []
+
+    def _in_history(self, names: Callable[[], list[str]], root: str) -> list[Part]:
+        try:
+            return self._sensitive((os.path.join(root, name) for name in names()), root)
+        except Unchecked as why:
+            return [Part("unread", "high", f"{why}, which may reach secrets")]
 
     def _only_names_matter(self, root: str) -> bool:
         holds_private = any(within(folder, root) for folder in self.site.private)
@@ -86,5 +108,5 @@ class Reads:
         found = list(islice(filter(is_sensitive, files), _MOST_SENSITIVE_FILES))
         parts = self.of_paths(found, root)
         if len(found) == _MOST_SENSITIVE_FILES:
-            parts.append(Part("opaque", "high", "reads many files that are secret or guarded"))
+            parts.append(Part("unread", "high", "reads many files that are secret or guarded"))
         return parts

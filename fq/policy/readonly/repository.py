@@ -104,11 +104,19 @@ def _index(git_dir: str, stamp: Stamp) -> Tracked:
 
 
 def _git(*arguments: str) -> list[str]:
+    done = run_git(*arguments)
+    if done.returncode:
+        raise NotReadOnly("in a repository that fq cannot read")
+    return os.fsdecode(done.stdout).split("\0")[:-1]
+
+
+def run_git(*arguments: str, seconds: float = 10) -> subprocess.CompletedProcess[bytes]:
+    """With none of the user's settings. If git is missing or slow, it has failed."""
+    command = ["git", *arguments]
     environment = {"PATH": "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin:/run/current-system/sw/bin"}
     try:
-        done = subprocess.run(
-            ["git", *arguments], cwd="/", env=environment, capture_output=True, check=True, timeout=10
+        return subprocess.run(
+            command, cwd="/", env=environment, input=b"", capture_output=True, check=False, timeout=seconds
         )
-    except (OSError, subprocess.SubprocessError) as error:
-        raise NotReadOnly("in a repository that fq cannot read") from error
-    return os.fsdecode(done.stdout).split("\0")[:-1]
+    except (OSError, subprocess.SubprocessError):
+        return subprocess.CompletedProcess(command, -1, b"", b"")
