@@ -2,12 +2,10 @@
 
 import json
 import os
-import resource
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +14,7 @@ import duckdb
 from pydantic import validate_call
 
 from fq.core.errors import FqError
+from fq.core.memory_limit import limit_memory
 from fq.data import check as checking
 from fq.data import windows
 from fq.data.database import Connection, connect
@@ -86,9 +85,7 @@ def _rows_as_text(connection: Connection, table: Table) -> tuple[str, Iterator[t
 
 
 def _for_unvetted_sql(database: Path) -> Connection:
-    # This fails where a lower limit is already set, which does as well.
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_DATA, (UNVETTED_MEMORY, UNVETTED_MEMORY))
+    limit_memory(UNVETTED_MEMORY)
     return connect(database, read_only=True)
 
 

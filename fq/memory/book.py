@@ -68,6 +68,7 @@ class Book:
         self._db = sqlite3.connect(path, timeout=5, check_same_thread=False)
         with self._using() as db:
             db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;")
+            db.execute("PRAGMA fullfsync = ON")
             version = db.execute("PRAGMA user_version").fetchone()[0]
             if version > VERSION:
                 raise FqError(f"{path} was written by a newer fq. Upgrade fq.")

@@ -85,7 +85,7 @@ def _environment(context: RunContext) -> list[str]:
     lines = [*ground_rules(context), f"Time: {_now(context.command_env.get('TZ', '')):%A %Y-%m-%d %H:%M %Z}"]
     if "read_file" in registry.available(context) and (files := project_map(context)):
         lines += _not_yet_shown(context, [f"Files: {files}"])
-    if status := short_status(context.place.workspace, context.command_env).splitlines():
+    if status := short_status(context.place.workspace, context.command_env, context.place.cwd).splitlines():
         more = [f"... and {len(status) - STATUS_LINES:,} more"] if len(status) > STATUS_LINES else []
         lines += ["git status:", *status[:STATUS_LINES], *more]
     return lines

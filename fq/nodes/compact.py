@@ -14,6 +14,7 @@ from fq.nodes.calling import Call, call_model, endpoint_of, window_of
 from fq.nodes.state import AgentState
 from fq.store.records import Transaction
 from fq.tools.context import RunContext
+from fq.tools.long_output import interrupted_output
 
 # Shares of the room. Going well below full makes this rare, so that providers' caches keep hitting.
 ENOUGH = 0.6
@@ -44,7 +45,7 @@ def compact_now(state: AgentState, context: RunContext) -> AgentState:
     """`/compact`: everything is summarised, with the user's focus."""
     before = Budget(context)
     size = before.size
-    context.transcript.close_open_calls()
+    context.transcript.close_open_calls(lambda slot: interrupted_output(context, slot))
     _summarise(context, context.transcript.end, before.room, context.request.prompt)
     return {"result": {"answer": f"The history went from about {size:,} to {Budget(context).size:,} tokens."}}
 

@@ -9,13 +9,14 @@ from fq.store.records import Transaction
 from fq.store.tables import NOTES, REQUESTS, SEEN
 from fq.tools.context import RunContext
 from fq.tools.extensions import extensions_of
+from fq.tools.long_output import interrupted_output
 
 
 def prepare(state: AgentState, context: RunContext) -> AgentState:
     if context.run.turn.start is not None:
         return {}
     transcript, request = context.transcript, context.request
-    transcript.close_open_calls()
+    transcript.close_open_calls(lambda slot: interrupted_output(context, slot))
     named = named_files(context)
     briefing = turn_context(context, named.texts)
     prompt = Message("user", request.prompt, briefing, request.images, private=not context.settings.memory)

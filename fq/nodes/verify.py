@@ -33,12 +33,12 @@ def verify(state: AgentState, context: RunContext) -> AgentState:
 
 def note_evidence(check: Check, changed: list[str], command: str | None, result: Result) -> None:
     """An edit or a failing check revokes a pass. Of the passes since, the strongest stands."""
-    if any(is_code(Path(path)) for path in changed):
+    if edited := any(is_code(Path(path)) for path in changed):
         check.edited, check.command, check.rank, check.tests_fail = True, "", "", False
     if not (check.edited and command and "exit_code" in result.shown):
         return
     exit_code = result.shown["exit_code"]
-    evidence = judge(command, 1 if exit_code is None else exit_code, result.text)
+    evidence = judge(command, 1 if exit_code is None else exit_code, result.text, edited=edited)
     if evidence and evidence.rank == "tests":
         check.tests_fail = not evidence.passed
     if evidence and (check.tests_fail or not evidence.passed):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from fq.policy.bash.syntax import Command, parse
+from fq.policy.bash.syntax import Command, Redirect, parse
 from fq.policy.bash.words import Word
 from fq.policy.bash.wrappers import SHELLS, inline_script, program, wrapped
 
@@ -86,6 +86,12 @@ _NO_TESTS = re.compile(
 _ALL_SKIPPED = re.compile(r"^Ran (\d+) tests? in .*\s+OK \(skipped=\1\)", re.MULTILINE)
 _FILTERS = {"tail", "tee", "cat"}
 _QUIET = {"cd", "set", "export", "source", "."}
+# Edits that print nothing of their own, so a summary in the output cannot be theirs.
+_SILENT_EDIT = re.compile(
+    r"cat $|(?:mv|cp|rm|mkdir|touch|chmod|ln|patch|git (?:apply|mv|rm|add|restore)) "
+    r"|(?:sed|perl) (?:\S+ )*?(?:-[a-zA-Z0-9]*i|--in-place)"
+)
+_ONLY_LOOKS = re.compile(r"(?:tail|head|grep|wc|diff|cmp|ls|true|exit|git (?:status|diff|log|add|commit))(?: |$)")
 
 
 @dataclass(frozen=True)
@@ -99,8 +105,11 @@ def is_code(path: str | os.PathLike[str]) -> bool:
     return _CODE.search(os.fspath(path).lower()) is not None
 
 
-def judge(command: str, exit_code: int | None, output: str) -> Evidence | None:
-    """The strongest thing that the command showed, or None if it proves nothing."""
+def judge(command: str, exit_code: int | None, output: str, *, edited: bool = False) -> Evidence | None:
+    """The strongest thing that the command showed, or None if it proves nothing.
+
+    If it also `edited` code, a check counts only where it must have come after the edit.
+    """
     commands = _commands(command)
     ranked = [(index, rank) for index in range(len(commands)) if (rank := _rank(commands, index))]
     if not ranked or exit_code == 127:  # no such program, which says nothing of the code
@@ -110,8 +119,28 @@ def judge(command: str, exit_code: int | None, output: str) -> Evidence | None:
         Evidence(rank, passed)
         for index, rank in ranked
         if (passed := _outcome(commands, index, rank, exit_code, output)) is not None
+        and not (passed and edited and not _follows_the_edit(command, commands, index, rank))
     ]
     return max(outcomes, key=lambda found: (not found.passed, RANKS.index(found.rank)), default=None)
+
+
+def _follows_the_edit(source: str, commands: Sequence[Command], index: int, rank: Rank) -> bool:
+    if rank == "smoke" and all(program(command.words) in _QUIET for command in commands[:index]):
+        return False  # the script that it ran is what made the edit
+    steps = parse(source).steps
+    after = steps[steps.index(commands[index]) + 1 :] if commands[index] in steps else []
+    if any(isinstance(step, Redirect) and step.writes and is_code(step.target.text) for step in after):
+        return False
+    return all(
+        program(later.words) in (*_QUIET, *_FILTERS, "echo")
+        or _ONLY_LOOKS.match(_spelled(later.words))
+        or (_rank_of_words(later.words) in ("check", "tests") and " --fix " not in _spelled(later.words))
+        for later in commands[index + 1 :]
+    )
+
+
+def _spelled(words: Sequence[Word]) -> str:
+    return "".join(f"{text} " for text in [program(words), *(word.text for word in words[1:])])
 
 
 def _commands(source: str) -> list[Command]:
@@ -140,7 +169,7 @@ def _rank_of_words(words: Sequence[Word]) -> Rank | None:
             break
         as_module, words = program(words) == "python", inner[0]
     name = program(words)
-    spelled = "".join(f"{text} " for text in [name, *(word.text for word in words[1:])])
+    spelled = _spelled(words)
     if _RUNS_NOTHING.search(spelled):
         return None
     for rank, pattern in _KINDS:
@@ -193,6 +222,7 @@ def _shows_its_end(commands: Sequence[Command], index: int) -> bool:
         name, texts = program(command.words), " ".join(word.text for word in command.words[1:])
         piped = position > 0 and commands[position - 1].then in (["|"], ["|&"])
         remark = name == "echo" and not re.search(r"(?i)pass|\bok\b|success|errors,", texts)
-        if not (name in _QUIET or remark or (piped and name in _FILTERS) or _rank_of_words(command.words)):
+        quiet = name in _QUIET or _SILENT_EDIT.match(_spelled(command.words))
+        if not (quiet or remark or (piped and name in _FILTERS) or _rank_of_words(command.words)):
             return False
     return True

@@ -15,6 +15,7 @@ from fq.store.table import numbered
 _SETUP = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
+PRAGMA fullfsync = ON;
 PRAGMA secure_delete = ON;
 PRAGMA wal_autocheckpoint = 250;
 PRAGMA journal_size_limit = 1048576;

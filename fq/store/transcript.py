@@ -44,10 +44,14 @@ class Transcript:
         del self.messages[: first - self.first]
         self.first = first
 
-    def close_open_calls(self) -> None:
-        """Providers refuse a history in which a call has no result."""
-        if calls := self.open_calls():
-            self.append(*(Message("tool", _INTERRUPTED, call_id=call.id, failed=True) for call in calls))
+    def close_open_calls(self, printed: Callable[[int], str]) -> None:
+        """Providers refuse a history in which a call has no result. `printed` gives the output so far, by position."""
+        results = [
+            Message("tool", f"{_INTERRUPTED} {printed(position)}".rstrip(), call_id=call.id, failed=True)
+            for position, call in enumerate(self.open_calls(), self.end)
+        ]
+        if results:
+            self.append(*results)
 
     def open_calls(self) -> list[ToolCall]:
         """The calls of the last reply that have no result yet. Results are stored in the calls' order."""

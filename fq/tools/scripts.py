@@ -82,7 +82,7 @@ def _run(path: Path, use: Use, /, **args: Any) -> Result:
         scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_private(use.folder / "input", json.dumps(args).encode())
     argv = ["/bin/sh", "-c", 'exec "$0" <"$1"', str(path), str(use.folder / "input")]
-    result = run_once(use, argv, context.settings.command_timeout, FQ_SCRATCH=str(scratch))
+    result = run_once(use, argv, str(path), context.settings.command_timeout, FQ_SCRATCH=str(scratch))
     left = sorted(file for file in scratch.rglob("*") if file.is_file() and not file.is_symlink())
     kept = [file for file in left if file.stat().st_size <= MAX_ARTEFACT_BYTES][:MAX_ARTEFACTS]
     if left:

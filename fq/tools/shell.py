@@ -2,8 +2,9 @@
 
 import math
 import shutil
+import signal
 import time
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -11,17 +12,21 @@ from pydantic import Field
 
 from fq.core.errors import FqError
 from fq.core.runs import Run
+from fq.policy.bash.syntax import parse
 from fq.store.records import Transaction
 from fq.store.tables import NOTES
+from fq.tools import long_output, moved_directory
 from fq.tools.base import UNKNOWN_OUTCOME, Result, Use, tool
 from fq.tools.context import RunContext
 from fq.workspace import sandbox
+from fq.workspace.background import BackgroundCommand, entry_path
 from fq.workspace.commands import MAX_OUTPUT_BYTES, Command, Job, Outcome, stop_all
+from fq.workspace.output import SavedOutput
 
-OUTPUT_BYTES = 24_000
 MAX_SECONDS = 86_400
 BACKGROUND_SECONDS = 8 * 3600
 _BLOCKED = "The sandbox may have blocked this. If it must get out, call it again with outside_sandbox: true."
+_ENDED_WITH_IT = "What it started with & ended with it. To keep a server running, use background: true."
 
 
 @tool("external", command="command", recovers=True)
@@ -39,21 +44,32 @@ def run_shell(
     argv = [shutil.which("bash", path=path) or shutil.which("bash") or "/bin/sh", "-c", command]
     if background:
         return _start_in_background(use, argv, command, timeout or BACKGROUND_SECONDS)
-    return run_once(use, argv, timeout or use.context.settings.command_timeout)
+    result = run_once(use, argv, command, timeout or use.context.settings.command_timeout)
+    if use.confined and " &" in command and _leaves_a_job(command):
+        result.note += f" {_ENDED_WITH_IT}"
+    return result
 
 
-def run_once(use: Use, argv: list[str], timeout: float, **variables: str) -> Result:
+def _leaves_a_job(command: str) -> bool:
+    steps = parse(command).commands
+    names = {step.words[0].text for step in steps if step.words}
+    return any("&" in step.then for step in steps) and not names & {"wait", "kill"}
+
+
+def run_once(use: Use, argv: list[str], text: str, timeout: float, **variables: str) -> Result:
     """Run a program for this call, or collect what it did for an earlier worker."""
     context, command = use.context, Command(use.folder)
     if use.folder.exists():
-        job = _job(use, argv, timeout)
-        command.run(replace(job, env=job.env | variables), [context.stop, context.leaving])
-    outcome, output = command.outcome(), command.both_ends(OUTPUT_BYTES)
+        job, tail = _job(use, argv, text, timeout), long_output.LiveTail(use, command.output)
+        command.run(replace(job, env=job.env | variables), [context.stop, context.leaving], tail.send)
+    outcome = command.outcome()
+    output, cut = long_output.both_ends(command.output, long_output.output_id(use.slot))
     if outcome is None and use.folder.exists() and not command.claimed:
         raise FqError("The command did not start: its run was stopped, or the disk is full.")
     if outcome is None:
         return Result(output, failed=True, note=UNKNOWN_OUTCOME, shown={"unknown": True})
-    note = _describe(outcome, timeout)
+    notes = (_describe(outcome, timeout), cut, moved_directory.follow(context, outcome.moved))
+    note = " ".join(filter(None, notes))
     if use.confined and outcome.exit_code and sandbox.looks_blocked(output, outcome.exit_code):
         note += f" {_BLOCKED}"
     failed = bool(outcome.cause or outcome.exit_code)
@@ -75,13 +91,27 @@ def read_command(
     cursor: Annotated[int, "From the last read; 0 is the start", Field(ge=0)] = 0,
     wait: Annotated[float, "Seconds to wait for new output", Field(ge=0, le=120)] = 0,
 ) -> Result:
-    """Read a background command's output."""
+    """Read a background command's output, or more of a result that was cut."""
+    if saved := long_output.saved_output(use.context, id):
+        return _read_on(saved, id, cursor)
     command, deadline = _command(use.context, id), time.monotonic() + wait
-    while command.size() <= cursor and command.is_running() and time.monotonic() < deadline:
+    while command.output.size() <= cursor and command.is_running() and time.monotonic() < deadline:
         use.context.stop.sleep(0.05)
-    state, size = _state(command), command.size()
-    note, pending = f"{state} The next cursor is {size}.", wait > 0 and command.is_running()
-    return Result(command.both_ends(OUTPUT_BYTES, cursor, size), note=note, pending=pending)
+    state, size = _state(command), command.output.size()
+    if cursor:
+        result = _read_on(command.output, id, cursor)
+    else:
+        text, cut = long_output.both_ends(command.output, id, size)
+        result = Result(text, note=f"The next cursor is {size}. {cut}".rstrip())
+    return replace(result, note=f"{state} {result.note}", pending=wait > 0 and command.is_running())
+
+
+def _read_on(output: SavedOutput, id: str, cursor: int) -> Result:
+    size = output.size()
+    part = output.head(min(cursor, size), size, long_output.OUTPUT_BYTES)
+    if part.end == size:
+        return Result(part.text, note=f"That is all of the output. The next cursor is {size}.")
+    return Result(part.text, note=f"It goes on to byte {size}: {long_output.how_to_read(id, part.end)}.")
 
 
 # It only ends what this session started, so it needs no approval.
@@ -98,7 +128,9 @@ def _start_in_background(use: Use, argv: list[str], text: str, timeout: float) -
     if not use.folder.exists():
         return Result("", failed=True, note=UNKNOWN_OUTCOME, shown={"unknown": True})
     if not command.claimed:
-        command.run(_job(use, argv, timeout, max_output=math.inf), [context.stop], wait=False)
+        command.run(replace(_job(use, argv, text, timeout), max_output=math.inf, background=True), [context.stop])
+    if (outcome := command.outcome()) and outcome.exit_code is None:
+        raise FqError(_describe(outcome))
     name = f"bg{len(context.notes('commands')) + 1}"
 
     def remember(tx: Transaction, run: Run) -> None:
@@ -110,14 +142,18 @@ def _start_in_background(use: Use, argv: list[str], text: str, timeout: float) -
     return Result("", note=f"Started as {name}. {how}", also=remember)
 
 
-def _job(use: Use, argv: list[str], timeout: float, max_output: float = MAX_OUTPUT_BYTES) -> Job:
+def _job(use: Use, argv: list[str], text: str, timeout: float) -> Job:
     context = use.context
     env = context.command_env
     if use.confined:
         temp = context.folder / "tmp"
         temp.mkdir(exist_ok=True)
         argv = sandbox.confine(argv, context.place, writable=not use.read_only, temp=temp, env=env)
-    return Job(argv, context.request.cwd, env, context.environment.umask, timeout, max_output)
+    run, cwd = context.run, context.request.cwd
+    name, shown = f"{run.id}-{use.slot}", context.redact(text)
+    about = asdict(BackgroundCommand(name, run.id, run.session, shown, cwd, time.time(), str(use.folder)))
+    entry, watched = str(entry_path(context.state_dir, name)), tuple({cwd, context.request.workspace})
+    return Job(argv, cwd, env, context.environment.umask, timeout, watched=watched, entry=entry, about=about)
 
 
 def _command(context: RunContext, name: str) -> Command:
@@ -134,9 +170,14 @@ def _state(command: Command) -> str:
     return _describe(outcome) if outcome else "It was lost, with its host or in a reboot."
 
 
+def _killed(outcome: Outcome) -> str:
+    number = -(outcome.exit_code or 0)
+    return f"It was ended by signal {number} ({signal.strsignal(number)})."
+
+
 def _describe(outcome: Outcome, timeout: float | None = None) -> str:
     causes = {
-        "": f"Exit code {outcome.exit_code}.",
+        "": f"Exit code {outcome.exit_code}." if (outcome.exit_code or 0) >= 0 else _killed(outcome),
         "stop": "It was stopped.",
         "output": f"It was ended for writing over {MAX_OUTPUT_BYTES >> 20} MB. Filter its output.",
         "timeout": f"It timed out after {timeout:g} s and was ended. Raise timeout, or use background."

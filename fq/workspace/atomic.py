@@ -14,6 +14,7 @@ from fq.core.errors import FqError
 from fq.workspace.edits import Change
 from fq.workspace.files import digest, explained
 from fq.workspace.reading import fingerprint
+from fq.workspace.wrapper import sync
 
 STAGED_SUFFIX = ".fq-staged"
 _OVERWRITING = "overwriting"
@@ -72,7 +73,7 @@ def finish_overwrite(target: Path) -> None:
             file.seek(0)
             _write_all(file, data[:size])
             file.truncate(len(data))
-            os.fsync(file.fileno())
+            sync(file.fileno())
     finally:
         pending.unlink(missing_ok=True)
 
@@ -138,7 +139,7 @@ def write_new(path: Path, data: bytes, mode: int, like: Path) -> None:
                 _copy_attributes(like, path)
             else:
                 os.fchmod(file.fileno(), mode)
-            os.fsync(file.fileno())
+            sync(file.fileno())
     except OSError:
         path.unlink(missing_ok=True)
         raise
@@ -149,7 +150,7 @@ def sync_folder(folder: Path) -> None:
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync(descriptor)
         finally:
             os.close(descriptor)
 

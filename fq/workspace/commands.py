@@ -6,16 +6,18 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from fq.core.locks import is_locked
 from fq.core.stop import Stop
 from fq.workspace import wrapper
+from fq.workspace.output import SavedOutput
 
 MAX_OUTPUT_BYTES = 256 << 20
+FIRST_TICK_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
@@ -26,19 +28,24 @@ class Job:
     umask: int
     timeout: float
     max_output: float = MAX_OUTPUT_BYTES
+    background: bool = False
+    watched: tuple[str, ...] = ()  # folders to follow if it renames them
+    entry: str = ""  # the file that lists it if it outlives its call, and what that holds
+    about: dict[str, object] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Outcome:
     exit_code: int | None
     cause: str  # "", "timeout", "output" or "stop", or a sentence on why it did not start
+    moved: dict[str, str] = field(default_factory=dict)  # watched folders: their new paths
 
 
 class _Launcher:
     """Forking a small server takes a fraction of the time of starting Python for each command."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._server: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
     def start(self) -> socket.socket:
@@ -63,8 +70,10 @@ class _Launcher:
 
     def new_wrapper(self) -> socket.socket:
         ours, theirs = socket.socketpair()
-        with theirs:
-            socket.send_fds(self.start(), [b"."], [theirs.fileno()])
+        with theirs, self._lock:
+            server = self.start()
+            socket.send_fds(server, [b"."], [theirs.fileno()])
+            server.recv(1)  # macOS can lose a descriptor that is closed before it has been received
         return ours
 
 
@@ -76,19 +85,19 @@ class Command:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.output = SavedOutput(folder)
 
-    def run(self, job: Job, stops: Iterable[Stop], *, wait: bool = True) -> None:
-        """Start the command unless it ever was, and wait for its end or only its start.
+    def run(self, job: Job, stops: Iterable[Stop], tick: Callable[[], None] = lambda: None) -> None:
+        """Start the command unless it ever was, and wait for its end, or for a background command's start.
 
-        A stop ends the waiting, not the command.
+        A stop ends the waiting, not the command. `tick` is called meanwhile, ever less often.
         """
         with LAUNCHER.new_wrapper() as link, ExitStack() as stack:
             link.sendall(json.dumps({**asdict(job), "folder": str(self.folder)}).encode() + b"\n")
             for stop in stops:
                 stack.enter_context(stop.on_stop(lambda: _hang_up(link)))
             with suppress(ConnectionError):
-                while link.recv(1) and wait:
-                    pass
+                _wait(link, job.background, tick)
         for stop in stops:
             stop.check()
 
@@ -111,32 +120,6 @@ class Command:
         with suppress(FileNotFoundError):
             (self.folder / "stop").touch()
 
-    def size(self) -> int:
-        last = max((int(path.suffix[1:]) for path in self.folder.glob("out.*")), default=None)
-        return 0 if last is None else last * wrapper.SEGMENT_BYTES + (self.folder / f"out.{last}").stat().st_size
-
-    def read(self, start: int, end: int) -> str:
-        """The output between two byte positions, with what is no longer kept marked."""
-        parts = []
-        while start < end:
-            segment, offset = divmod(start, wrapper.SEGMENT_BYTES)
-            length = min(end - start, wrapper.SEGMENT_BYTES - offset)
-            try:
-                with (self.folder / f"out.{segment}").open("rb") as file:
-                    file.seek(offset)
-                    parts.append(file.read(length))
-            except FileNotFoundError:
-                parts.append(b"\n[... %d bytes are no longer kept ...]\n" % length)
-            start += length
-        return b"".join(parts).decode(errors="replace")
-
-    def both_ends(self, limit: int, start: int = 0, end: int | None = None) -> str:
-        end = self.size() if end is None else end
-        if end - start <= limit:
-            return self.read(start, end)
-        head, tail = start + limit // 3, end - limit * 2 // 3
-        return f"{self.read(start, head)}\n[... {tail - head:,} bytes cut ...]\n{self.read(tail, end)}"
-
 
 def stop_all(commands: Sequence[Command]) -> None:
     for command in commands:
@@ -144,6 +127,18 @@ def stop_all(commands: Sequence[Command]) -> None:
     deadline = time.monotonic() + 3 * wrapper.GRACE_SECONDS
     while any(command.is_running() for command in commands) and time.monotonic() < deadline:
         time.sleep(0.01)
+
+
+def _wait(link: socket.socket, for_start: bool, tick: Callable[[], None]) -> None:
+    began = time.monotonic()
+    while True:
+        # Events are stored, so a day-long command must not send one a second: this gives about 800.
+        link.settimeout(max(FIRST_TICK_SECONDS, (time.monotonic() - began) / 80))
+        try:
+            if not link.recv(1) or for_start:
+                return
+        except TimeoutError:
+            tick()
 
 
 def _hang_up(link: socket.socket) -> None:

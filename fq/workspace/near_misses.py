@@ -48,7 +48,8 @@ def _spelled(rest: str) -> str:
 
 def look_alike(path: Path) -> Path | None:
     """The one entry beside a missing path whose name looks the same, as a macOS screenshot's does."""
-    wanted = look(path.name)
+    if not (wanted := look(path.name)):
+        return None
     found = [name for name in _names(path.parent) if look(name) == wanted]
     return path.with_name(found[0]) if len(found) == 1 else None
 
@@ -68,9 +69,9 @@ def suggestions(path: Path, cwd: Path | None = None) -> list[Path]:
     return found[:_SUGGESTIONS]
 
 
-def did_you_mean(path: Path, cwd: Path | None = None) -> str:
-    """Empty if nothing is near."""
-    found = suggestions(path, cwd)
+def did_you_mean(path: Path, cwd: Path | None, walks: bool = True) -> str:
+    """Empty if nothing is near. With `walks`, it also looks through `cwd` for that name."""
+    found = suggestions(path, cwd if walks else None)
     if not found:
         return ""
     question = f"Did you mean {' or '.join(relative(guess, cwd) for guess in found)}?"

@@ -189,6 +189,7 @@ class Objects:
             if not self._db.execute("PRAGMA user_version").fetchone()[0]:
                 self._db.executescript(_SCHEMA)
             self._db.executescript("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216;")
+            self._db.execute("PRAGMA fullfsync = ON")
             self._opened = os.stat(self._file).st_ino
 
     @contextmanager

@@ -21,6 +21,12 @@ _CHUNK_CHARS = 2**18
 NOT_UTF8 = "[This file is not UTF-8. <0xNN> stands for one byte of its own encoding; write it so in an edit.]"
 
 
+class PastTheEnd(FqError):
+    def __init__(self, lines: int) -> None:
+        super().__init__(f"The file ends at line {lines}. Use an offset no greater than that.")
+        self.lines = lines
+
+
 @dataclass(frozen=True)
 class Window:
     text: str
@@ -109,7 +115,7 @@ def _lines(stream: TextIO, offset: int, width: int) -> Iterator[str]:
         raise FqError("That is too far into a very large file. Use search, or `tail` in the shell.")
     count += bool(partial)
     if offset > max(count, 1):
-        raise FqError(f"The file ends at line {count}. Use an offset no greater than that.")
+        raise PastTheEnd(count)
     if partial:
         yield _cut(partial, width)
 

@@ -27,6 +27,8 @@ _SYSTEM_PATH = "/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin"
 _HOME_SECRETS = (*SECRET_FOLDERS, ".docker", ".netrc", ".git-credentials", ".pgpass", ".pypirc")
 # Tools that stop if they cannot write to their cache.
 _CACHES = ("UV_CACHE_DIR", "GOCACHE", "npm_config_cache", "CCACHE_DIR")
+# On macOS, mktemp and the shim that starts git ignore TMPDIR. Other programs' files there stay read-only.
+MACOS_TEMPORARY = "^/private/var/folders/[^/]+/[^/]+/T/(tmp[.]|xcrun_db)"
 _BLOCKED = re.compile(
     r"read-only file system|operation not permitted|permission denied|device or resource busy"
     r"|network is unreachable|connection refused|could(?: not|n't) (?:resolve|connect)|failed to connect"
@@ -160,6 +162,14 @@ def _seatbelt(layout: list[tuple[Path, Access]]) -> list[str]:
         "(allow signal process-info* (target same-sandbox))",
         '(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))',
         '(allow file-write-data (literal "/dev/null") (subpath "/dev/fd"))',
+        # Terminals that the command opens itself, which alone carry the extension.
+        '(allow pseudo-tty) (allow file-write* file-ioctl (literal "/dev/ptmx"))',
+        '(allow file-write* file-ioctl (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))',
+        # Many system programs read preferences as they start.
+        '(allow user-preference-read) (allow ipc-posix-shm-read* (ipc-posix-name-prefix "apple.cfprefs."))',
+        '(allow mach-lookup (global-name "com.apple.cfprefsd.daemon" "com.apple.cfprefsd.agent"))',
+        '(allow mach-lookup (local-name "com.apple.cfprefsd.agent") (global-name "com.apple.bsd.dirhelper"))',
+        f'(allow file-write* (regex #"{MACOS_TEMPORARY}"))',
     ]
     templates = {
         "write": "(allow file-read* file-write* {0})",

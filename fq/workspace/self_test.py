@@ -26,7 +26,7 @@ def try_command(env: Mapping[str, str], *, confined: bool) -> None:
             argv = sandbox.confine(argv, Place(work, work, temp), writable=True, temp=temp, env=variables)
         command = Command(state)
         command.run(Job(argv, str(work), variables, 0o022, SECONDS), [])
-        outcome, output = command.outcome(), command.read(0, min(command.size(), 2000))
+        outcome, output = command.outcome(), command.output.head(0, command.output.size(), 2000).text
     if outcome is None or outcome.exit_code != 0 or "42" not in output.split():
         cause = (outcome.cause or f"exit code {outcome.exit_code}") if outcome else "it was lost"
         where = " in the sandbox" if confined else ""

@@ -18,16 +18,18 @@ import os
 import select
 import signal
 import socket
+import subprocess
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 SEGMENT_BYTES = 1 << 20
 GRACE_SECONDS = 1.0
 POLL_SECONDS = 0.05
 
 
-class Output:
+class OutputPipe:
     def __init__(self, pipe: int) -> None:
         self.pipe = pipe
         self.open = True
@@ -52,7 +54,7 @@ class Output:
         return self.open
 
 
-class Command:
+class Child:
     def __init__(self, argv: list[str], cwd: str, env: dict[str, str], umask: int) -> None:
         # A byte arrives here when the child exits, so that one select covers it and its output.
         self._exited, notify = socket.socketpair()
@@ -61,19 +63,16 @@ class Command:
         signal.set_wakeup_fd(notify.detach(), warn_on_full_buffer=False)
         reader, writer = os.pipe()
         os.set_blocking(reader, False)
-        self.output = Output(reader)
+        self.output = OutputPipe(reader)
         self.exit_code: int | None = None
-        streams: list[tuple[object, ...]] = [(os.POSIX_SPAWN_DUP2, writer, stream) for stream in (1, 2)]
-        folder = os.open(".", os.O_RDONLY)
-        os.umask(umask)
         try:
-            os.chdir(cwd)
-            defaults = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-            self.pid = os.posix_spawn(argv[0], argv, env, file_actions=streams, setsid=True, setsigdef=defaults)
+            # Not posix_spawn, whose setsid is missing from Pythons built for old systems, such as conda's.
+            self._process = subprocess.Popen(
+                argv, stdout=writer, stderr=writer, cwd=cwd, env=env, umask=umask, start_new_session=True
+            )
         finally:
-            os.umask(0o077)
-            os.fchdir(folder)
             os.close(writer)
+        self.pid = self._process.pid
 
     def pump(self, seconds: float) -> None:
         sources: list[int] = [self._exited.fileno(), *([self.output.pipe] if self.output.open else [])]
@@ -82,9 +81,7 @@ class Command:
             self.output.copy()
         if self._exited.fileno() in ready:
             self._exited.recv(64)
-        if self.exit_code is None:
-            pid, status = os.waitpid(self.pid, os.WNOHANG)
-            self.exit_code = os.waitstatus_to_exitcode(status) if pid else None
+        self.exit_code = self._process.poll()
 
     def supervise(self, timeout: float, max_output: float) -> str:
         """Wait until the foreground exits. Returns why it had to be ended, or ""."""
@@ -102,10 +99,13 @@ class Command:
                 break
         return cause
 
+    def left_something(self) -> bool:
+        return self._signal(0) or self.output.open
+
     def linger(self) -> None:
         """Keep the pipe of what was started with `&` open, and stay able to end it."""
-        while self.output.open or self._signal(0):
-            if os.path.exists("stop"):
+        while self.left_something():
+            if os.path.exists("stop") or not os.path.exists("claim"):  # with its run expired, nobody could stop it
                 self.end()
                 return
             self.pump(POLL_SECONDS * 5)
@@ -130,6 +130,15 @@ class Command:
         return False
 
 
+def sync(descriptor: int) -> None:
+    """On macOS, fsync leaves the data in the drive's cache."""
+    if sys.platform == "darwin":
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
 def claim() -> bool:
     try:
         os.close(os.open("claim", os.O_CREAT | os.O_EXCL, 0o600))
@@ -137,7 +146,7 @@ def claim() -> bool:
         return False
     # After a power cut, a missing claim must still mean that the command never started.
     folder = os.open(".", os.O_RDONLY)
-    os.fsync(folder)
+    sync(folder)
     os.close(folder)
     return True
 
@@ -146,6 +155,40 @@ def write_status(status: dict[str, object]) -> None:
     with open("status.new", "wb", buffering=0) as file:
         file.write(json.dumps(status).encode())
     os.rename("status.new", "status")
+
+
+@contextmanager
+def listed(path: str, about: dict[str, object]) -> Iterator[None]:
+    """Hold an entry in the list of background commands. See `background.py`."""
+    folder, name = os.path.split(path)
+    with ExitStack() as stack:
+        with suppress(OSError):
+            os.makedirs(folder, exist_ok=True)
+            file = stack.enter_context(open(f"{folder}/.{name}", "wb", buffering=0))
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.write(json.dumps(about).encode())
+            os.rename(file.name, path)
+            stack.callback(remove, path)
+        yield
+
+
+def remove(path: str) -> None:
+    with suppress(OSError):
+        os.unlink(path)
+
+
+def new_names(opened: dict[str, int]) -> dict[str, str]:
+    """Where the folders that were opened under these paths are now, for those that were renamed."""
+    moved, here = {}, os.open(".", os.O_RDONLY)
+    for path, descriptor in opened.items():
+        with suppress(OSError):
+            if not os.path.isdir(path):
+                os.fchdir(descriptor)
+                moved[path] = os.getcwd()
+        os.close(descriptor)
+    os.fchdir(here)
+    os.close(here)
+    return moved
 
 
 def wrap(worker: socket.socket) -> None:
@@ -157,26 +200,39 @@ def wrap(worker: socket.socket) -> None:
     fcntl.flock(lock, fcntl.LOCK_EX)
     if os.path.exists("stop") or not claim():
         return
+    opened = {}
+    for path in job["watched"]:
+        with suppress(OSError):
+            opened[path] = os.open(path, os.O_RDONLY)
     try:
-        command = Command(job["argv"], job["cwd"], job["env"], job["umask"])
+        command = Child(job["argv"], job["cwd"], job["env"], job["umask"])
     except (OSError, ValueError) as error:
         write_status({"exit_code": None, "cause": f"It could not start: {error}"})
         return
-    with suppress(OSError):
-        worker.send(b".")
-    cause = command.supervise(job["timeout"], job["max_output"])
-    write_status({"exit_code": command.exit_code, "cause": cause})
-    os.close(lock)
-    worker.close()
-    if not cause:
-        command.linger()
+    with ExitStack() as stack:
+        if job["background"]:
+            stack.enter_context(listed(job["entry"], job["about"]))
+        with suppress(OSError):
+            worker.send(b".")
+        cause = command.supervise(job["timeout"], job["max_output"])
+        if not (cause or job["background"]) and job["entry"] and command.left_something():
+            stack.enter_context(listed(job["entry"], job["about"]))
+        write_status({"exit_code": command.exit_code, "cause": cause, "moved": new_names(opened)})
+        os.close(lock)
+        worker.close()
+        if not cause:
+            command.linger()
 
 
 def serve(worker: socket.socket) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no wrapper is left a zombie
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)  # a command would inherit their being ignored, as under nohup
     os.umask(0o077)
     while handed := socket.recv_fds(worker, 1, 1)[1]:
         os.set_inheritable(handed[0], False)
+        with suppress(OSError):
+            worker.send(b".")
         if os.fork() == 0:
             try:
                 worker.close()

@@ -69,9 +69,13 @@ class TerminalView(View):
             self._last_reply, self._reply = "".join(self._reply), []
         elif kind == "progress":
             self._progress = [*self._progress[:1], event]
-        doing = {"tool_call": "running", "text": "writing", "thinking": "thinking", "stage": "working"}.get(
-            kind, "waiting"
-        )
+        doing = {
+            "tool_call": "running",
+            "tool_output": "running",
+            "text": "writing",
+            "thinking": "thinking",
+            "stage": "working",
+        }.get(kind, "waiting")
         if doing != self._doing:
             self._doing, self._since = doing, time.monotonic()
         if self._debug and kind not in ("text", "thinking"):

@@ -11,6 +11,7 @@ from fq.store.tables import RUNS, UNFINISHED, Json
 from fq.workers.call import Call
 from fq.workers.delays import unserved
 from fq.workers.worker import Worker
+from fq.workspace import background
 
 PAGE = 500
 
@@ -97,6 +98,7 @@ def cancel(call: Call, run_id: str) -> str:
         from fq.workers.cleanup import clean_up
 
         clean_up(worker, run)
+    background.stop(worker.files_of(run), run=run.id)  # they outlive a run that is done
     return was
 
 
