@@ -106,8 +106,12 @@ def test_a_write_after_anything_never_passes_as_read_only(place, text):
     assert verdict(place, shell(f"{text}\ntouch x\n"), "never") == "deny" or any(mark in text for mark in "\\'\"<")
 
 
-def test_what_is_judged_read_only_changes_nothing_when_bash_runs_it(tmp_path):
-    scratch = Scratch(tmp_path.resolve())
+@pytest.fixture
+def scratch(tmp_path):
+    return Scratch(tmp_path.resolve())
+
+
+def test_what_is_judged_read_only_changes_nothing_when_bash_runs_it(scratch):
     assert scratch.harmful(list(islice(filter(scratch.is_read_only, generate(2)), 300))) == []
     assert scratch.harmful(["touch new"]) == ["touch new"]
     assert sum(map(scratch.is_read_only, EVERYDAY)) >= 0.9 * len(EVERYDAY)

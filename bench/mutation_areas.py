@@ -1,0 +1,20 @@
+"""The code that bench.mutation mutates, and the tests that must notice. The quickest tests come first."""
+
+from typing import NamedTuple
+
+
+class Area(NamedTuple):
+    files: list[str]  # globs
+    tests: list[str]
+    without: tuple[str, ...] = ()
+
+
+AREAS = {
+    "policy": Area(
+        ["fq/policy/*.py", "fq/policy/bash/*.py", "fq/policy/readonly/*.py"],
+        [f"tests/policy/test_{name}.py" for name in ("risk", "rules", "read_only", "git", "decide")],
+        without=("fq/policy/evidence.py",),
+    ),
+    "secrets": Area(["fq/policy/secrets/*.py"], ["tests/policy/test_secrets.py"]),
+    "approvals": Area(["fq/store/approvals.py", "fq/nodes/gate.py"], ["tests/policy/test_gate.py"]),
+}
