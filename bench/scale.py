@@ -47,7 +47,7 @@ def fill(fq):
         for number in range(first, first + 500):
             run = replace(template, id=f"0{number:012}", session=f"s{number}", approvals=[])
             lifecycle.submit(tx, run, Request(str(fq.work), str(fq.work)))
-            sessions.note_turn(tx, run, str(fq.work))
+            sessions.note_turn(tx, run, str(fq.work), continuable=True)
             if number % ((PARKED + FINISHED) // PARKED):
                 lifecycle.finish(tx, run, "done", answer="an answer")
             else:

@@ -19,5 +19,10 @@ class Mode:
     deferred: list[str] = field(default_factory=list)  # more tools, which stay out of requests
 
     @property
+    def converses(self) -> bool:
+        """False for a role with no tools, which gives one reply to a program."""
+        return bool(self.tools) or not self.role
+
+    @property
     def patterns(self) -> list[str]:
         return [*self.tools, *self.deferred]

@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 
 from fq.core.messages import Message
 from fq.core.text import cut_middle, one_line
-from fq.store.table import Table
-from fq.store.tables import NOTES
+from fq.store.notes import Topic
 
 MAX_FILES = 30
 RULE_CHARS = 400
@@ -87,5 +86,4 @@ class History:
         return f"The earlier conversation was summarised; search_history finds its exact words.\n\n{body}"
 
 
-# A view of the session's notes, which are deleted with it.
-HISTORY = Table(NOTES.bucket, History)
+HISTORY = Topic("history", History)

@@ -15,6 +15,7 @@ from fq.core.text import cut_middle, fence
 from fq.memory.recall import recall
 from fq.nodes.project_map import project_map
 from fq.policy.secrets import is_secret_file
+from fq.store.notes import UNDONE
 from fq.tools import registry
 from fq.tools.context import RunContext
 from fq.workspace import sandbox
@@ -53,7 +54,7 @@ def turn_context(context: RunContext, named_files: list[str]) -> str:
     """What is sent before the user's words, with what they most likely refer to last."""
     request = context.request
     parts = [fence(context.redact("\n".join(_environment(context))), "environment")]
-    if undone := context.notes("undone").get("files"):
+    if undone := context.notes(UNDONE).files:
         parts.append(
             f"Since your last turn, the user used undo on these files, so read them again: {', '.join(undone)}"
         )

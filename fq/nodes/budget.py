@@ -12,6 +12,7 @@ from fq.models.chat import Request
 from fq.nodes.briefing import ground_rules, system_prompt
 from fq.nodes.calling import endpoint_of, window_of
 from fq.store import artefacts
+from fq.store.notes import TODOS
 from fq.tools import registry
 from fq.tools.context import RunContext
 
@@ -47,7 +48,7 @@ class Budget:
         context = self._context
         if not context.history.first:
             return self.hot
-        todos = [f"- {todo['status']}: {todo['text']}" for todo in context.notes("todos").get("todos", [])]
+        todos = [f"- {todo.status}: {todo.text}" for todo in context.notes(TODOS).todos]
         mid_task = context.run.turn.start is not None and context.run.turn.start < context.history.first
         # In mid-task, the prompt that brought the rules has been summarised away.
         parts = [context.history.memo(todos, mid_task=mid_task), *(ground_rules(context) if mid_task else [])]

@@ -16,7 +16,8 @@ from fq.nodes.state import WaitingState
 from fq.policy.secrets import has_redaction_marker
 from fq.store.approvals import project_key
 from fq.store.base import Store
-from fq.store.tables import NOTES, REQUESTS, RUNS, SESSIONS, TRANSCRIPT
+from fq.store.notes import EXTRACTED, Extracted
+from fq.store.tables import REQUESTS, RUNS, SESSIONS, TRANSCRIPT
 from fq.tools.context import RunContext
 
 PROMPT_CHARS = 1500
@@ -39,7 +40,7 @@ class _Found(BaseModel):
 
 def extract(state: WaitingState, context: RunContext) -> WaitingState:
     session, store = context.run.session, context.leased.store
-    rows = TRANSCRIPT.of(session).items(store, after=context.notes("extracted").get("until", ""))
+    rows = TRANSCRIPT.of(session).items(store, after=context.notes(EXTRACTED).until)
     # A window's conversation follows its user from one project to the next.
     typed: dict[str, list[str]] = {}
     for _, message in rows:
@@ -52,7 +53,7 @@ def extract(state: WaitingState, context: RunContext) -> WaitingState:
             with suppress(UsageError):
                 _save(context, project, fact)
     if typed:
-        context.leased.write(lambda tx, run: NOTES.of(session).put(tx, "extracted", {"until": rows[-1][0]}))
+        context.leased.write(lambda tx, run: EXTRACTED.put(tx, session, Extracted(rows[-1][0])))
     return {"result": {}}
 
 

@@ -5,8 +5,9 @@ from fq.core.runs import Run
 from fq.nodes.briefing import turn_context
 from fq.nodes.named_files import named_files
 from fq.nodes.state import AgentState
+from fq.store.notes import UNDONE
 from fq.store.records import Transaction
-from fq.store.tables import NOTES, REQUESTS, SEEN
+from fq.store.tables import REQUESTS, SEEN
 from fq.tools.context import RunContext
 from fq.tools.extensions import extensions_of
 from fq.tools.long_output import interrupted_output
@@ -25,7 +26,7 @@ def prepare(state: AgentState, context: RunContext) -> AgentState:
     def mark_started(tx: Transaction, run: Run) -> None:
         run.turn.start = transcript.end
         REQUESTS.put(tx, run.id, request.with_prompt(""))
-        NOTES.of(run.transcript).delete(tx, "undone")
+        UNDONE.delete(tx, run.transcript)
         for path, digest in named.seen.items():
             SEEN.of(run.transcript).put(tx, path, digest)
         for fault in faults:

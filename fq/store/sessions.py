@@ -20,14 +20,15 @@ def check_id(session: str) -> str:
     return session
 
 
-def note_turn(tx: Transaction, run: Run, workspace: str) -> None:
+def note_turn(tx: Transaction, run: Run, workspace: str, *, continuable: bool) -> None:
+    """If `continuable`, its session becomes the one that `--continue` goes on with."""
     now, title = time.time(), one_line(run.prompt, TITLE_CHARS)
     session = SESSIONS.get(tx, run.session) or Session(run.session, title, workspace, now, now, run.id)
     RECENT_SESSIONS.delete(tx, session.last_run)
     session.workspace, session.updated, session.last_run = workspace, now, run.id
     SESSIONS.put(tx, session.id, session)
     RECENT_SESSIONS.put(tx, run.id, session.id)
-    if run.mode != "command":  # the shell's proposals are no conversation to go on with
+    if continuable:
         LAST_SESSION.put(tx, project_key(run.origin.host, workspace), session.id)
 
 

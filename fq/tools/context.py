@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from fq.core.capacity import Capacity
 from fq.core.modes import Mode
@@ -22,11 +22,12 @@ from fq.policy.rules import Rules
 from fq.policy.secrets import Redactor, redactor_for
 from fq.store.approvals import project_key
 from fq.store.leased import LeasedRun
+from fq.store.notes import Topic
 from fq.store.records import Transaction
-from fq.store.tables import NOTES, Json
 from fq.store.transcript import Transcript
 from fq.tools.redaction import RedactingTranscript
 
+T = TypeVar("T")
 # Nothing is there to press a key, so nothing may wait for one.
 _NO_TERMINAL = {
     "PAGER": "cat",
@@ -79,10 +80,10 @@ class RunContext:
 
     @cached_property
     def history(self) -> History:
-        return HISTORY.of(self.run.transcript).get(self.leased.store, "history") or History()
+        return self.notes(HISTORY)
 
     def save_history(self, tx: Transaction, run: Run) -> None:
-        HISTORY.of(run.transcript).put(tx, "history", self.history)
+        HISTORY.put(tx, run.transcript, self.history)
 
     @property
     def project(self) -> str:
@@ -129,8 +130,8 @@ class RunContext:
             return self.place.home / given[2:]
         return self.place.cwd / given
 
-    def notes(self, topic: str) -> Json:
-        return NOTES.of(self.run.transcript).get(self.leased.store, topic) or {}
+    def notes(self, topic: Topic[T]) -> T:
+        return topic.get(self.leased.store, self.run.transcript)
 
     def notice(self, text: str, **fields: Any) -> None:
         self.leased.emit("notice", text=self.redact(text), **fields)

@@ -1,12 +1,13 @@
 """Tools that speak to the user: the to-do list, and questions."""
 
+from dataclasses import asdict
 from typing import Annotated, Literal
 
 from pydantic import BaseModel
 
 from fq.core.runs import Approval, Wait, Waits
 from fq.store import approvals
-from fq.store.tables import NOTES
+from fq.store.notes import TODOS, TodoItem, TodoList
 from fq.tools.base import Result, Use, tool
 
 
@@ -18,12 +19,12 @@ class Todo(BaseModel):
 @tool("none")
 def set_todos(use: Use, todos: list[Todo]) -> Result:
     """Replace your to-do list, which the user sees. Use it for work of three steps or more."""
-    listed = {"todos": [todo.model_dump() for todo in todos]}
+    listed = TodoList([TodoItem(todo.text, todo.status) for todo in todos])
     return Result(
         "",
         note="Saved.",
-        shown=listed,
-        also=lambda tx, run: NOTES.of(run.transcript).put(tx, "todos", listed),
+        shown=asdict(listed),
+        also=lambda tx, run: TODOS.put(tx, run.transcript, listed),
     )
 
 

@@ -16,7 +16,8 @@ from fq.data import evidence
 from fq.data.child import run_job
 from fq.data.findings import Profile, Query, from_json, to_json
 from fq.data.table import LoadOptions, Table, quote
-from fq.store.tables import NOTES, REQUESTS, RUNS, SESSION_RUNS, Json
+from fq.store.notes import TABLES, LoadedTable
+from fq.store.tables import REQUESTS, RUNS, SESSION_RUNS, Json
 from fq.tools.base import Result, Use, tool
 from fq.tools.context import RunContext, session_folder
 from fq.tools.reports import analysis_of, report_of
@@ -65,7 +66,7 @@ def describe_data(use: Use, table: Annotated[str, "Empty: list the loaded tables
     """Describe a table's columns and values."""
     context = use.context
     if not table:
-        return "\n".join(_about(context, entry) for entry in context.notes("tables").values()) or "Nothing is loaded."
+        return "\n".join(_about(context, entry) for entry in context.notes(TABLES).values()) or "Nothing is loaded."
     share, profile = context.settings.send_raw_rows, _profile(context, table)
     lines = [
         _about(context, _entry(context, table)),
@@ -79,10 +80,10 @@ def query_data(use: Use, sql: Annotated[str, "One DuckDB SELECT, such as SELECT 
     """Run SQL on a CSV or other data file, to count, sum or compare its rows."""
     context, share = use.context, use.context.settings.send_raw_rows
     sql = with_table_names(sql, lambda name: _table_for(context, name))
-    if not (known := context.notes("tables")):
+    if not (known := context.notes(TABLES)):
         raise FqError("No table is loaded, and the query names no data file that exists.")
     for entry in known.values():
-        if problem := from_json(Table, entry["table"]).unsettled_in(sql):
+        if problem := from_json(Table, entry.table).unsettled_in(sql):
             raise FqError(
                 f"{problem if share else 'A column is ambiguous.'} Ask the user, then load it again with that option."
             )
@@ -97,7 +98,7 @@ def query_data(use: Use, sql: Annotated[str, "One DuckDB SELECT, such as SELECT 
             max_rows=RESULT_ROWS,
         )
     if query.error:
-        schema = "\n".join(f"{quote(name)}: {entry['columns']}" for name, entry in known.items())
+        schema = "\n".join(f"{quote(name)}: {entry.columns}" for name, entry in known.items())
         return Result(f"{evidence.about_error(query.error, share_rows=share)}\nThe tables are:\n{schema}", failed=True)
     shown = {"rows": to_json(query.result)}
     if share:
@@ -120,8 +121,8 @@ def annotate_data(use: Use, table: str, note: Annotated[str, "What the table or 
     """Attach a note to a table, for the rest of the session."""
     with _database(use.context):
         entry = _entry(use.context, table)
-        entry["notes"] = [*dict.fromkeys([*entry.get("notes", []), note])]
-        _save_tables(use.context, use.context.notes("tables") | {entry["table"]["name"]: entry})
+        entry.notes = [*dict.fromkeys([*entry.notes, note])]
+        _save_tables(use.context, use.context.notes(TABLES) | {entry.table["name"]: entry})
     return Result("", note="Noted.")
 
 
@@ -179,9 +180,9 @@ def about_file(context: RunContext, path: Path) -> str:
     return "\n".join(_about(context, entry) for entry in _tables_from(context, path).values())
 
 
-def _load(context: RunContext, files: list[str], options: Json) -> Json:
-    known, stamps = context.notes("tables"), {file: _stamp(file) for file in files}
-    keep = [name for name, entry in known.items() if entry["table"]["source"] not in files]
+def _load(context: RunContext, files: list[str], options: Json) -> dict[str, LoadedTable]:
+    known, stamps = context.notes(TABLES), {file: _stamp(file) for file in files}
+    keep = [name for name, entry in known.items() if entry.table["source"] not in files]
     with _database(context) as database:
         tables = run_job(
             "load",
@@ -204,23 +205,23 @@ def _load(context: RunContext, files: list[str], options: Json) -> Json:
             max_rows=500,
         )
         loaded = {
-            table.name: {
-                "table": to_json(table),
-                "options": options,
-                "stamps": stamps,
-                "notes": known.get(table.name, {}).get("notes", []),
-                "columns": ", ".join(f"{quote(n or '')} {t}" for n, t in query.result.rows),
-            }
+            table.name: LoadedTable(
+                to_json(table),
+                ", ".join(f"{quote(n or '')} {t}" for n, t in query.result.rows),
+                options,
+                stamps,
+                known[table.name].notes if table.name in known else [],
+            )
             for table, query in zip(tables, columns, strict=True)
         }
-        _save_tables(context, context.notes("tables") | loaded)
+        _save_tables(context, context.notes(TABLES) | loaded)
     return loaded
 
 
-def _tables_from(context: RunContext, path: Path) -> Json:
-    def loaded() -> Json:
-        known, real = context.notes("tables").items(), os.path.realpath(path)
-        return {name: entry for name, entry in known if os.path.realpath(entry["table"]["source"]) == real}
+def _tables_from(context: RunContext, path: Path) -> dict[str, LoadedTable]:
+    def loaded() -> dict[str, LoadedTable]:
+        known, real = context.notes(TABLES).items(), os.path.realpath(path)
+        return {name: entry for name, entry in known if os.path.realpath(entry.table["source"]) == real}
 
     if not (own := loaded()):
         return _load(context, [str(path)], {})
@@ -230,7 +231,7 @@ def _tables_from(context: RunContext, path: Path) -> Json:
 
 def _table_for(context: RunContext, name: str) -> str | None:
     """The table for a file that SQL names, which is loaded if need be. None leaves the name as it is."""
-    for table, entry in context.notes("tables").items():
+    for table, entry in context.notes(TABLES).items():
         if table.lower() == name.lower():
             _reload_if_changed(context, entry)
             return None
@@ -244,14 +245,14 @@ def _table_for(context: RunContext, name: str) -> str | None:
     return None
 
 
-def _reload_if_changed(context: RunContext, entry: Json) -> None:
+def _reload_if_changed(context: RunContext, entry: LoadedTable) -> None:
     """Files that were loaded together are reloaded together. A table outlives its file."""
-    before = entry.get("stamps", {})
+    before = entry.stamps
     now = {file: stamp for file in before if (stamp := _stamp(file))}
     if any(stamp != before[file] for file, stamp in now.items()):
         for file in now:
             _check_unasked(context, file)
-        _load(context, list(now), entry["options"])
+        _load(context, list(now), entry.options)
 
 
 def _check_unasked(context: RunContext, file: str) -> None:
@@ -291,19 +292,19 @@ def _database(context: RunContext) -> Iterator[Path]:
         yield folder / "data" / "tables.duckdb"
 
 
-def _save_tables(context: RunContext, tables: Json) -> None:
-    context.leased.write(lambda tx, run: NOTES.of(run.transcript).put(tx, "tables", tables))
+def _save_tables(context: RunContext, tables: dict[str, LoadedTable]) -> None:
+    context.leased.write(lambda tx, run: TABLES.put(tx, run.transcript, tables))
 
 
 def _columns_query(table: Table) -> Query:
     return Query(table.name, f"SELECT column_name, column_type FROM (DESCRIBE {quote(table.name)})")
 
 
-def _entry(context: RunContext, name: str) -> Json:
-    known = context.notes("tables")
+def _entry(context: RunContext, name: str) -> LoadedTable:
+    known = context.notes(TABLES)
     for other, entry in known.items():
         if other.lower() == name.strip('"').lower():
-            return dict(entry)
+            return entry
     raise FqError(f"There is no table {name!r}. Loaded: {', '.join(known) or 'none'}.")
 
 
@@ -315,12 +316,12 @@ def _profile(context: RunContext, name: str) -> Profile:
             database,
             context.stop,
             context.redactor.json,
-            tables=[_entry(context, name)["table"]],
+            tables=[_entry(context, name).table],
         )[0]
 
 
-def _about(context: RunContext, entry: Json) -> str:
-    table, share = from_json(Table, entry["table"]), context.settings.send_raw_rows
+def _about(context: RunContext, entry: LoadedTable) -> str:
+    table, share = from_json(Table, entry.table), context.settings.send_raw_rows
     skipped = [str(rows) if share else f"{rows.count} rows left out: {rows.reason}" for rows in table.skipped]
-    remarks = [*skipped, *(table.notes if share else []), *entry.get("notes", [])]
-    return "\n  ".join([f"{quote(table.name)}, {table.rows} rows from {table.source}: {entry['columns']}", *remarks])
+    remarks = [*skipped, *(table.notes if share else []), *entry.notes]
+    return "\n  ".join([f"{quote(table.name)}, {table.rows} rows from {table.source}: {entry.columns}", *remarks])

@@ -13,8 +13,8 @@ from pydantic import Field
 from fq.core.errors import FqError
 from fq.core.runs import Run
 from fq.policy.bash.syntax import parse
+from fq.store.notes import COMMANDS, StartedCommand
 from fq.store.records import Transaction
-from fq.store.tables import NOTES
 from fq.tools import long_output, moved_directory
 from fq.tools.base import UNKNOWN_OUTCOME, Result, Use, tool
 from fq.tools.context import RunContext
@@ -79,8 +79,8 @@ def run_once(use: Use, argv: list[str], text: str, timeout: float, **variables: 
 @tool("none", deferred=True)
 def list_commands(use: Use) -> str:
     """List this session's background commands."""
-    started = use.context.notes("commands")
-    lines = [f"{name}: {_state(_command(use.context, name))} {started[name]['command']}" for name in started]
+    started = use.context.notes(COMMANDS)
+    lines = [f"{name}: {_state(_command(use.context, name))} {started[name].command}" for name in started]
     return "\n".join(lines) or "There are none."
 
 
@@ -131,12 +131,11 @@ def _start_in_background(use: Use, argv: list[str], text: str, timeout: float) -
         command.run(replace(_job(use, argv, text, timeout), max_output=math.inf, background=True), [context.stop])
     if (outcome := command.outcome()) and outcome.exit_code is None:
         raise FqError(_describe(outcome))
-    name = f"bg{len(context.notes('commands')) + 1}"
+    name = f"bg{len(context.notes(COMMANDS)) + 1}"
 
     def remember(tx: Transaction, run: Run) -> None:
-        notes = NOTES.of(run.transcript)
-        entry = {"command": text, "folder": str(use.folder)}
-        notes.put(tx, "commands", {**(notes.get(tx, "commands") or {}), name: entry})
+        entry = StartedCommand(text, str(use.folder))
+        COMMANDS.put(tx, run.transcript, COMMANDS.get(tx, run.transcript) | {name: entry})
 
     how = f'Use call_tool for read_command or stop_command, with the arguments {{"id": "{name}"}}.'
     return Result("", note=f"Started as {name}. {how}", also=remember)
@@ -157,10 +156,10 @@ def _job(use: Use, argv: list[str], text: str, timeout: float) -> Job:
 
 
 def _command(context: RunContext, name: str) -> Command:
-    started = context.notes("commands")
+    started = context.notes(COMMANDS)
     if name not in started:
         raise FqError(f"There is no background command {name!r}. There are: {', '.join(started) or 'none'}.")
-    return Command(Path(started[name]["folder"]))
+    return Command(Path(started[name].folder))
 
 
 def _state(command: Command) -> str:

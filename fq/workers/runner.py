@@ -1,7 +1,6 @@
 """Executing one run under a lease, until it ends, waits or is handed over."""
 
 import errno
-import importlib
 import logging
 import os
 from collections.abc import Callable
@@ -14,8 +13,8 @@ from fq.core.errors import FqError
 from fq.core.runs import Environment, Request, Run, Wait
 from fq.core.settings import Settings
 from fq.core.stop import Stop, Stopped
+from fq.graphs.kinds import graph_of
 from fq.graphs.mode_files import built_in_modes
-from fq.graphs.wiring import Graph
 from fq.models.providers import is_model_queue
 from fq.store import lifecycle
 from fq.store.base import StoreDown
@@ -91,7 +90,7 @@ def _invoke(worker: Worker, leased: LeasedRun, environment: Environment) -> Endi
     context = _context(worker, leased, environment)
     config: RunnableConfig = {"configurable": {"thread_id": leased.run.id}, "recursion_limit": _NO_LIMIT}
     saver = RunSaver(leased, after_step=worker.leaving.check)
-    graph: Graph = importlib.import_module(f"fq.graphs.{leased.run.kind}").graph(context)
+    graph = graph_of(context)
     start: dict[str, Any] | None = None if saver.get_tuple(config) else {}
     state = graph.copy({"checkpointer": saver}).invoke(start, config, context=context, durability="sync")
     if "__interrupt__" in state:

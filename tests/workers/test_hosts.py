@@ -44,7 +44,7 @@ def old_run(records, run_id, host, state, *, keys_in=None, queue=""):
 
     def add(tx):
         lifecycle.submit(tx, run, Request("/p", "/p"))
-        sessions.note_turn(tx, run, "/p")
+        sessions.note_turn(tx, run, "/p", continuable=True)
         STEPS.of(run_id).put(tx, "1", Step("before", host=host))
 
     records.transact(add)

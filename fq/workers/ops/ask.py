@@ -55,7 +55,7 @@ def _submit(
 
     def store(tx: Transaction) -> None:
         if lifecycle.submit(tx, run, request):
-            sessions.note_turn(tx, run, caller.workspace)
+            sessions.note_turn(tx, run, caller.workspace, continuable=mode.converses)
             pictures.keep(tx, session)
 
     for notice in (*config.notices, *map(str, faults.values())):

@@ -73,10 +73,10 @@ def _drop_turns(tx: Transaction, session: str, dropped: list[Run]) -> None:
         return
     for key, _ in tx.store.scan(TRANSCRIPT.of(session).bucket, after=numbered(start - 1) if start else ""):
         TRANSCRIPT.of(session).delete(tx, key)
-    notes, history = NOTES.of(session), HISTORY.of(session).get(tx, "history")
-    if history and history.first <= start:
+    notes, history = NOTES.of(session), HISTORY.get(tx, session)
+    if history.first <= start:
         history.trimmed = min(history.trimmed, start)
-        HISTORY.of(session).put(tx, "history", history)
+        HISTORY.put(tx, session, history)
     else:  # its summaries tell of the dropped turns; the originals are summarised anew
         notes.delete(tx, "history")
     notes.delete(tx, "undone")
