@@ -86,7 +86,7 @@ def _task(context: RunContext, call: ToolCall, cleared: Clearance) -> _Task:
     except FqError as error:  # a server or script that was there at the gate is gone
         reason = UNKNOWN_OUTCOME if use.repeated else str(error)
         return _Task(call, {**cleared, "verdict": "refused", "reason": reason}, use)
-    if tool.effect != "none" and not use.repeated:
+    if not use.repeated:
         reply = next(message for message in reversed(context.transcript.messages) if message.role == "assistant")
         # What only reads is better run anew than collected.
         journal.name_folder(use.journal, slot, time.time() if read_only else reply.at, call.name, task.args)

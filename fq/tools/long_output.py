@@ -8,6 +8,7 @@ from pathlib import Path
 from fq.core.errors import FqError
 from fq.core.stop import Stopped
 from fq.core.text import fence
+from fq.store import journal
 from fq.store.table import numbered
 from fq.store.tables import TRANSCRIPT
 from fq.tools.base import Use
@@ -76,9 +77,9 @@ def interrupted_output(context: RunContext, slot: int) -> str:
 
 
 def _call_folder(context: RunContext, run_id: str, slot: int) -> Path | None:
-    folders = run_folder(context.state_dir, run_id).glob(f"{slot}*")
-    named = [folder for folder in folders if re.match(rf"{slot}(?!\d)", folder.name)]
-    return max(named, key=lambda folder: folder.stat().st_mtime, default=None)
+    entry = journal.find(context.leased.store, run_id, slot) or {}
+    folder = run_folder(context.state_dir, run_id) / journal.folder_name(entry, slot)
+    return folder if folder.is_dir() else None
 
 
 class LiveTail:
