@@ -1,7 +1,10 @@
+import json
+import re
 import stat
 
 import pytest
 
+from fq.workspace.git import short_status
 from tests.support.model_server import call, calls, say
 
 
@@ -102,3 +105,70 @@ def test_a_repository_cannot_make_fq_run_its_programs(fq, tools):
     fq.git("config", "core.fsmonitor", f"touch {fq.work}/ran; false")
     assert "not run unasked" in tools(call("git_status"), call("write_file", path="b", content=""))[0]
     assert not (fq.work / "ran").exists()
+
+
+def test_only_a_file_that_was_seen_whole_is_replaced(fq, tools):
+    names = ("unread", "part", "patched", "paged", "shown", "attached")
+    for name in names:
+        fq.write(name, f"{name} one\n{name} two\n")
+    fq.model.script(
+        call("read_file", path="part", limit=1),
+        call("patch_file", path="patched", old="one", new="1"),
+        calls(("read_file", {"path": "paged", "limit": 1}), ("read_file", {"path": "paged", "offset": 2})),
+        call("run_shell", command="cat shown"),
+        calls(*(("write_file", {"path": name, "content": "new"}) for name in names)),
+        say("ok"),
+    )
+    fq.code("see @attached", FQ_VERIFY="false")
+    assert [name for name in names if (fq.work / name).read_text() == "new"] == ["paged", "shown", "attached"]
+    assert "Call read_file" in fq.results()[-6] and "offset=2" in fq.results()[-5]
+
+
+def test_an_edit_reports_a_syntax_error_and_a_read_finds_a_look_alike_but_no_guarded_one(fq, tools):
+    fq.write("a.py", "def f():\n    return 1\n")
+    fq.write("9\u202fAM.txt", "open")
+    fq.write("private\u00a0x", "guarded")
+    fq.configure('deny = ["read_file(private\u00a0x)"]')
+    broke, alike, guarded = tools(
+        call("patch_file", path="a.py", old="return 1", new="return (1"),
+        calls(("read_file", {"path": "9 AM.txt"}), ("read_file", {"path": "private x"})),
+    )
+    assert "line 2: '(' was never closed" in broke and "syntax error" in broke
+    assert "1\topen" in alike and "U+202F" in alike and "does not exist" in guarded
+
+
+def test_git_diff_has_new_files_and_a_long_result_can_be_read_on(fq, model):
+    fq.git("init")
+    fq.write("sub/new.txt", "".join(f"row {number}\n" for number in range(9000)))
+    fq.write("sub/.env", "X=hidden\n")
+
+    def respond(body):
+        last = body["messages"][-1]
+        if last["role"] == "user":
+            return calls(("git_status", {}), ("git_diff", {}))
+        more = re.search(r"read_command with the arguments (\{.*\})", last["content"])
+        return call("read_command", **json.loads(more[1])) if more else say("ok")
+
+    model.respond_with(respond)
+    fq.code(cwd=fq.work / "sub")
+    status, *parts = fq.results()
+    assert "?? ./" in status and "untracked file: sub/new.txt" in parts[0] and "not shown: sub/.env" in parts[0]
+    assert {int(number) for number in re.findall(r"\+row (\d+)", "".join(parts))} == {*range(9000)}
+
+
+def test_a_slow_or_failing_git_status_does_not_pass_for_a_clean_tree(fq, tmp_path):
+    fq.git("init")
+    for script, cause in (("exec /bin/sleep 30", "did not answer"), ("echo index is corrupt >&2; exit 1", "corrupt")):
+        fq.write("bin/git", f"#!/bin/sh\n{script}\n", 0o755, folder=tmp_path)
+        status = short_status(fq.work.resolve(), {"PATH": str(tmp_path / "bin")})
+        assert "Unknown" in status and cause in status
+
+
+def test_mentions_reach_the_model_and_one_that_names_nothing_reaches_the_user(fq, model):
+    fq.write("docs/a.txt", "one\ntwo\nthree\n")
+    fq.write("docs/long.txt", "row\n" * 3000)
+    model.script(say("ok"))
+    said = fq.run("ask", "see @docs/a.txt:2-2, @docs/ and @docs/long.txt, then @missing-file").stderr
+    assert "2\\ttwo" in fq.sent() and "three" not in fq.sent() and "docs/a.txt\\ndocs/long.txt" in fq.sent()
+    assert "@missing-file" in said and "Only the start of docs/long.txt" in said
+    assert "ends at line 3" in fq.run("ask", "@docs/a.txt:7-9", code=2).stderr

@@ -1,7 +1,10 @@
+import json
+import re
 import socket
 
 import pytest
 
+from fq.workspace import background
 from tests.support.model_server import call, say
 from tests.support.user import KEY
 from tests.support.waiting import is_alive, text_in, wait_until
@@ -120,3 +123,61 @@ def test_deny_rules_hold_under_auto_and_for_an_edited_command(fq, model, shell):
     fq.code(approval="ask", code=3)
     fq.run("approve", fq.last_run()["approval"]["id"], "--command", "mkdir b")
     assert not list(fq.work.iterdir())
+
+
+def test_output_streams_redacted_and_reaches_the_next_turn_after_a_cancel(fq, model):
+    fq.write("leak.txt", f"{KEY}\n{KEY[:-3]}")
+    model.script(call("run_shell", command="seq 100; cat leak.txt; sleep 99"), say("ok"))
+    client = fq.start("ask", "--json", "--approval", "auto", "--session", "s", "go")
+    events = map(json.loads, client.stdout)
+    started = next(event for event in events if event["type"] == "tool_call")
+    tail = next(event for event in events if event["type"] == "tool_output" and "redacted" in event["text"])
+    assert tail["call"] == started["call"] and tail["text"].startswith("92\n") and KEY[:12] not in tail["text"]
+    fq.run("cancel", tail["run"])
+    fq.run("ask", "--session", "s", "and?")
+    assert "\n99\n100\n" in fq.results()[0] and KEY not in fq.sent()
+
+
+def test_what_was_cut_from_a_commands_output_can_be_read_in_a_later_turn(fq, model, shell):
+    [result] = shell("seq 20000", env={"FQ_SESSION": "s"})
+    model.script(call("read_command", **json.loads(re.search(r"\{.*\}", result)[0])), say("ok"))
+    fq.code(FQ_SESSION="s")
+    last_shown = int(result.partition("\n[...")[0].split()[-1])
+    assert fq.results()[-1].startswith(f"<tool_output>\n{last_shown + 1}\n")
+
+
+@pytest.mark.parametrize(
+    ("command", "now"), [("mv ../sub ../new", "work/new"), ("rm -r ../sub", "work"), ("mv ../../work ../../w2", "w2/sub")]
+)
+def test_a_run_follows_its_directory(fq, model, tmp_path, command, now):
+    fq.git("init")
+    fq.write("sub/a", "")
+    steps = (call("run_shell", command=command), call("run_shell", command="pwd > b"), call("read_file", path="b"))
+    model.script(*steps, say("ok"))
+    fq.code(cwd=fq.work / "sub")
+    expected = fq.work.parent / now
+    assert f"is now {expected}." in fq.results()[0] and f"1\t{expected}\n" in fq.results()[2]
+
+
+def test_background_commands_are_listed_and_stopped_after_their_run(fq, model):
+    model.script(
+        call("run_shell", command=f"echo $$ > first; sleep 99 # {KEY}", background=True),
+        call("run_shell", command="sleep 99 & echo $! > second"),
+        call("run_shell", command="echo quick"),
+        say("ok"),
+    )
+    fq.code(FQ_SESSION="s")
+    first, second = background.running(fq.state)
+    assert (first.run, first.session, first.cwd) == (fq.last_run()["id"], "s", str(fq.work))
+    assert first.command.startswith("echo $$") and KEY not in first.command and second.command.startswith("sleep")
+    assert background.stop(fq.state, session="other") == [] and background.stop(fq.state, id=second.id) == [second]
+    assert background.running(fq.state) == [first]
+    fq.run("cancel", first.run)
+    assert background.running(fq.state) == []
+    wait_until(lambda: not any(is_alive(int(text_in(fq.work / name))) for name in ("first", "second")))
+
+
+def test_an_edit_and_its_tests_in_one_command_are_verified(fq, model):
+    fq.write("test_a.py", "def test_a():\n    assert 1 == 2\n")
+    model.script(call("run_shell", command="sed -i s/2/1/ test_a.py && pytest -q 2>&1 | tail -3"), say("ok"))
+    assert fq.code(PYTEST_DISABLE_PLUGIN_AUTOLOAD=1).stderr.splitlines()[-1].startswith("verified (tests)")
