@@ -20,7 +20,7 @@ MAX_MENTIONS = 500
 _MAX_MATCHES = 21  # enough to know that a glob names too many
 _MAX_REPORTED = 5
 _MAX_WORDS = 8
-_RANGE = r"(?::L?|#L)(\d{1,9})(?:[-–]L?(\d{1,9})|:\d+)?"
+_RANGE = r"(?::L?|\#L)(\d{1,9})(?:[-–]L?(\d{1,9})|:\d+)?"
 # Quoted, or bare with its spaces escaped. Only ASCII space ends it: a screenshot's name holds U+202F.
 _NAME = rf"""(?:(?P<quote>['"`])(?P<quoted>[^\n]{{1,500}}?)(?P=quote)|[“‘](?P<curly>[^\n”’]{{1,500}})[”’])
     (?P<range>{_RANGE})? | (?P<bare>(?:\\.|[^ \t\r\n\\]){{1,500}})"""
