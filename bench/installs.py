@@ -67,7 +67,9 @@ def main(pythons):
         [wheel] = Path(name).glob("*.whl")
         header("Python", "A command", "In the sandbox")
         for number, python in enumerate(pythons):
-            version = run(python, "-c", "import sys; print(sys.version.partition(' (')[0].strip(' |').replace('| ', ''))")
+            version = run(
+                python, "-c", "import sys; print(sys.version.partition(' (')[0].strip(' |').replace('| ', ''))"
+            )
             results = check(python, wheel, model, Path(name, str(number)))
             row(version, *results)
             outcomes += results

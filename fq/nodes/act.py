@@ -23,13 +23,12 @@ from fq.store import journal
 from fq.store.base import StoreDown, StoreFull
 from fq.store.records import Transaction
 from fq.store.tables import Json
-from fq.tools import registry
+from fq.tools import long_output, registry
 from fq.tools.base import UNKNOWN_OUTCOME, Result, Tool, Use
 from fq.tools.context import RunContext
 from fq.workspace.commands import Command
 
 MAX_PARALLEL = 8
-RESULT_CHARS = 48_000
 SHOWN_CHARS = 600
 RAN_BEFORE_RESTORE = (
     "This very call had run before the store was put back to an earlier state. It was not run again: "
@@ -94,6 +93,8 @@ def _task(context: RunContext, call: ToolCall, cleared: Clearance) -> _Task:
             use.journal["restored"] = True
     if tool.effect != "none" and (read_only or not use.repeated):
         use.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if tool.command and cleared["risk"] == "high" and not use.repeated:
+        long_output.note_secret_files(use.folder, [*map(str, secret_paths(tool.action(task.args), context.place))])
     if tool.effect != "none" and not read_only:
         task.watch = Watch(use, tool.action(task.args))
     return task
@@ -137,7 +138,8 @@ def _store_result(context: RunContext, task: _Task, result: Result, repeats: dic
     redact = context.redactor
     if task.tool and task.cleared["risk"] == "high":
         redact = reading(redact, secret_paths(task.tool.action(task.args), context.place))
-    text, notes = cut_middle(redact(result.text), RESULT_CHARS), [redact(result.note)]
+    text, cut = long_output.shortened(task.use, redact(result.text))
+    notes = [redact(result.note), cut]
     result.shown = context.redactor.json(result.shown)
     if task.use.approval and task.use.approval.answer and (edited := task.use.approval.answer.command):
         notes.append(f"The user changed the command to: {edited}")
@@ -146,7 +148,7 @@ def _store_result(context: RunContext, task: _Task, result: Result, repeats: dic
     changed = watch.end() if watch else []
     if changed or result.pending:
         repeats.clear()
-    if (count := loops.count_repeat(repeats, call, text + result.note)) >= loops.WARN_AT:
+    if (count := loops.count_repeat(repeats, call, text + long_output.without_ids(result.note))) >= loops.WARN_AT:
         notes.append(loops.WARNING.format(count))
     body = "\n".join(part for part in (text and fence(text.rstrip("\n"), "tool_output"), *notes) if part)
 

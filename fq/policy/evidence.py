@@ -127,6 +127,8 @@ def judge(command: str, exit_code: int | None, output: str, *, edited: bool = Fa
 def _follows_the_edit(source: str, commands: Sequence[Command], index: int, rank: Rank) -> bool:
     if rank == "smoke" and all(program(command.words) in _QUIET for command in commands[:index]):
         return False  # the script that it ran is what made the edit
+    if " --fix " in _spelled(commands[index].words) and any(_rank_of_words(c.words) for c in commands[:index]):
+        return False  # the earlier check saw the code before this fixed it
     steps = parse(source).steps
     after = steps[steps.index(commands[index]) + 1 :] if commands[index] in steps else []
     if any(isinstance(step, Redirect) and step.writes and is_code(step.target.text) for step in after):

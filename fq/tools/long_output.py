@@ -1,13 +1,17 @@
 """Output that is too long or too slow for one result: cutting it, reading on, and showing it as it comes."""
 
 import json
+import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from fq.core.errors import FqError
 from fq.core.stop import Stopped
-from fq.core.text import fence
+from fq.core.text import cut_middle, fence
+from fq.policy.secrets import Redactor, reading
 from fq.store import journal
 from fq.store.table import numbered
 from fq.store.tables import TRANSCRIPT
@@ -16,14 +20,21 @@ from fq.tools.context import RunContext, run_folder
 from fq.workspace.output import SavedOutput
 
 OUTPUT_BYTES = 24_000
+RESULT_CHARS = 48_000
 TAIL_LINES = 10
 TAIL_LINE_CHARS = 200
 _TAIL_CONTEXT_BYTES = 16_000  # redaction must see more than is shown
+_SECRET_FILES = "secret-files"
 _UNFINISHED_WORD = re.compile(r"\S*[^\W_]\S*\Z")
 
 
 def output_id(slot: int) -> str:
     return f"out{slot}"
+
+
+def without_ids(note: str) -> str:
+    """For comparing two results, whose outputs' ids always differ."""
+    return re.sub(r'"out\d+"', "", note)
 
 
 def how_to_read(id: str, cursor: int) -> str:
@@ -45,35 +56,52 @@ def both_ends(output: SavedOutput, id: str, end: int | None = None) -> tuple[str
 
 
 def shortened(use: Use, text: str) -> tuple[str, str]:
-    """Both ends of any tool's long result, which is kept for `read_command`."""
+    """Any tool's redacted result, or if that is too long both its ends, with the whole kept for `read_command`."""
+    if len(text) <= RESULT_CHARS:
+        return text, ""
     output = SavedOutput(use.folder / "result")
     try:
         output.save(text.encode(errors="replace"))
     except OSError:
-        return text, ""
+        return cut_middle(text, RESULT_CHARS), ""
     return both_ends(output, output_id(use.slot))
 
 
-def saved_output(context: RunContext, id: str) -> SavedOutput | None:
-    """The output of an earlier call in this session."""
-    slot = re.fullmatch(r"out(\d{1,9})", id)
-    result = slot and TRANSCRIPT.of(context.run.transcript).get(context.leased.store, numbered(int(slot[1])))
-    if not (slot and result):
+def note_secret_files(folder: Path, paths: Sequence[str]) -> None:
+    """Keep the names of the secret files that a command reads, for whoever reads its raw output."""
+    if paths and folder.is_dir():
+        (folder / _SECRET_FILES).write_text(json.dumps(paths))
+
+
+def redactor_of(context: RunContext, folder: Path) -> Redactor:
+    """As strict with a call's output as its result was."""
+    try:
+        paths, noted = json.loads((folder / _SECRET_FILES).read_bytes()), (folder / _SECRET_FILES).stat().st_mtime
+    except FileNotFoundError:
+        return context.redactor
+    changed = any(not os.path.exists(path) or os.stat(path).st_ctime > noted for path in paths)
+    return replace(context.redactor, strict=True) if changed else reading(context.redactor, paths)
+
+
+def earlier_output(context: RunContext, id: str) -> Path | None:
+    """The folder with the output of an earlier call in this session."""
+    if not (named := re.fullmatch(r"out([1-9]\d{0,8})", id)):
         return None
-    # An interrupted call's result is written by the next run.
-    messages = TRANSCRIPT.of(context.run.transcript)
-    before = messages.get(context.leased.store, numbered(int(slot[1]) - 1)) if int(slot[1]) else None
-    folder = _call_folder(context, (before or result).run, int(slot[1]))
-    if not folder:
-        raise FqError(f"The output {id} is no longer kept. Make the call again.")
-    return SavedOutput(folder / "result" if (folder / "result").is_dir() else folder)
+    slot = int(named[1])
+    # The message before the result, which for an interrupted call is written by the next run.
+    before = TRANSCRIPT.of(context.run.transcript).get(context.leased.store, numbered(slot - 1))
+    if not (before and (folder := _call_folder(context, before.run, slot))):
+        raise FqError(f"There is no output {id}, or it is no longer kept. Make the call again.")
+    return folder / "result" if (folder / "result").is_dir() else folder
 
 
 def interrupted_output(context: RunContext, slot: int) -> str:
     """What the open call at `slot` had printed when its run ended, as part of a result."""
-    folder = _call_folder(context, context.transcript.messages[-1].run, slot)
-    text, note = both_ends(SavedOutput(folder), output_id(slot)) if folder else ("", "")
-    return text and f"It had printed:\n{fence(context.redact(text).rstrip(), 'tool_output')}\n{note}".rstrip()
+    if not (folder := _call_folder(context, context.transcript.messages[-1].run, slot)):
+        return ""
+    text, note = both_ends(SavedOutput(folder), output_id(slot))
+    shown = fence(redactor_of(context, folder)(text).rstrip(), "tool_output")
+    return text and f"It had printed:\n{shown}\n{note}".rstrip()
 
 
 def _call_folder(context: RunContext, run_id: str, slot: int) -> Path | None:
@@ -96,7 +124,7 @@ class LiveTail:
                 return
             self._size = size
             text = self._output.tail(0, size, _TAIL_CONTEXT_BYTES, reach=4 * _TAIL_CONTEXT_BYTES).text
-            *lines, last = context.redact(text).split("\n")
+            *lines, last = redactor_of(context, self._use.folder)(text).split("\n")
             # The first half of a secret is not recognised as one.
             lines.append(_UNFINISHED_WORD.sub("", last[:TAIL_LINE_CHARS]))
             text = "\n".join(line[:TAIL_LINE_CHARS] for line in "\n".join(lines).rstrip().split("\n")[-TAIL_LINES:])

@@ -92,9 +92,16 @@ def read_command(
     wait: Annotated[float, "Seconds to wait for new output", Field(ge=0, le=120)] = 0,
 ) -> Result:
     """Read a background command's output, or more of a result that was cut."""
-    if saved := long_output.saved_output(use.context, id):
-        return _read_on(saved, id, cursor)
-    command, deadline = _command(use.context, id), time.monotonic() + wait
+    if folder := long_output.earlier_output(use.context, id):
+        result = _read_on(SavedOutput(folder), id, cursor)
+    else:
+        command = _command(use.context, id)
+        folder, result = command.folder, _read_background(use, command, id, cursor, wait)
+    return replace(result, text=long_output.redactor_of(use.context, folder)(result.text))
+
+
+def _read_background(use: Use, command: Command, id: str, cursor: int, wait: float) -> Result:
+    deadline = time.monotonic() + wait
     while command.output.size() <= cursor and command.is_running() and time.monotonic() < deadline:
         use.context.stop.sleep(0.05)
     state, size = _state(command), command.output.size()

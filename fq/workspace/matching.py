@@ -125,7 +125,9 @@ def _nearest(lines: Sequence[str], old: str) -> str:
     shown = enumerate(found[first : first + _SHOWN_LINES], start + first + 1)
     real, given = [*found, ""][differs], wanted[differs]
     # The quoted text may begin in the middle of a line.
-    skipped = max(real.find(given[:4]), 0) if differs == 0 and given[:1].strip() else 0
+    shared = difflib.SequenceMatcher(None, look(real[:_SHOWN_WIDTH]), look(given[:_SHOWN_WIDTH]), False)
+    block = shared.get_matching_blocks()[0]
+    skipped = max(block.a - block.b, 0) if differs == 0 and given[:1].strip() else 0
     how = f"at line {start + differs + 1}"
     if real[skipped:] != given:
         how += f": {difference(real[skipped:], given)}"

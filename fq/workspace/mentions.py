@@ -46,6 +46,15 @@ class Mentions:
     images: list[Path] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
+    def read(self, cwd: Path, env: Mapping[str, str]) -> dict[str, str]:
+        """What the model is given for each file and folder."""
+        texts = {}
+        for name, mention in self.files.items():
+            texts[name], is_part = _text_for(mention, cwd, env)
+            if is_part:
+                self.notices.append(f"Only the start of {name} is attached, as it is long. The model can read on.")
+        return texts
+
 
 def find(prompt: str, cwd: Path, env: Mapping[str, str]) -> Mentions:
     """A mention that names nothing gets a notice, not an error: it may be a decorator, a person or a file to make."""
@@ -54,7 +63,7 @@ def find(prompt: str, cwd: Path, env: Mapping[str, str]) -> Mentions:
     code = [block.span() for block in _CODE_BLOCK.finditer(text)]
     starts = itertools.chain(
         (_MARKED.match(text, at.start()) for at in re.finditer("@", text)),
-        (match for match in _DROPPED.finditer(text) if _is_dropped_image(match)),
+        (match for match in _DROPPED.finditer(text) if any(map(_is_image, _readings(match, text)))),
     )
     matches = list(itertools.islice(filter(None, starts), MAX_MENTIONS + 1))
     read_to = -1
@@ -66,19 +75,20 @@ def find(prompt: str, cwd: Path, env: Mapping[str, str]) -> Mentions:
         name, named = next(((name, some) for name in readings if (some := _resolve(name, cwd, home))), ("", {}))
         read_to = match.start() + len(name)
         for label, mention in named.items():
-            if mention.path.suffix.lower() in images.SUFFIXES and mention.path.is_file():
+            if _is_image(mention.path.name) and mention.path.is_file():
                 found.images.append(mention.path)
             elif marked:
                 found.files[label] = mention
-        if not named and (name := _as_typed(match)) and not any(a <= match.start() < b for a, b in code):
-            unknown["@" * marked + name] = _absolute(name, cwd, home)
+        typed = _as_typed(match)
+        if not named and typed and (marked or _is_image(typed)) and not any(a <= match.start() < b for a, b in code):
+            unknown["@" * marked + typed] = _absolute(typed, cwd, home)
     found.notices = _notices(unknown, cwd)
     if len(matches) > MAX_MENTIONS or "@" in prompt[SCANNED_CHARS:]:
         found.notices.append("The prompt is so long that its last @ mentions were not looked up. Put them first.")
     return found
 
 
-def text_for(mention: Mention, cwd: Path, env: Mapping[str, str]) -> tuple[str, bool]:
+def _text_for(mention: Mention, cwd: Path, env: Mapping[str, str]) -> tuple[str, bool]:
     """What the model is given, and whether that is less than was named."""
     if mention.path.is_dir():
         return Finder(mention.path, cwd, env).list_files(), False
@@ -90,8 +100,8 @@ def text_for(mention: Mention, cwd: Path, env: Mapping[str, str]) -> tuple[str, 
     return window.text, 0 < window.next_line <= (mention.last or window.next_line)
 
 
-def _is_dropped_image(match: re.Match[str]) -> bool:
-    return _as_typed(match).lower().endswith(images.SUFFIXES)
+def _is_image(name: str) -> bool:
+    return name.lower().endswith(images.SUFFIXES)
 
 
 def _unescaped(text: str) -> str:
@@ -116,7 +126,7 @@ def _readings(match: re.Match[str], text: str) -> Iterator[str]:
     line = word + text[match.end() : match.end() + 200].partition("\n")[0]
     # A name with spaces and no quotes is known by its extension.
     longer = [at.end() for at in re.finditer(r"\.\w+", line) if len(word) < at.end()]
-    yield from (line[:end] for end in longer[:2] if line.count(" ", len(word), end) < _MAX_WORDS)
+    yield from (line[:end] for end in longer[:6] if line.count(" ", len(word), end) < _MAX_WORDS)
     yield from (word[:end] for end in reversed(ends[:20] + ends[20:][-1:]) if word[:end].strip(".") or end == len(word))
 
 

@@ -147,7 +147,8 @@ def test_what_was_cut_from_a_commands_output_can_be_read_in_a_later_turn(fq, mod
 
 
 @pytest.mark.parametrize(
-    ("command", "now"), [("mv ../sub ../new", "work/new"), ("rm -r ../sub", "work"), ("mv ../../work ../../w2", "w2/sub")]
+    ("command", "now"),
+    [("mv ../sub ../new", "work/new"), ("rm -r ../sub", "work"), ("mv ../../work ../../w2", "w2/sub")],
 )
 def test_a_run_follows_its_directory(fq, model, tmp_path, command, now):
     fq.git("init")
@@ -181,3 +182,19 @@ def test_an_edit_and_its_tests_in_one_command_are_verified(fq, model):
     fq.write("test_a.py", "def test_a():\n    assert 1 == 2\n")
     model.script(call("run_shell", command="sed -i s/2/1/ test_a.py && pytest -q 2>&1 | tail -3"), say("ok"))
     assert fq.code(PYTEST_DISABLE_PLUGIN_AUTOLOAD=1).stderr.splitlines()[-1].startswith("verified (tests)")
+
+
+def test_a_secret_file_that_a_command_printed_stays_hidden_however_the_output_is_read(fq, model):
+    fq.write("deploy/keys/.vault-token", "plainlooking9value\n")
+    model.script(
+        call("run_shell", command="cat deploy/keys/.vault-token"),
+        call("read_command", id="out2"),
+        call("run_shell", command="cat deploy/keys/.vault-token; sleep 99"),
+        say("ok"),
+    )
+    client = fq.start("ask", "--json", "--approval", "auto", "--session", "s", "go")
+    tail = next(event for event in map(json.loads, client.stdout) if event["type"] == "tool_output")
+    fq.run("cancel", tail["run"])
+    fq.run("ask", "--session", "s", "and?")
+    for text in (tail["text"], *fq.results()):
+        assert "fq-redacted" in text

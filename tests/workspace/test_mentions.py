@@ -18,7 +18,17 @@ def find(tmp_path):
 ATTACHED = {
     "a.py": [
         *("@a.py", "see @a.py.", "@a.py?!", "(@a.py)", "[@a.py]", "`@a.py`", '"@a.py"', "**@a.py**", "@a.py's bug"),
-        *("@./a.py", "@~/a.py", "@`a.py`", "@a.py...", "看看@a.py里面", "@a.py—why", "see:@a.py", "@a.py::test_x", "@*.py"),
+        *(
+            "@./a.py",
+            "@~/a.py",
+            "@`a.py`",
+            "@a.py...",
+            "看看@a.py里面",
+            "@a.py—why",
+            "see:@a.py",
+            "@a.py::test_x",
+            "@*.py",
+        ),
     ],
     "my notes.md": ["@my\\ notes.md", '@"my notes.md".', "@'my notes.md'", "@“my notes.md”", "@my notes.md is it"],
     "a.py app/b.py": ["@a.py,@app/b.py", "@a.py and @app/b.py"],
@@ -40,8 +50,8 @@ def test_forms_that_attach(find, tmp_path):
 
 def test_ranges_and_folders(find, tmp_path):
     def text(prompt):
-        [mention] = find(prompt).files.values()
-        return mentions.text_for(mention, tmp_path, {})[0]
+        [attached] = find(prompt).read(tmp_path, {}).values()
+        return attached
 
     for prompt in ("@a.py:10-11", "(@a.py:10-11).", "@a.py#L10-L11", "@a.py#L10-11", '@"my notes.md":10-11'):
         assert text(prompt).startswith("10\tline 10\n11\tline 11\n[Lines 10-11 shown"), prompt
@@ -69,5 +79,13 @@ def test_what_names_no_file_gets_a_notice_and_an_address_gets_none(find):
     }.items():
         found = find(prompt)
         assert not found.files and said in " ".join(found.notices), prompt
-    for prompt in ("mail me@a.py", "react@18.2", "a @ b", "@@ -1 +1 @@", "```\n@dataclass\n```", "ls /tmp", "x.io/@app"):
+    for prompt in (
+        "mail me@a.py",
+        "react@18.2",
+        "a @ b",
+        "@@ -1 +1 @@",
+        "```\n@dataclass\n```",
+        "ls /tmp",
+        "x.io/@app",
+    ):
         assert find(prompt) == mentions.Mentions(), prompt

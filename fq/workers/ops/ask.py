@@ -58,7 +58,7 @@ def _submit(
             sessions.note_turn(tx, run, caller.workspace, continuable=mode.converses)
             pictures.keep(tx, session)
 
-    for notice in (*config.notices, *map(str, faults.values())):
+    for notice in (*config.notices, *map(str, faults.values()), *pictures.notices):
         call.send({"notice": notice})
     environments.save(run, caller.environment)
     try:
