@@ -57,8 +57,18 @@ def both_ends(output: SavedOutput, id: str, end: int | None = None) -> tuple[str
 
 def shortened(use: Use, text: str) -> tuple[str, str]:
     """Any tool's redacted result, or if that is too long both its ends, with the whole kept for `read_command`."""
-    if len(text) <= RESULT_CHARS:
-        return text, ""
+    return (text, "") if len(text) <= RESULT_CHARS else _kept(use, text)
+
+
+def command_result(use: Use, output: SavedOutput) -> tuple[str, str]:
+    """Raw output that holds a secret is deleted, so then a redacted copy is kept for reading on."""
+    text, cut = both_ends(output, output_id(use.slot))
+    if cut and (redact := redactor_of(use.context, use.folder))(text) != text:
+        return _kept(use, redact(output.whole()))
+    return text, cut
+
+
+def _kept(use: Use, text: str) -> tuple[str, str]:
     output = SavedOutput(use.folder / "result")
     try:
         output.save(text.encode(errors="replace"))
@@ -90,7 +100,7 @@ def earlier_output(context: RunContext, id: str) -> Path | None:
     slot = int(named[1])
     # The message before the result, which for an interrupted call is written by the next run.
     before = TRANSCRIPT.of(context.run.transcript).get(context.leased.store, numbered(slot - 1))
-    if not (before and (folder := _call_folder(context, before.run, slot))):
+    if not (before and (folder := _call_folder(context, before.run, slot)) and any(folder.rglob("out.0"))):
         raise FqError(f"There is no output {id}, or it is no longer kept. Make the call again.")
     return folder / "result" if (folder / "result").is_dir() else folder
 

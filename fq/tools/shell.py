@@ -63,7 +63,7 @@ def run_once(use: Use, argv: list[str], text: str, timeout: float, **variables: 
         job, tail = _job(use, argv, text, timeout), long_output.LiveTail(use, command.output)
         command.run(replace(job, env=job.env | variables), [context.stop, context.leaving], tail.send)
     outcome = command.outcome()
-    output, cut = long_output.both_ends(command.output, long_output.output_id(use.slot))
+    output, cut = long_output.command_result(use, command.output)
     if outcome is None and use.folder.exists() and not command.claimed:
         raise FqError("The command did not start: its run was stopped, or the disk is full.")
     if outcome is None:

@@ -71,6 +71,12 @@ class SavedOutput:
             position, limit = position - len(raw), limit - len(line)
         return Part(b"".join(reversed(lines)).decode(errors=SHOW_BYTES), position, end)
 
+    def whole(self) -> str:
+        parts, size = [Part("", 0, 0)], self.size()
+        while parts[-1].end < size:
+            parts.append(self.head(parts[-1].end, size, SEGMENT_BYTES // 2))
+        return "".join(part.text for part in parts)
+
     def _segments(self) -> list[int]:
         return [int(path.suffix[1:]) for path in self._folder.glob("out.*")]
 

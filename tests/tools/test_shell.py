@@ -187,8 +187,10 @@ def test_an_edit_and_its_tests_in_one_command_are_verified(fq, model):
 def test_a_secret_file_that_a_command_printed_stays_hidden_however_the_output_is_read(fq, model):
     fq.write("deploy/keys/.vault-token", "plainlooking9value\n")
     model.script(
-        call("run_shell", command="cat deploy/keys/.vault-token"),
+        call("run_shell", command="cat deploy/keys/.vault-token; seq 9000"),
         call("read_command", id="out2"),
+        call("run_shell", command="seq 3000; cat deploy/keys/.vault-token; seq 9000"),
+        call("read_command", id="out6"),
         call("run_shell", command="cat deploy/keys/.vault-token; sleep 99"),
         say("ok"),
     )
@@ -196,5 +198,6 @@ def test_a_secret_file_that_a_command_printed_stays_hidden_however_the_output_is
     tail = next(event for event in map(json.loads, client.stdout) if event["type"] == "tool_output")
     fq.run("cancel", tail["run"])
     fq.run("ask", "--session", "s", "and?")
-    for text in (tail["text"], *fq.results()):
+    first, first_again, _, middle, interrupted = fq.results()
+    for text in (tail["text"], first, first_again, middle, interrupted):
         assert "fq-redacted" in text
