@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 
-from fq.core.errors import FqError
 from fq.core.runs import Run
 from fq.policy.action import Action
 from fq.store.records import Transaction
 from fq.store.tables import SEEN, STEPS, Step
 from fq.tools.base import Use
+from fq.workspace.recording import Recording
 from fq.workspace.snapshots import Snapshots
 
 _GIT_VARIABLES = ("PATH", "HOME", "XDG_CONFIG_HOME")
@@ -26,10 +26,6 @@ def _snapshots(state_dir: Path, workspace: str, *values: str) -> Snapshots:
     return Snapshots(state_dir, Path(workspace), env)
 
 
-def take(snapshots: Snapshots, paths: list[str] | None) -> str:
-    return snapshots.take() if paths is None else snapshots.take_files([Path(path) for path in paths])
-
-
 class Watch:
     """The workspace before and after one call. The first is journalled, so that it survives the worker."""
 
@@ -39,39 +35,35 @@ class Watch:
         self._snapshots = snapshots_of(context.state_dir, context.request.workspace, context.command_env)
         self._key: str = use.journal.setdefault("step", str(time.time_ns()))
         self._changed: list[str] = []
-        self._step: Step | None = None
-        paths = [str(context.path(path).resolve()) for path in action.writes] or None
-        if use.repeated:
-            self._step = STEPS.of(context.run.root).get(context.leased.store, self._key)
-        elif (paths or not context.place.broad) and (before := self._take(paths)):
-            self._step = Step(before, paths=paths, host=context.host, began=int(self._key))
+        self._recording: Recording | None = None
+        if not use.repeated:
+            paths = [str(context.path(path).resolve()) for path in action.writes] or None
+            step = Step("", paths=paths, host=context.host, began=int(self._key))
+            step.command, step.folder = action.command, str(use.folder)
+            self._recording = Recording.begin(self._snapshots, step, context.request.cwd)
+        elif stored := STEPS.of(context.run.root).get(context.leased.store, self._key):
+            stored.command, stored.folder = action.command, str(use.folder)
+            self._recording = Recording(self._snapshots, stored, context.request.cwd)
 
     def begin(self, tx: Transaction, run: Run) -> None:
-        if self._step:
-            STEPS.of(run.root).put(tx, self._key, self._step)
+        if self._recording:
+            STEPS.of(run.root).put(tx, self._key, self._recording.step)
 
     def end(self) -> list[str]:
-        """The paths that the call changed."""
-        if self._step and (after := self._take(self._step.paths)):
-            self._step.after, self._step.ended = after, time.time_ns()
-            if after != self._step.before:
-                self._changed = self._snapshots.changed(self._step.before, after)
+        """The paths that the call changed, or may have."""
+        if self._recording:
+            self._changed = self._recording.end(self._use.context.host)
+            for notice in self._snapshots.take_notices():
+                self._use.context.notice(notice)
         return self._changed
 
     def save(self, tx: Transaction, run: Run) -> None:
         steps = STEPS.of(run.root)
-        if not (self._step and self._changed):
+        if not (self._recording and self._recording.matters):
             steps.delete(tx, self._key)
             return
-        steps.put(tx, self._key, self._step)
-        if self._step.paths is None:
-            # What its own command changed is no surprise to the model.
-            for path in self._changed[:1000]:
-                SEEN.of(run.transcript).delete(tx, str(self._use.context.place.workspace / path))
-
-    def _take(self, paths: list[str] | None) -> str:
-        try:
-            return take(self._snapshots, paths)
-        except (FqError, OSError) as error:
-            self._use.context.notice(f"This step cannot be undone: {error}")
-            return ""
+        step = self._recording.step
+        steps.put(tx, self._key, step)
+        # What its own command changed is no surprise to the model.
+        for path in self._changed[:1000] if step.paths is None else ():
+            SEEN.of(run.transcript).delete(tx, str(self._use.context.place.workspace / path))

@@ -1,6 +1,6 @@
 """What is stored. A table marked "per" is used through `.of(id)`, and is deleted with its owner."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from fq.core.messages import Message
@@ -54,6 +54,16 @@ class Step:
     host: str = ""  # the one that has the snapshots
     began: int = 0  # in nanoseconds, by that host's clock
     ended: int = 0
+    # Until it has ended, what tells its changes from others':
+    command: str = ""
+    folder: str = ""  # the command's
+    inputs: list[str] = field(default_factory=list)  # the files that the command names to read
+    reflog: int = 0  # the size of git's
+    # Once it has ended. A changed path that is in neither list is uncertain.
+    own: list[str] | None = None  # None: all
+    others: list[str] = field(default_factory=list)
+    sources: dict[str, str] = field(default_factory=dict)  # path: a file outside the snapshots that it may be a copy of
+    uncovered: dict[str, str] = field(default_factory=dict)  # a changed path that the snapshots do not show: why
 
 
 @dataclass

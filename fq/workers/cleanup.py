@@ -1,7 +1,6 @@
 """What is left to do after a run has ended. Every part of it can be repeated."""
 
 import shutil
-import time
 from contextlib import suppress
 
 from fq.core.errors import FqError
@@ -9,7 +8,7 @@ from fq.core.runs import Environment, Request, Run
 from fq.core.settings import Settings
 from fq.memory.book import book_in
 from fq.memory.recall import turn_text
-from fq.nodes.changes import snapshots_of, take
+from fq.nodes.changes import snapshots_of
 from fq.policy.secrets import redact, secret_values
 from fq.store.approvals import project_key
 from fq.store.records import Transaction
@@ -19,6 +18,7 @@ from fq.tools.context import run_folder
 from fq.workers import environments
 from fq.workers.worker import Worker
 from fq.workspace.commands import Command, stop_all
+from fq.workspace.recording import Recording
 
 
 def clean_up(worker: Worker, run: Run, environment: Environment | None = None) -> None:
@@ -42,9 +42,8 @@ def _clean_up(worker: Worker, run: Run, environment: Environment | None) -> None
     cut_short = {key: step for key, step in steps.items(worker.store) if not step.after} if was_stopped else {}
     for step in cut_short.values():
         assert request and environment
-        with suppress(FqError, OSError):
-            step.after = take(snapshots_of(worker.files_of(run), request.workspace, environment.variables), step.paths)
-            step.ended = time.time_ns()
+        snapshots = snapshots_of(worker.files_of(run), request.workspace, environment.variables)
+        Recording(snapshots, step, request.cwd).end(worker.host)
     settings = Settings.model_validate(request.settings if request else {})
     if request and settings.memory and run.kind == "agent" and run.session and run.status == "done":
         with suppress(FqError):  # the next recall tells the user of a broken memory file

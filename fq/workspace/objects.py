@@ -1,4 +1,7 @@
-"""Where snapshots are kept: file contents and folder listings, each stored once under its digest."""
+"""Where snapshots are kept: file contents and folder listings, each stored once under its digest.
+
+An object is a compressed blob or, for a large file, a text that lists the objects which are its chunks.
+"""
 
 import fcntl
 import json
@@ -7,7 +10,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +18,7 @@ from typing import NamedTuple
 import zstandard
 
 from fq.core.errors import FqError
+from fq.workspace.chunking import MAX_BYTES, chunks
 from fq.workspace.files import digest
 
 _VERSION = 1
@@ -30,6 +34,16 @@ CREATE TABLE stamps (folder BLOB PRIMARY KEY, tree TEXT NOT NULL, by_name TEXT N
 PRAGMA user_version = {_VERSION};
 COMMIT;
 """
+# What recent steps changed themselves, by which a step that ran at the same time tells that from its own work.
+_EDITS = """
+CREATE TABLE IF NOT EXISTS edits (at INTEGER PRIMARY KEY, step INTEGER, workspace BLOB NOT NULL, by_name TEXT NOT NULL);
+"""
+_EDITS_KEPT_NS = 2 * 86_400 * 10**9
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+class SnapshotsDamaged(FqError):
+    pass
 
 
 class Kind(StrEnum):
@@ -72,7 +86,7 @@ class Objects:
         self._opened: int | None = None
         self._db: sqlite3.Connection
         self._compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
-        self._pending: dict[str, bytes] = {}
+        self._pending: dict[str, bytes | str] = {}
         self._pending_stamps: list[tuple[bytes, str, str]] = []
         self._pending_bytes = 0
 
@@ -86,36 +100,61 @@ class Objects:
                 with self._locked("prune.lock", fcntl.LOCK_EX if alone else fcntl.LOCK_SH):
                     yield
             except (OSError, sqlite3.Error, zstandard.ZstdError) as error:
+                if isinstance(error, zstandard.ZstdError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
+                    raise SnapshotsDamaged(f"The snapshots in {self._folder} are damaged: {error}.") from error
                 raise FqError(
-                    f"The snapshots in {self._folder} cannot be used: {error}. "
-                    "Free some disk space, or delete that folder if it is damaged."
+                    f"The snapshots in {self._folder} cannot be used: {error}. Check that disk's space and permissions."
                 ) from error
             finally:
                 self._drop_pending()
 
+    def start_afresh(self) -> None:
+        """Set a damaged file aside, so that later steps have snapshots again."""
+        with self._mutex, suppress(OSError), self._locked("create.lock", fcntl.LOCK_EX):
+            self._db.close()
+            self._opened = None
+            for suffix in ("", "-wal", "-shm"):
+                with suppress(FileNotFoundError):
+                    os.replace(self._file + suffix, f"{self._folder}/damaged.db{suffix}")
+
     def put(self, data: bytes) -> str:
         key = object_id(data)
-        if key not in self._pending:
-            self._pending[key] = packed = self._compressor.compress(data)
-            self._pending_bytes += len(packed)
-            if self._pending_bytes > _BATCH_BYTES:
-                self._flush()
+        if len(data) <= MAX_BYTES:
+            self._add(key, data)
+        elif not self._has(key):
+            keys = [self._add(object_id(chunk), chunk, if_new=True) for chunk in chunks(data)]
+            self._pending[key] = " ".join(keys)
         return key
 
     def get(self, key: str) -> bytes:
-        if key in self._pending:
-            return zstandard.decompress(self._pending[key])
-        row = self._db.execute("SELECT data FROM objects WHERE id = ?", (key,)).fetchone()
+        row = (self._pending[key],) if key in self._pending else self._select("data", key)
         if row is None:
             raise FqError("The snapshots of those changes are no longer kept.")
-        return zstandard.decompress(row[0])
+        stored = row[0]
+        return b"".join(map(self.get, stored.split())) if isinstance(stored, str) else zstandard.decompress(stored)
+
+    def announce(self, workspace: str, step: int, edits: Mapping[str, tuple[Entry, Entry]]) -> None:
+        """A step is known by the time at which it began."""
+        if edits:
+            with self._db:
+                row = (time.time_ns(), step, os.fsencode(workspace), json.dumps(edits))
+                self._db.execute("INSERT OR IGNORE INTO edits VALUES (?, ?, ?, ?)", row)
+
+    def edits_during(self, workspace: str, step: int, end: int) -> dict[str, list[tuple[Entry, Entry]]]:
+        """By name, what other steps announced between this one's beginning and `end`, in order."""
+        found: dict[str, list[tuple[Entry, Entry]]] = {}
+        query = "SELECT by_name FROM edits WHERE at BETWEEN ?1 AND ?2 AND step != ?1 AND workspace = ?3 ORDER BY at"
+        for (by_name,) in self._db.execute(query, (step, end, os.fsencode(workspace))):
+            for name, (before, after) in json.loads(by_name).items():
+                found.setdefault(name, []).append((_entry(*before), _entry(*after)))
+        return found
 
     def put_tree(self, entries: Mapping[str, Entry]) -> str:
         return self.put(json.dumps(entries, sort_keys=True, separators=(",", ":")).encode())
 
     def tree(self, key: str) -> dict[str, Entry]:
         rows = json.loads(self.get(key)) if key else {}
-        return {name: Entry(Kind(kind), mode, ref) for name, (kind, mode, ref) in rows.items()}
+        return {name: _entry(*row) for name, row in rows.items()}
 
     def put_stamps(self, folder: str, tree: str, stamps: Stamps) -> None:
         """Note how the files in `tree` looked, so that the next process need not read them again."""
@@ -144,6 +183,7 @@ class Objects:
 
     def prune(self, unused_since: float) -> None:
         with self._db:
+            self._db.execute("DELETE FROM edits WHERE at < ?", (time.time_ns() - _EDITS_KEPT_NS,))
             if not self._db.execute("DELETE FROM snapshots WHERE used_at < ?", (unused_since,)).rowcount:
                 return
             live = self._reachable()
@@ -162,7 +202,28 @@ class Objects:
                 elif entry.kind == Kind.FOLDER and entry.ref not in trees:
                     trees.add(entry.ref)
                     pending.append(entry.ref)
-        return trees | files
+        live = trees | files
+        for key, keys in self._db.execute("SELECT id, data FROM objects WHERE typeof(data) = 'text'"):
+            if key in live:
+                live.update(keys.split())
+        return live
+
+    def _select(self, column: str, key: str) -> tuple[bytes | str] | None:
+        row: tuple[bytes | str] | None = self._db.execute(
+            f"SELECT {column} FROM objects WHERE id = ?", (key,)
+        ).fetchone()
+        return row
+
+    def _has(self, key: str) -> bool:
+        return key in self._pending or self._select("id", key) is not None
+
+    def _add(self, key: str, data: bytes, *, if_new: bool = False) -> str:
+        if key not in self._pending and not (if_new and self._has(key)):
+            self._pending[key] = packed = self._compressor.compress(data)
+            self._pending_bytes += len(packed)
+            if self._pending_bytes > _BATCH_BYTES:
+                self._flush()
+        return key
 
     def _flush(self, snapshot: str | None = None) -> None:
         with self._db:
@@ -188,8 +249,9 @@ class Objects:
             os.chmod(self._file, 0o600)
             if not self._db.execute("PRAGMA user_version").fetchone()[0]:
                 self._db.executescript(_SCHEMA)
-            self._db.executescript("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216;")
+            self._db.executescript("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304;")
             self._db.execute("PRAGMA fullfsync = ON")
+            self._db.execute(_EDITS)
             self._opened = os.stat(self._file).st_ino
 
     @contextmanager
@@ -200,6 +262,10 @@ class Objects:
             yield
         finally:
             os.close(descriptor)
+
+
+def _entry(kind: str, mode: int, ref: str) -> Entry:
+    return Entry(Kind(kind), mode, ref)
 
 
 def object_id(data: bytes) -> str:

@@ -6,12 +6,12 @@ another change could fall in the same clock tick gets no stamp, and is read agai
 """
 
 import os
+import re
 import stat
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import closing
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from operator import attrgetter
 from typing import NamedTuple
 
 from fq.core.errors import FqError
@@ -21,20 +21,30 @@ from fq.workspace.files import MAX_FILE_BYTES
 from fq.workspace.ignoring import VCS_FOLDERS, Rules, user_ignore_file
 from fq.workspace.objects import ABSENT, Entry, Kind, Objects, Stamps
 from fq.workspace.repository import history_sign, tracked_though_ignored
-from fq.workspace.sharing import Share
-from fq.workspace.stamping import stamps_in, status_fields
 
 MAX_PATHS = 200_000
 MAX_DEPTH = 200
 MAX_NEW_BYTES = 2 * 2**30
 MAX_NEW_BULKY_BYTES = 256 * 2**20
+MAX_IGNORED_PATHS = 500  # in one ignored folder; a larger one is recorded as a single entry
+MAX_ALL_IGNORED_PATHS = 3000
 _BULKY_BYTES = 2**20
+# Folders that programs fill, and can fill again.
+_CACHES = re.compile(
+    r"(?:^|/)(?:__pycache__|node_modules|target|\.?venv|\.(?:\w+_)?cache|\.[tn]ox|\.gradle|\.next)(?:/|$)"
+)
+# Any change moves the first. The others are for file systems that keep no change time.
+_status_fields = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size")
 _IGNORED_OUTSIDE_GIT = "node_modules/\n__pycache__/\n.venv/\n"
 _TICK_NS = 50_000_000
 _COARSE_TICK_NS = 2_100_000_000  # File systems that keep whole seconds, or pairs of them.
 
 
 class TooManyFiles(FqError):
+    pass
+
+
+class _IgnoredFolderTooLarge(Exception):
     pass
 
 
@@ -76,8 +86,12 @@ def sign(status: os.stat_result) -> str:
     return f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
 
 
-def read_entry(objects: Objects, path: str, status: os.stat_result) -> Entry:
-    """Copy one path, following no link. A folder's contents are not included."""
+def is_cache(name: str) -> bool:
+    return _CACHES.search(name) is not None
+
+
+def read_entry(objects: Objects, path: str, status: os.stat_result, *, secret: bool = False) -> Entry:
+    """Copy one path, following no link. A folder's contents are not included, and a secret file's only if asked."""
     mode = stat.S_IMODE(status.st_mode)
     if stat.S_ISDIR(status.st_mode):
         return Entry(Kind.FOLDER, mode)
@@ -86,6 +100,8 @@ def read_entry(objects: Objects, path: str, status: os.stat_result) -> Entry:
             return Entry(Kind.LINK, 0, os.readlink(path))
         if not stat.S_ISREG(status.st_mode):
             return Entry(Kind.SPECIAL)
+        if not secret and is_secret_file(path):
+            return Entry(Kind.SECRET, 0, sign(status))
         if status.st_size > MAX_FILE_BYTES:
             return Entry(Kind.LARGE, mode, sign(status))
         with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0) as file:
@@ -99,7 +115,10 @@ def read_entry(objects: Objects, path: str, status: os.stat_result) -> Entry:
 class Scan:
     """One pass over a workspace. Folder paths end with a slash."""
 
-    def __init__(self, objects: Objects, env: Mapping[str, str], skipped: str) -> None:
+    def __init__(self, objects: Objects, env: Mapping[str, str], skipped: str, too_large: set[str]) -> None:
+        """`too_large` holds the ignored folders that are not looked through. The scan adds to it."""
+        self._too_large = too_large
+        self._ignored_paths = self._ignored_limit = 0
         self._objects = objects
         self._env = env
         self._skipped = skipped
@@ -107,8 +126,7 @@ class Scan:
         self._paths = self._bytes = self._bulky_bytes = 0
 
     def workspace(self, root: str, last: Folder | None) -> Folder:
-        with closing(Share(dict(_files_by_folder(root, last)))) as self._share:
-            return self._folder(root, _Scope(Rules(((root, _IGNORED_OUTSIDE_GIT),))), last, 0)
+        return self._folder(root, _Scope(Rules(((root, _IGNORED_OUTSIDE_GIT),))), last, 0)
 
     def _folder(self, path: str, scope: _Scope, last: Folder | None, depth: int) -> Folder:
         descriptor = os.open(path[:-1], os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
@@ -118,7 +136,11 @@ class Scan:
             self._paths += len(listing.leaves) + 1
             if self._paths > MAX_PATHS or depth > MAX_DEPTH:
                 raise TooManyFiles(f"The workspace has over {MAX_PATHS:,} files or {MAX_DEPTH} levels.")
-            stamps = self._share.stamps(path, listing.leaves) or stamps_in(descriptor, listing.leaves)
+            if self._ignored_limit:
+                self._ignored_paths += len(listing.leaves) + 1
+                if self._ignored_paths > self._ignored_limit:
+                    raise _IgnoredFolderTooLarge
+            stamps = _stamps_in(descriptor, listing.leaves)
         finally:
             os.close(descriptor)
         same = last and last.listing is listing and last.stamps == stamps
@@ -137,19 +159,37 @@ class Scan:
         children = {}
         for name in listing.folders:
             scope = listing.scope._replace(all_ignored=True) if name in listing.ignored else listing.scope
+            is_untracked = name in listing.ignored and path + name not in scope.tracked
+            scan = self._ignored_folder if is_untracked and not self._ignored_limit else self._folder
             try:
-                children[name] = self._folder(f"{path}{name}/", scope, last.get(name), depth + 1)
-                inner[name] = children[name].entry
+                if child := scan(f"{path}{name}/", scope, last.get(name), depth + 1):
+                    children[name] = child
+                inner[name] = child.entry if child else Entry(Kind.IGNORED, 0, sign(os.lstat(path + name)))
             except FileNotFoundError:
                 continue
             except OSError:
                 inner[name] = Entry(Kind.UNREADABLE)
         return inner, children
 
+    def _ignored_folder(self, path: str, scope: _Scope, last: Folder | None, depth: int) -> Folder | None:
+        """Looked through, so that undo can name what was lost in it, unless that would slow every step."""
+        if path in self._too_large:
+            return None
+        counted = self._ignored_paths
+        self._ignored_limit = min(counted + MAX_IGNORED_PATHS, MAX_ALL_IGNORED_PATHS)
+        try:
+            return self._folder(path, scope, last, depth)
+        except _IgnoredFolderTooLarge:
+            self._too_large.add(path)
+            self._ignored_paths = counted
+            return None
+        finally:
+            self._ignored_limit = 0
+
     def _listing(self, path: str, status: os.stat_result, outer: _Scope, last: _Listing | None) -> _Listing:
         if (
             last
-            and last.stamp == hash(status_fields(status))
+            and last.stamp == hash(_status_fields(status))
             and last.scope == self._scope(path, outer, last.has_rules, last.is_repository)
         ):
             return last
@@ -168,11 +208,13 @@ class Scan:
             tracked = matched and path + name in scope.tracked
             if matched and (is_folder or not tracked):
                 ignored.add(name)
-            (folders if is_folder and (tracked or not matched) else leaves).append(name)
+            (folders if is_folder and (tracked or not matched or not is_cache(name)) else leaves).append(name)
         stamp = self._settled_stamp(status)
         return _Listing(stamp, scope, leaves, folders, histories, frozenset(ignored), has_rules, is_repository)
 
     def _scope(self, path: str, outer: _Scope, has_rules: bool, is_repository: bool) -> _Scope:
+        if self._ignored_limit:
+            return outer
         if is_repository:
             rules = outer.rules.entering(path, user_ignore_file(self._env), is_repository=True)
             return _Scope(rules, tracked_though_ignored(path, self._env))
@@ -219,8 +261,6 @@ class Scan:
         size = status.st_size
         if not stat.S_ISREG(status.st_mode) or size > MAX_FILE_BYTES:
             return None
-        if is_secret_file(Path(path)):
-            return Kind.SECRET
         # Bulky files have a budget of their own, so that a folder of photos cannot crowd out the code.
         bulky = size * (size > _BULKY_BYTES)
         if self._bytes + size > MAX_NEW_BYTES or self._bulky_bytes + bulky > MAX_NEW_BULKY_BYTES:
@@ -231,11 +271,12 @@ class Scan:
 
     def _settled_stamp(self, status: os.stat_result) -> int | None:
         tick = _TICK_NS if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
-        return hash(status_fields(status)) if status.st_ctime_ns + tick < self._started else None
+        return hash(_status_fields(status)) if status.st_ctime_ns + tick < self._started else None
 
 
-def _files_by_folder(path: str, folder: Folder | None) -> Iterator[tuple[str, list[str]]]:
-    if folder:
-        yield path, folder.listing.leaves
-        for name, child in folder.children.items():
-            yield from _files_by_folder(f"{path}{name}/", child)
+def _stamps_in(folder: int, names: list[str]) -> list[int | None]:
+    lstat = os.lstat
+    try:
+        return [hash(_status_fields(lstat(name, dir_fd=folder))) for name in names]
+    except FileNotFoundError:
+        return [0] * len(names)  # Equal to no stamp, so each name is looked at on its own.

@@ -2,38 +2,44 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from fq.core.encoding import printable
 from fq.core.errors import FqError
 from fq.policy.secrets import is_secret_file
+from fq.store.tables import Step
 from fq.workspace.linediff import unified
-from fq.workspace.objects import ABSENT, Entry, Kind, Objects
+from fq.workspace.objects import ABSENT, Entry, Kind, Objects, SnapshotsDamaged
 from fq.workspace.scanning import Folder, Scan, TooManyFiles, read_entry
 
 # An id is one of these prefixes, then a tree's id or the reason why there is no snapshot.
 _WHOLE, _FILES, _NONE = "tree:", "files:", "none:"
 _RETRY_SECONDS = 600
+_CACHED_TREES = 32
 _BACKGROUND = {Kind.IGNORED, Kind.HISTORY}
 
 
-class Span(NamedTuple):
-    """The snapshots before a tool call and after it, and their times. Sub-agents' calls can overlap."""
-
-    before: str
-    after: str
-    began: int = 0
-    ended: int = 0
+Steps = Sequence[Step]  # in the order in which they began; sub-agents' steps can overlap
 
 
-Steps = Sequence[Span]  # in the order in which they began
+@dataclass(frozen=True)
+class FileDiff:
+    path: str
+    text: str  # a unified diff, or a line that says what happened to content that is not shown
+    certain: bool  # whether all of it is known to be the run's
 
 
 class Delta(NamedTuple):
     before: Entry
     after: Entry
+    certain: bool = True  # whether the change is known to be its step's
+
+    @property
+    def sides(self) -> tuple[Entry, Entry]:
+        return self.before, self.after
 
     @property
     def is_background(self) -> bool:
@@ -48,7 +54,10 @@ class Snapshots:
         self.workspace = Path(os.path.realpath(workspace))
         self.objects = Objects(state_dir / "snapshots")
         self._state_dir = os.path.realpath(state_dir)
-        self._env = env
+        self.env = env
+        self._notices: list[str] = []
+        self._too_large = set[str]()
+        self._trees: dict[str, dict[str, Entry]] = {}
         self._is_too_wide = str(self.workspace) in ("/", os.path.realpath(env.get("HOME") or "/"))
         self._last: Folder | None = None
         self._refusal, self._retry_at = "", 0.0
@@ -56,42 +65,46 @@ class Snapshots:
     def take(self) -> str:
         """Never fails: where no snapshot can be had, the id holds the reason, for undo to report."""
         if self._is_too_wide:
-            return f"{_NONE}In the home directory and in /, undo covers only the file tools."
+            return gap("In the home directory and in /, undo covers only the file tools.")
         if time.monotonic() < self._retry_at:
             return self._refusal
-        try:
-            with self.objects.session():
-                return _WHOLE + self._scan()
-        except TooManyFiles as error:
-            self._refusal, self._retry_at = f"{_NONE}{error}", time.monotonic() + _RETRY_SECONDS
-            return self._refusal
-        except FqError as error:
-            return f"{_NONE}{error}"
+        return self._taken(lambda: _WHOLE + self._scan())
 
     def take_files(self, paths: Iterable[Path]) -> str:
         """Like `take`, for these files only, wherever they are. A link stands for its target."""
         files = [Path(os.path.realpath(path)) for path in paths]
-        names = {self._name(part) for file in files for part in (file, *file.parents)}
-        try:
-            with self.objects.session():
-                return self.keep({name: self.read(name) for name in names})
-        except FqError as error:
-            return f"{_NONE}{error}"
+        names = {str(part).removeprefix(f"{self.workspace}/") for file in files for part in (file, *file.parents)}
+        return self._taken(lambda: self.keep({name: self.read(name, secret=False) for name in names}))
 
-    def changed(self, before: str, after: str) -> list[str]:
-        """The changed files and empty folders, without ignored ones. Ids can differ when this is empty."""
-        if before == after:
-            return []
-        with self.objects.session():
-            histories = self.histories([Span(before, after)])
-        return leaves([name for name, (delta,) in histories.items() if not delta.is_background])
+    def take_notices(self) -> list[str]:
+        """What has gone wrong with the snapshots since the last call, for the user."""
+        notices, self._notices = self._notices, []
+        return list(dict.fromkeys(notices))
 
-    def diff(self, steps: Steps) -> str:
-        """A unified diff of what the steps did, without what happened between them."""
+    def survive(self, error: FqError) -> str:
+        """Note a failure for the user, and make way for later snapshots if it can. Gives the gap that it leaves."""
+        if isinstance(error, SnapshotsDamaged):
+            self._notices.append(f"{error} They were set aside: earlier steps cannot be undone, and later ones can.")
+            self.objects.start_afresh()
+        else:
+            self._notices.append(f"This step cannot be undone. {error}")
+        return gap(str(error))
+
+    def diff(self, steps: Steps) -> list[FileDiff]:
+        """What the steps did, without what happened between them or is known to be another's."""
         with self.objects.session():
-            histories = sorted(self.histories(steps).items())
-            parts = [self._describe(name, delta) for name, deltas in histories for delta in deltas]
-        return printable("".join([*parts, *(f"Changes may be missing. {gap}\n" for gap in gaps(steps))]))
+            found = []
+            for name, deltas in sorted(self.histories(steps).items()):
+                if text := "".join(self._describe(name, delta) for delta in deltas):
+                    found.append(FileDiff(printable(name), printable(text), all(delta.certain for delta in deltas)))
+            return found
+
+    def name_of(self, path: str) -> str:
+        """A path as the snapshots name it, for comparing and showing: from the workspace, if it is inside."""
+        full = self.workspace / path
+        real = full.parent.resolve() / full.name if full.name != ".." else full.resolve()
+        is_root = self.workspace in (real, full.resolve())
+        return "." if is_root else printable(str(real).removeprefix(f"{self.workspace}/"))
 
     def prune(self, keep_days: float) -> None:
         """Forget the snapshots, of every workspace, that were last taken longer ago than this."""
@@ -100,11 +113,14 @@ class Snapshots:
 
     # The methods below are for use within a session of `objects`.
 
-    def read(self, name: str) -> Entry:
-        """What is at this path now. Nothing is, if one of its folders has become a link."""
+    def read(self, name: str, *, secret: bool = True) -> Entry:
+        """What is at this path now. Nothing is, if one of its folders has become a link.
+
+        A secret file is copied too, unless `secret` is false: older snapshots hold those that a file tool edited.
+        """
         path = self.workspace / name
         try:
-            return read_entry(self.objects, str(path), path.lstat()) if has_real_parent(path) else ABSENT
+            return read_entry(self.objects, str(path), path.lstat(), secret=secret) if has_real_parent(path) else ABSENT
         except (FileNotFoundError, NotADirectoryError):
             return ABSENT
         except OSError:
@@ -115,27 +131,62 @@ class Snapshots:
         self.objects.keep(tree)
         return _FILES + tree
 
+    def lookup(self, snapshot: str, name: str) -> Entry | None:
+        """What a snapshot of the workspace had at this path, or None if it did not look there."""
+        entry = Entry(Kind.FOLDER, 0, snapshot.removeprefix(_WHOLE))
+        for part in name.split("/"):
+            if entry.kind != Kind.FOLDER:
+                return ABSENT if entry.copied else None
+            entry = self._tree(entry.ref).get(part, ABSENT)
+        return _opened(entry)[0]
+
+    def deltas(self, step: Step) -> Iterator[tuple[str, Delta]]:
+        """All that differs between the step's snapshots, whoever changed it."""
+        if step.before != step.after and not gaps([step]):
+            yield from self._compare("", step.before.partition(":")[2], step.after.partition(":")[2])
+
     def histories(self, steps: Steps) -> dict[str, list[Delta]]:
-        """Each path's changes in order. Changes with nobody else's between them are joined into one."""
+        """Each path's changes in order, without others'. Like changes with nothing between them are joined."""
         histories: dict[str, list[Delta]] = {}
         seen_until: dict[str, int] = {}
         for step in steps:
-            for name, delta in self._step(step.before, step.after):
+            own, others = set(step.own or ()), set(step.others)
+            for name, (before, after, _) in self.deltas(step):
                 deltas, until = histories.setdefault(name, []), seen_until.get(name, 0)
-                if step.ended < until:  # an overlapping step has already seen this change
+                if name in others or step.ended < until:  # else an overlapping step has already seen this change
                     continue
                 seen_until[name] = step.ended
-                if deltas and (deltas[-1].after == delta.before or step.began < until):
-                    delta = Delta(deltas.pop().before, delta.after)
-                if delta.before != delta.after:
-                    deltas.append(delta)
+                certain = step.own is None or name in own
+                if deltas and (step.began < until or (deltas[-1].after, deltas[-1].certain) == (before, certain)):
+                    before, _, was_certain = deltas.pop()
+                    certain &= was_certain
+                if before != after:
+                    deltas.append(Delta(before, after, certain))
         return {name: deltas for name, deltas in histories.items() if deltas}
+
+    def _taken(self, take: Callable[[], str], *, again: bool = False) -> str:
+        try:
+            with self.objects.session():
+                return take()
+        except TooManyFiles as error:
+            self._refusal, self._retry_at = gap(str(error)), time.monotonic() + _RETRY_SECONDS
+            return self._refusal
+        except FqError as error:
+            missing = self.survive(error)
+            return self._taken(take, again=True) if isinstance(error, SnapshotsDamaged) and not again else missing
+
+    def _tree(self, key: str) -> dict[str, Entry]:
+        if key not in self._trees:
+            if len(self._trees) >= _CACHED_TREES:
+                self._trees.clear()
+            self._trees[key] = self.objects.tree(key)
+        return self._trees[key]
 
     def _scan(self) -> str:
         if self._last and not self.objects.used_at(self._last.entry.ref):
             self._last = None  # Pruned, and its objects with it.
         try:
-            scan = Scan(self.objects, self._env, self._state_dir)
+            scan = Scan(self.objects, self.env, self._state_dir, self._too_large)
             folder = scan.workspace(f"{self.workspace}/", self._last)
         except OSError as error:
             raise FqError(f"The workspace could not be read: {error.strerror}.") from error
@@ -143,19 +194,8 @@ class Snapshots:
         self._last = folder
         return folder.entry.ref
 
-    def _name(self, path: Path) -> str:
-        return str(path).removeprefix(f"{self.workspace}/")
-
-    def _step(self, before: str, after: str) -> Iterator[tuple[str, Delta]]:
-        if before == after or gaps([Span(before, after)]):
-            return
-        (old_form, old), (new_form, new) = before.split(":"), after.split(":")
-        if old_form != new_form:
-            raise ValueError("A step is two snapshots of the workspace, or two of the same files.")
-        yield from self._compare("", old, new)
-
     def _compare(self, prefix: str, old_tree: str, new_tree: str) -> Iterator[tuple[str, Delta]]:
-        old, new = self.objects.tree(old_tree), self.objects.tree(new_tree)
+        old, new = self._tree(old_tree), self._tree(new_tree)
         for name in {name for name, _ in old.items() ^ new.items()}:
             (before, old_inner), (after, new_inner) = (_opened(side.get(name, ABSENT)) for side in (old, new))
             if before != after:
@@ -165,7 +205,7 @@ class Snapshots:
                 yield from self._compare(f"{prefix}{name}/", old_inner, new_inner)
 
     def _describe(self, name: str, delta: Delta) -> str:
-        before, after = delta
+        before, after = delta.sides
         if delta.is_background:
             return ""
         if not (before.copied and after.copied) or is_secret_file(self.workspace / name):
@@ -181,15 +221,22 @@ class Snapshots:
         return self.objects.get(entry.ref) if entry.kind == Kind.FILE else None
 
 
+def gap(reason: str) -> str:
+    """What stands in for the id of a snapshot that could not be had."""
+    return _NONE + reason
+
+
 def gaps(steps: Steps) -> list[str]:
     """Why some of the steps have no snapshot."""
-    return sorted({side.removeprefix(_NONE) for step in steps for side in step[:2] if side.startswith(_NONE)})
+    return sorted(
+        {side.removeprefix(_NONE) for step in steps for side in (step.before, step.after) if side.startswith(_NONE)}
+    )
 
 
-def leaves(names: Sequence[str]) -> list[str]:
+def leaves(names: Sequence[str], without: Collection[str] = ()) -> list[str]:
     """The names, for showing, without the folders that the others imply."""
     folders = {os.path.dirname(name) for name in names}
-    return sorted(printable(name) for name in names if name not in folders)
+    return sorted(printable(name) for name in names if name not in folders and name not in without)
 
 
 def has_real_parent(path: Path) -> bool:

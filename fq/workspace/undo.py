@@ -1,18 +1,23 @@
-"""Reverting a run's steps while keeping what the user did between and after them."""
+"""Planning an undo: what would become of each file. `restoring.py` carries a plan out."""
 
-import errno
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import cached_property
+from typing import Literal
 
 from fq.core.encoding import printable
-from fq.workspace.atomic import staged_path, sync_folder, write_new
+from fq.core.errors import UsageError
+from fq.workspace.attribution import lineage
+from fq.workspace.ignoring import VCS_FOLDERS
 from fq.workspace.linediff import merge
 from fq.workspace.objects import ABSENT, Entry, Kind
-from fq.workspace.scanning import sign
-from fq.workspace.snapshots import Delta, Snapshots, Steps, gaps, has_real_parent, leaves
+from fq.workspace.repository import history_sign
+from fq.workspace.scanning import is_cache, sign
+from fq.workspace.snapshots import Delta, Snapshots, Steps, gaps
 
+UndoAction = Literal["restore", "remove", "move_back", "conflict", "uncertain", "keep", "lost", "leave"]
 _WHY_NOT = {
     Kind.IGNORED: "ignored files are not copied",
     Kind.HISTORY: "commits and branches are left as they are",
@@ -23,93 +28,223 @@ _WHY_NOT = {
 }
 
 
+@dataclass(frozen=True)
+class Selection:
+    """Which changes to take back. Paths are absolute or from the workspace, and a folder stands for its files."""
+
+    paths: Sequence[str] = ()  # none: all. A file that is named itself is reverted whoever changed it.
+    leave_out: Sequence[str] = ()
+    uncertain: bool = False  # also the changes that someone else may have made
+
+
+@dataclass(frozen=True)
+class PlannedFile:
+    """The first three actions change the file. The others leave it as it is:
+
+    conflict: changed again since. uncertain: may be someone else's change. keep: may be the only copy of something.
+    lost: the snapshots do not hold what it was. leave: the same, but history or build output, so no loss.
+    """
+
+    path: str
+    action: UndoAction
+    certain: bool = True  # whether all of its changes are known to be the run's
+    reason: str = ""  # for move_back, the place
+    partly: bool = False  # its uncertain changes stay
+
+
 @dataclass
-class Outcome:
-    restored: list[str] = field(default_factory=list)
-    removed: list[str] = field(default_factory=list)
-    conflicts: list[str] = field(default_factory=list)  # Paths, left exactly as they are.
-    not_restorable: list[str] = field(default_factory=list)  # Each "path: reason", or a sentence.
-    steps: list[tuple[str, str]] = field(default_factory=list)  # Undo these to undo the undo.
+class UndoPlan:
+    files: dict[str, PlannedFile] = field(default_factory=dict)
+    gaps: list[str] = field(default_factory=list)  # why some steps have no snapshots
+    edits: dict[str, Delta] = field(default_factory=dict)  # from what is there now to what should be
+    moves: dict[str, tuple[str, Entry]] = field(default_factory=dict)  # where it is: where it was, and what
+
+    def listed(self) -> list[PlannedFile]:
+        """For showing: in order, and without the folders that their files imply."""
+        folders = {folder for name in self.files for folder in lineage(name)[1:]}
+        implied = ("restore", "remove", "uncertain", "keep")
+        return [file for name, file in sorted(self.files.items()) if name not in folders or file.action not in implied]
+
+    def set(self, name: str, action: UndoAction, reason: str = "", *, certain: bool = True) -> None:
+        certain &= name not in self.files or self.files[name].certain
+        self.files[name] = PlannedFile(printable(name), action, certain, printable(reason))
+        if action not in ("restore", "remove"):
+            self.edits.pop(name, None)
+
+    def keep_last_copies(self, unrestored: dict[str, str]) -> None:
+        """Spare each file that holds content which is not going back to its old place. Maps content to that place."""
+        for name, edit in list(self.edits.items()):
+            if edit.before.kind == Kind.FILE and unrestored.get(edit.before.ref, name) != name:
+                self.set(name, "keep", f"it is the only copy of {unrestored[edit.before.ref]}")
 
 
-class _Conflict(Exception):
+class Conflict(Exception):
     pass
 
 
-def undo(snapshots: Snapshots, steps: Steps) -> Outcome:
-    """Safe to repeat after a crash: what is already reverted is passed over."""
-    with snapshots.objects.session():
-        return _Undo(snapshots).run(steps)
+def plan(snapshots: Snapshots, steps: Steps, selection: Selection) -> UndoPlan:
+    """Use within a session of the objects. What is already reverted is passed over."""
+    return _Planner(snapshots, steps, selection).run()
 
 
-class _Undo:
-    def __init__(self, snapshots: Snapshots) -> None:
-        self._snapshots = snapshots
-        self._objects = snapshots.objects
-        self._conflicts: set[str] = set()
-        self._failures: dict[str, str] = {}
+class _Planner:
+    def __init__(self, snapshots: Snapshots, steps: Steps, selection: Selection) -> None:
+        self._snapshots, self._objects, self._steps = snapshots, snapshots.objects, steps
+        self._histories = snapshots.histories(steps)
+        self._paths, self._left_out = (
+            {snapshots.name_of(path) for path in paths} for paths in (selection.paths, selection.leave_out)
+        )
+        self._above_paths = {folder for path in self._paths for folder in lineage(path)}
+        self._all = selection.uncertain
+        self._plan = UndoPlan(gaps=gaps(steps))
 
-    def run(self, steps: Steps) -> Outcome:
-        plan = self._plan(self._snapshots.histories(steps))
-        outcome = Outcome()
-        if plan:
-            # Both sides are on disk before the first file is touched, so that nothing can be lost.
-            start = self._snapshots.keep({name: delta.before for name, delta in plan.items()})
-            self._snapshots.keep({name: delta.after for name, delta in plan.items()})
-            done = self._apply(plan)
-            reached = {name: delta.after if name in done else delta.before for name, delta in plan.items()}
-            outcome.restored = leaves([name for name in done if reached[name] != ABSENT])
-            outcome.removed = leaves([name for name in done if reached[name] == ABSENT])
-            outcome.steps = [(start, self._snapshots.keep(reached))] if done else []
-        outcome.conflicts = sorted(map(printable, self._conflicts))
-        failures = [printable(f"{name}: {reason}") for name, reason in sorted(self._failures.items())]
-        outcome.not_restorable = gaps(steps) + failures
-        return outcome
+    def run(self) -> UndoPlan:
+        uncovered = {name: reason for step in self._steps for name, reason in step.uncovered.items()}
+        known = {".", *(printable(outer) for name in (*self._histories, *uncovered) for outer in lineage(name))}
+        if unknown := sorted(self._paths - known):
+            raise UsageError(f"The run did not change {unknown[0]}. `fq diff` shows what it did.")
+        settled = self._plan_moves()
+        for name, deltas in self._histories.items():
+            if self._is_selected(name) and name not in settled and not self._is_inside_a_move(name):
+                self._plan_file(name, deltas)
+        for name in filter(self._is_selected, uncovered):
+            self._plan.set(name, "leave" if name == ".git" else "lost", uncovered[name])
+        self._spare_last_copies()
+        self._drop_needless_folders()
+        return self._plan
 
-    def _plan(self, histories: dict[str, list[Delta]]) -> dict[str, Delta]:
-        """For each path to change, what it is now and what it should become."""
-        renamed = self._renamed_originals(histories)
-        plan = {}
-        for name, deltas in histories.items():
-            uncopied = [entry.kind for delta in deltas for entry in delta if not entry.copied]
-            if name in renamed:
-                self._failures[name] = f"kept, as it is the only copy of {renamed[name]}"
-            elif uncopied:
-                if not deltas[0].before.copied or not self._is_back(name, deltas[0].before):
-                    self._failures[name] = _WHY_NOT[uncopied[0]]
-            elif not name.startswith(tuple(f"{folder}/" for folder in renamed)):
-                now = wanted = self._snapshots.read(name)
-                try:
-                    for delta in reversed(deltas):
-                        wanted = self._reverted(wanted, delta)
-                except _Conflict:
-                    self._conflicts.add(name)
-                    continue
-                if wanted != now:
-                    plan[name] = Delta(now, wanted)
-        return plan
+    def _is_selected(self, name: str) -> bool:
+        outers = {".", *lineage(printable(name))}
+        wanted = not self._paths or outers & self._paths or printable(name) in self._above_paths
+        return bool(wanted) and not outers & self._left_out
 
-    def _is_back(self, name: str, original: Entry) -> bool:
-        if original == ABSENT:
-            return not os.path.lexists(self._snapshots.workspace / name)
-        return original.kind != Kind.FOLDER and self._snapshots.read(name) == original
+    def _may_revert(self, name: str, delta: Delta) -> bool:
+        # Putting back a file that was deleted destroys nothing, whoever deleted it.
+        return delta.certain or delta.after == ABSENT or self._all or printable(name) in self._above_paths
 
-    def _renamed_originals(self, histories: dict[str, list[Delta]]) -> dict[str, str]:
-        """After `mv .env saved`, `saved` looks new, but removing it would lose what cannot be put back."""
-        lost = {old.ref: name for name, deltas in histories.items() for old, _ in deltas if not old.copied}
-        renamed = {}
-        for name in histories if lost else ():
-            with suppress(OSError, KeyError):
-                if (origin := lost[sign((self._snapshots.workspace / name).lstat())]) != name:
-                    renamed[name] = origin
-        return renamed
+    def _plan_file(self, name: str, deltas: list[Delta]) -> None:
+        certain = all(delta.certain for delta in deltas)
+        if uncopied := [entry.kind for delta in deltas for entry in delta.sides if not entry.copied]:
+            self._plan_uncopied(name, deltas, uncopied[0])
+            return
+        now = self._snapshots.read(name)
+        allowed = [delta for delta in deltas if self._may_revert(name, delta)]
+        wanted, whole = self._reverted_through(now, allowed), self._reverted_through(now, deltas)
+        if whole == now:
+            return
+        if wanted in (None, now) and len(allowed) < len(deltas):
+            self._plan.set(name, "uncertain", certain=False)
+        elif wanted is None:
+            self._plan.set(name, "conflict", certain=certain)
+        elif wanted != now:
+            action: UndoAction = "remove" if wanted == ABSENT else "restore"
+            self._plan.files[name] = PlannedFile(printable(name), action, certain, partly=len(allowed) < len(deltas))
+            self._plan.edits[name] = Delta(now, wanted)
+
+    def _plan_uncopied(self, name: str, deltas: list[Delta], kind: Kind) -> None:
+        original = deltas[0].before
+        if original == ABSENT and not os.path.lexists(self._snapshots.workspace / name):
+            return
+        if original != ABSENT and original.ref in (self._sign(name), self._snapshots.read(name, secret=False).ref):
+            return
+        rebuilt = kind == Kind.IGNORED and (original == ABSENT or is_cache(name))
+        self._plan.set(name, "leave" if rebuilt or kind == Kind.HISTORY else "lost", _WHY_NOT[kind])
+
+    def _plan_moves(self) -> set[str]:
+        """After `mv .env saved`, `saved` looks new, but it is the file that was not copied. Gives the names done."""
+        gone = {
+            delta.before.ref: (name, delta.before)
+            for name, deltas in self._histories.items()
+            for delta in deltas
+            if not delta.before.copied and delta.before.ref
+        }
+        settled = set[str]()
+        for name in sorted(self._histories) if gone else ():
+            origin, entry = gone.get(self._sign(name), (name, ABSENT))
+            if origin == name or not (self._is_selected(name) or self._is_selected(origin)):
+                continue
+            deltas = self._histories[name]
+            certain = all(delta.certain for delta in deltas)
+            is_free = deltas[0].before == ABSENT and not os.path.lexists(self._snapshots.workspace / origin)
+            settled.add(name)
+            # Moving back destroys nothing, so it does not matter who moved it.
+            if is_free and printable(name) not in self._left_out:
+                self._plan.set(name, "move_back", origin, certain=certain)
+                self._plan.moves[name] = origin, entry
+                settled.add(origin)
+            else:
+                self._plan.set(name, "keep", f"it is the only copy of {origin}", certain=certain)
+        return settled
+
+    def _is_inside_a_move(self, name: str) -> bool:
+        files = self._plan.files
+        return any(outer in files and files[outer].action in ("move_back", "keep") for outer in lineage(name)[1:])
+
+    def _spare_last_copies(self) -> None:
+        plan, workspace = self._plan, self._snapshots.workspace
+        returning = {str(workspace / origin) for origin, _ in plan.moves.values()}
+        for name, source in (pair for step in self._steps for pair in step.sources.items()):
+            if name in plan.edits and not os.path.lexists(source) and returning.isdisjoint(lineage(source)):
+                plan.set(name, "keep", f"it may be the only copy of {self._snapshots.name_of(source)}")
+        # A repository whose .git cannot go back stays whole.
+        for name in [name for name in plan.files if name.endswith("/.git") and plan.files[name].action == "leave"]:
+            if self._histories[name][0].before == ABSENT:
+                for inner in [inner for inner in plan.edits if os.path.dirname(name) in lineage(inner)]:
+                    plan.set(inner, "keep", f"it belongs to the repository {os.path.dirname(name)}")
+        unrestored = {
+            delta.before.ref: name
+            for name, deltas in self._histories.items()
+            for delta in deltas
+            if name not in plan.edits and delta.before.kind == Kind.FILE and delta.after == ABSENT
+            if self._snapshots.read(name, secret=False).ref != delta.before.ref
+        }
+        plan.keep_last_copies(unrestored)
+
+    def _drop_needless_folders(self) -> None:
+        """A folder is neither made again for files that cannot come back, nor removed from under those that stay."""
+        plan = self._plan
+        coming = [*(name for name in plan.edits if self._is_leaf(name)), *(to for to, _ in plan.moves.values())]
+        needed = {folder for name in coming for folder in lineage(name)[1:]}
+        staying = {
+            folder
+            for name in self._histories
+            if name not in plan.edits and name not in plan.moves and name in plan.files
+            for folder in lineage(name)[1:]
+        }
+        for name in staying & plan.edits.keys():
+            before, after = plan.edits[name].sides
+            if (before.kind, after) == (Kind.FOLDER, ABSENT) or (before == ABSENT and name not in needed):
+                del plan.edits[name], plan.files[name]
+
+    def _is_leaf(self, name: str) -> bool:
+        after = self._plan.edits[name].after
+        return after != ABSENT and (after.kind != Kind.FOLDER or name not in self._parents)
+
+    @cached_property
+    def _parents(self) -> set[str]:
+        return {os.path.dirname(name) for name in self._histories}
+
+    def _sign(self, name: str) -> str:
+        path = self._snapshots.workspace / name
+        with suppress(OSError):
+            return history_sign(str(path)) if path.name in VCS_FOLDERS else sign(path.lstat())
+        return "absent"
+
+    def _reverted_through(self, now: Entry, deltas: list[Delta]) -> Entry | None:
+        """None if the file has changed since in a way that clashes."""
+        try:
+            for delta in reversed(deltas):
+                now = self._reverted(now, delta)
+        except Conflict:
+            return None
+        return now
 
     def _reverted(self, now: Entry, delta: Delta) -> Entry:
-        before, after = delta
-        if now in delta:
+        before, after = delta.sides
+        if now in delta.sides:
             return before
         if not now.kind == before.kind == after.kind or now.kind == Kind.LINK:
-            raise _Conflict
+            raise Conflict
         mode = before.mode if now.mode == after.mode else now.mode
         if now.ref == after.ref:
             return Entry(now.kind, mode, before.ref)
@@ -121,73 +256,8 @@ class _Undo:
         versions = [self._objects.get(ref) for ref in refs]
         # Lines of bytes can be merged in any encoding but UTF-16 and UTF-32, which hold NULs as binaries do.
         if any(b"\0" in data for data in versions):
-            raise _Conflict
+            raise Conflict
         merged = merge(*(data.decode("latin-1") for data in versions))
         if merged is None:
-            raise _Conflict
+            raise Conflict
         return self._objects.put(merged.encode("latin-1"))
-
-    def _apply(self, plan: dict[str, Delta]) -> set[str]:
-        """Clears from the leaves up, then fills from the root down. Returns the paths that were reverted."""
-        names = sorted(plan)
-        cleared = {name for name in reversed(names) if self._attempt(name, plan[name], clearing=True)}
-        done = {name for name in names if name in cleared and self._attempt(name, plan[name], clearing=False)}
-        for name in reversed(names):  # Last, because a folder's own mode may forbid writing in it.
-            if name in done and plan[name].after.kind == Kind.FOLDER:
-                with suppress(OSError):
-                    (self._snapshots.workspace / name).chmod(plan[name].after.mode)
-        for folder in {(self._snapshots.workspace / name).parent for name in done}:
-            sync_folder(folder)
-        return done
-
-    def _attempt(self, name: str, delta: Delta, *, clearing: bool) -> bool:
-        try:
-            (self._clear if clearing else self._fill)(name, delta)
-        except _Conflict:
-            self._conflicts.add(name)
-        except OSError as error:
-            if error.errno != errno.ENOTEMPTY:
-                self._failures[name] = str(error.strerror)
-            elif delta.after != ABSENT:  # A new folder that holds the user's files may just stay.
-                self._conflicts.add(name)
-        else:
-            return True
-        return False
-
-    def _clear(self, name: str, delta: Delta) -> None:
-        if _needs_clearing(delta):
-            path = self._checked(name, delta.before)
-            (os.rmdir if delta.before.kind == Kind.FOLDER else os.unlink)(path)
-
-    def _fill(self, name: str, delta: Delta) -> None:
-        wanted = delta.after
-        if wanted == ABSENT:
-            return
-        path = self._checked(name, ABSENT if _needs_clearing(delta) else delta.before)
-        if wanted.kind == Kind.FOLDER:
-            path.mkdir(0o700, exist_ok=True)
-            path.chmod(wanted.mode | 0o700)
-            return
-        staged = staged_path(path, f"undo-{os.getpid()}")
-        try:
-            if wanted.kind == Kind.LINK:
-                staged.symlink_to(wanted.ref)
-            else:
-                write_new(staged, self._objects.get(wanted.ref), wanted.mode, like=path)
-                staged.chmod(wanted.mode)
-            os.replace(staged, path)
-        finally:
-            staged.unlink(missing_ok=True)
-
-    def _checked(self, name: str, expected: Entry) -> Path:
-        """The path, if it is still as planned and no link has taken the place of one of its folders."""
-        path = self._snapshots.workspace / name
-        if not (has_real_parent(path) and path.parent.is_dir() and self._snapshots.read(name) == expected):
-            raise _Conflict
-        return path
-
-
-def _needs_clearing(delta: Delta) -> bool:
-    """Whether what is there must go first. A file or a link is replaced in one step instead."""
-    now, wanted = delta
-    return now != ABSENT and (wanted == ABSENT or (now.kind == Kind.FOLDER) != (wanted.kind == Kind.FOLDER))

@@ -2,14 +2,11 @@ import random
 import shutil
 import time
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fq.workspace import sharing
 from fq.workspace.linediff import merge
-from fq.workspace.snapshots import Snapshots, Span
-from fq.workspace.undo import undo
+from tests.workspace.project import Project
 
 
 def contents(root):
@@ -34,20 +31,18 @@ def meddle(root, chance):
         path.write_bytes(chance.randbytes(8))
 
 
-@pytest.mark.parametrize("shared", [False, True])
-def test_any_changes_are_undone_whether_or_not_a_second_process_helps(tmp_path, monkeypatch, shared):
-    monkeypatch.setattr(sharing, "WORTHWHILE_FILES", 1 if shared else 10**9)
-    (root := tmp_path / "work").mkdir()
-    chance, snapshots = random.Random(3), Snapshots(tmp_path / "state", root, {"HOME": str(tmp_path)})
+def test_any_changes_are_undone(tmp_path):
+    chance, project = random.Random(3), Project(tmp_path)
+    root = project.root
     for _ in range(15):
         for _ in range(10):
             meddle(root, chance)
         time.sleep(0.06)  # only a stamp older than a clock tick is trusted
-        was, before = contents(root), snapshots.take()
+        was, recording = contents(root), project.begin()
         for _ in range(3):
             meddle(root, chance)
-        outcome = undo(snapshots, [Span(before, snapshots.take())])
-        assert contents(root) == was and not outcome.conflicts
+        actions = project.undo(project.end(recording), uncertain=True)
+        assert contents(root) == was and set(actions.values()) <= {"restore", "remove"}
 
 
 @given(st.integers(0, 8), st.integers(11, 19), *[st.lists(st.sampled_from(["p\n", "q\n"]), max_size=3)] * 2)

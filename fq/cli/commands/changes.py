@@ -1,5 +1,6 @@
 """`fq diff` and `fq undo`."""
 
+import os
 import sys
 
 import click
@@ -12,6 +13,16 @@ from fq.core.text import harmless
 from fq.core.wire import new_id
 
 LISTED = 50
+_LABELS = {
+    "restore": "Restored {path}",
+    "remove": "Removed {path}",
+    "move_back": "Moved {path} back to {reason}",
+    "keep": "Kept {path}: {reason}",
+    "uncertain": "Kept {path}: someone else may have changed it while a command ran",
+    "conflict": "Conflict: {path} was changed again since, so it was left as it is",
+    "lost": "Cannot restore {path}: {reason}",
+    "leave": "Cannot restore {path}: {reason}",
+}
 
 
 @click.command()
@@ -19,44 +30,82 @@ LISTED = 50
 def diff(run: str) -> None:
     """Show what a run changed; by default, the last that did."""
     found = call("changes.diff", caller=caller(), run_id=run, session_id=chat_session())
-    if not found["diff"]:
-        remark(f"Run {found['run']} changed no file.")
+    text = "".join(file["text"] for file in found["files"])
+    if not text:
+        remark(f"Run {found['run']} changed no file that the snapshots hold.")
     elif sys.stdout.isatty():
         from fq.cli.terminal.view import current_theme
 
-        sys.stdout.write("\n".join(current_theme().diff(harmless(found["diff"]))) + "\n")
+        sys.stdout.write("\n".join(current_theme().diff(harmless(text))) + "\n")
     else:
-        sys.stdout.write(found["diff"])
+        sys.stdout.write(text)
+    if uncertain := [file["path"] for file in found["files"] if not file["certain"]]:
+        remark(f"Someone else may have changed these during a command: {', '.join(uncertain[:LISTED])}")
     for gap in found["gaps"]:
         remark(f"Not shown: {gap}")
 
 
-@click.command()
+class _UndoCommand(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """What follows `--` is a path, even if no run is named."""
+        if "--" in args and all(arg.startswith("-") for arg in args[: args.index("--")]):
+            args = ["", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_UndoCommand)
 @click.argument("run", default="")
-def undo(run: str) -> int:
+@click.argument("paths", metavar="[-- PATH...]", nargs=-1, type=click.Path())
+@click.option("--all", "everything", is_flag=True, help="Also the changes that someone else may have made.")
+def undo(run: str, paths: tuple[str, ...], everything: bool) -> int:
     """Revert what a run changed; by default, the last that did.
 
-    Your own later edits are kept. An undo is a run too, so a second `fq undo` takes it back.
+    With PATHs, only those. Edits by you and by other runs are kept. An undo is a run too, so a second `fq undo` takes
+    it back.
     """
-    undo_id = new_id()
-    return say_undone(
-        call("changes.undo", caller=caller(), undo_id=undo_id, run_id=run, session_id=chat_session()), undo_id
-    )
+    selection: Json = {"paths": [os.path.abspath(path) for path in paths], "uncertain": everything}
+    request = {"caller": caller(), "run_id": run, "session_id": chat_session()}
+    if not everything and sys.stdin.isatty() and sys.stdout.isatty():
+        plan = call("changes.plan", selection=selection, **request)
+        request["run_id"] = plan["run"]
+        if any(file["action"] == "uncertain" or file["partly"] for file in plan["files"]):
+            if (choice := choose_files(plan)) is None:
+                say("Nothing was undone.")
+                return EXIT_FAILED
+            selection |= choice
+    return say_undone(call("changes.undo", undo_id=new_id(), selection=selection, **request))
 
 
-def say_undone(outcome: Json, undo_id: str) -> int:
-    labels = {
-        "restored": "Restored {}",
-        "removed": "Removed {}",
-        "conflicts": "Conflict: {} was changed again since, so it was left as it is",
-        "not_restorable": "Cannot restore {}",
-    }
-    for key, label in labels.items():
-        more = [f"… and {len(outcome[key]) - LISTED:,} more"] if len(outcome[key]) > LISTED else []
-        for line in [*map(label.format, outcome[key][:LISTED]), *more]:
-            say(line)
-    if outcome["steps"]:
-        say(f"`fq undo {undo_id}` takes this back.")
-    elif not any(outcome[key] for key in labels):
-        say(f"Run {outcome['undid']} has nothing left to undo.")
-    return EXIT_FAILED if outcome["conflicts"] else 0
+def choose_files(plan: Json) -> Json | None:
+    """Show the list, and ask. Gives what to add to the selection, or None to do nothing."""
+    files = [file for file in plan["files"] if file["action"] in ("restore", "remove", "move_back", "uncertain")]
+    say(f"Undoing run {plan['run']}. Those marked ? changed while its commands ran, perhaps by someone else.")
+    for number, file in enumerate(files, 1):
+        say(f"{number:>4} {'?' if file['action'] == 'uncertain' or file['partly'] else ' '} {file['path']}")
+    while True:
+        answer = click.prompt(
+            "Enter keeps the ? changes. Or type a for all, numbers to leave out, or q", "", show_default=False
+        )
+        words = answer.lower().replace(",", " ").split()
+        if words in ([], ["a"], ["q"]):
+            return None if words == ["q"] else {"uncertain": bool(words)}
+        if all(word.isdecimal() and 1 <= int(word) <= len(files) for word in words):
+            return {"uncertain": True, "leave_out": [files[int(word) - 1]["path"] for word in words]}
+
+
+def say_undone(report: Json) -> int:
+    for action, label in _LABELS.items():
+        files = [file for file in report["files"] if file["action"] == action]
+        for file in files[:LISTED]:
+            say(label.format(**file) + ", apart from changes that may be someone else's" * file["partly"])
+        if len(files) > LISTED:
+            say(f"… and {len(files) - LISTED:,} more")
+    for gap in report["gaps"]:
+        say(f"Cannot restore all of it. {gap}")
+    if any(file["action"] == "uncertain" or file["partly"] for file in report["files"]):
+        say(f"`fq undo {report['run']} -- PATH...` reverts such files too, and `--all` every one.")
+    if report["undo_run"]:
+        say(f"`fq undo {report['undo_run']}` takes this back.")
+    elif report["complete"]:
+        say(f"Run {report['run']} has nothing left to undo.")
+    return 0 if report["complete"] else EXIT_FAILED

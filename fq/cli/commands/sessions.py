@@ -183,15 +183,15 @@ def rewind(turn: int | None, files: bool, conversation: bool, session_id: str) -
     outcome = call(
         "changes.rewind",
         caller=caller(),
-        undo_id=(undo_id := new_id()),
+        undo_id=new_id(),
         session_id=session_id or chat_session(),
         turn=turn or 0,
         **parts,
     )
     if parts["conversation"]:
         say(f"The conversation is back to before “{outcome['prompt']}”.")
-    if "undid" in outcome:
-        return say_undone(outcome, undo_id)
+    if outcome["undo"]:
+        return say_undone(outcome["undo"])
     if parts["files"]:
         say("No file had changed.")
     return 0

@@ -1,0 +1,147 @@
+"""Showing and reverting what runs changed. An undo is stored as a run, so that it can be undone in turn."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+
+from pydantic import TypeAdapter
+
+from fq.core.errors import FqError, UsageError
+from fq.core.runs import Request, Run
+from fq.nodes.changes import snapshots_of
+from fq.store import idempotency, lifecycle
+from fq.store.records import Transaction
+from fq.store.tables import EVENTS, NOTES, REQUESTS, RUNS, SESSIONS, STEPS, Step
+from fq.workers.worker import Worker
+from fq.workspace import restoring, undo
+from fq.workspace.recording import attribute_old_steps
+from fq.workspace.snapshots import FileDiff, Snapshots, gap, gaps
+from fq.workspace.undo import PlannedFile, Selection, UndoPlan
+
+SEARCHED_RUNS = 1000
+_CHANGING = ("restore", "remove", "move_back")
+_undoing = threading.Lock()
+
+
+@dataclass
+class RunDiff:
+    run: str
+    files: list[FileDiff]
+    gaps: list[str]  # why changes may be missing
+
+
+@dataclass
+class UndoReport:
+    """What an undo would do, or did."""
+
+    run: str
+    files: list[PlannedFile] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)  # why some steps cannot be undone
+    undo_run: str = ""  # undo this run to take the undo back; empty if no file was changed
+    complete: bool = True  # false if some of the run's work stays
+
+
+def choose_run(worker: Worker, workspace: str, run_id: str = "", session_id: str = "") -> Run:
+    """The named run, or else the last one that changed something in this workspace, restorable or not."""
+    if run_id:
+        return worker.records.run(worker.records.run(run_id).root)
+    for before in range(0, SEARCHED_RUNS, 100):
+        for run in RUNS.values(worker.store, reverse=True, limit=before + 100)[before:]:
+            changed = session_id in ("", run.session) and has_changes(worker, run)
+            if changed and run.origin.host == worker.host and _request(worker, run).workspace == workspace:
+                return run
+    raise UsageError(f"No recent run {'of this session ' * bool(session_id)}has changed files in {workspace}.")
+
+
+def has_changes(worker: Worker, run: Run) -> bool:
+    return bool(worker.store.count(STEPS.of(run.id).bucket))
+
+
+def diff_run(worker: Worker, run: Run, env: Mapping[str, str]) -> RunDiff:
+    snapshots, steps = changes_of(worker, [run], env)
+    return RunDiff(run.id, snapshots.diff(steps), gaps(steps))
+
+
+def plan_undo(worker: Worker, runs: Sequence[Run], env: Mapping[str, str], selection: Selection) -> UndoReport:
+    _check_ended(runs)
+    snapshots, steps = changes_of(worker, runs, env)
+    with snapshots.objects.session():
+        return _report(runs[0], undo.plan(snapshots, steps, selection))
+
+
+def undo_runs(
+    worker: Worker, runs: Sequence[Run], env: Mapping[str, str], selection: Selection, undo_id: str
+) -> UndoReport:
+    """`runs` are in order. The client names the undo, so that a repeated request does not undo it again."""
+    with _undoing:
+        if known := idempotency.recall(worker.store, f"undo:{undo_id}"):
+            return TypeAdapter(UndoReport).validate_python(known)
+        if runs[0].id == undo_id:  # a repeat after a crash, which found its own record to be the last run
+            runs = [worker.records.run(runs[0].prompt.removeprefix("undo "))]
+        _check_ended(runs)
+        snapshots, steps = changes_of(worker, runs, env)
+
+        def record(plan: UndoPlan, step: Step) -> None:
+            worker.records.transact(lambda tx: _record(tx, worker, runs[0], undo_id, plan, step))
+
+        report = _report(runs[0], restoring.undo(snapshots, steps, selection, record))
+        with suppress(FqError):  # the files have changed, and the user must hear of it even if the store is full
+            report.undo_run = undo_id if RUNS.get(worker.store, undo_id) else ""
+            worker.records.transact(lambda tx: idempotency.remember(tx, f"undo:{undo_id}", asdict(report)))
+        return report
+
+
+def changes_of(worker: Worker, runs: Sequence[Run], env: Mapping[str, str]) -> tuple[Snapshots, list[Step]]:
+    """The runs' steps and the snapshots that they refer to. A step that another host has counts as a gap."""
+    request = _request(worker, runs[0])
+    if any(_request(worker, run).workspace != request.workspace for run in runs):
+        raise UsageError("These turns changed more than one project. Undo each with `fq undo RUN`.")
+    snapshots = snapshots_of(worker.files_of(runs[0]), request.workspace, env)
+    found: list[Step] = []
+    for run in runs:
+        steps = [step for step in STEPS.of(run.id).values(worker.store) if step.after or run.finished]
+        elsewhere = [step for step in steps if step.host != worker.host and step.after and not gaps([step])]
+        for step in elsewhere:
+            reason = f"Run {run.id} has snapshots on {step.host}. Use fq there, and name the run."
+            if len(elsewhere) == len(steps):
+                raise UsageError(reason)
+            step.after = gap(reason)
+        found += [step if step.after else replace(step, after=gap("A step was cut short.")) for step in steps]
+        if old := [step for step in steps if step.own is None and step.after.startswith("tree:")]:
+            calls = (event.get("args", {}) for event in EVENTS.of(run.id).values(worker.store))
+            commands = [args["command"] for args in calls if isinstance(args.get("command"), str)]
+            attribute_old_steps(snapshots, old, "\n".join(commands), request.cwd)
+    return snapshots, found
+
+
+def _report(run: Run, plan: UndoPlan) -> UndoReport:
+    files = plan.listed()
+    actions = {file.action for file in files}
+    stays = actions - {*_CHANGING, "leave"} or actions == {"leave"} or any(file.partly for file in files)
+    return UndoReport(run.id, files, plan.gaps, complete=not (stays or plan.gaps))
+
+
+def _record(tx: Transaction, worker: Worker, target: Run, undo_id: str, plan: UndoPlan, step: Step) -> None:
+    request = _request(worker, target)
+    STEPS.of(undo_id).put(tx, str(step.began), replace(step, host=worker.host))
+    run = Run(undo_id, "undo", "undo", target.queue, f"undo {target.id}", session=target.session)
+    run.origin = replace(target.origin)
+    if not lifecycle.submit(tx, run, Request(request.cwd, request.workspace, request.settings)):
+        return
+    reverted = [file.path for file in plan.listed() if file.action in _CHANGING][:50]
+    lifecycle.finish(tx, tx.run(undo_id), "done", answer=f"Reverted {', '.join(reverted)}.", undid=target.id)
+    if SESSIONS.get(tx, run.session):  # the next turn tells the model
+        earlier = (NOTES.of(run.session).get(tx, "undone") or {}).get("files", [])
+        NOTES.of(run.session).put(tx, "undone", {"files": sorted({*earlier, *reverted})})
+
+
+def _check_ended(runs: Sequence[Run]) -> None:
+    if unfinished := next((run for run in runs if not run.finished), None):
+        raise UsageError(f"Run {unfinished.id} has not ended. Wait for it, or `fq cancel {unfinished.id}`.")
+
+
+def _request(worker: Worker, run: Run) -> Request:
+    if not (request := REQUESTS.get(worker.store, run.id)):
+        raise UsageError(f"The snapshots of run {run.id} have expired (keep_days).")
+    return request

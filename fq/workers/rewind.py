@@ -1,0 +1,89 @@
+"""Going back to before a turn of a session: its files, its conversation or both."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+
+from pydantic import TypeAdapter
+
+from fq.core.errors import FqError, UsageError
+from fq.core.runs import Run
+from fq.memory.book import book_in
+from fq.memory.history import HISTORY
+from fq.store import idempotency
+from fq.store.records import Transaction
+from fq.store.table import numbered
+from fq.store.tables import CONCURRENCY, NOTES, RUNS, SESSION_RUNS, TRANSCRIPT, Json
+from fq.tools.conversation import set_todos
+from fq.workers.changes import UndoReport, has_changes, undo_runs
+from fq.workers.worker import Worker
+from fq.workspace.undo import Selection
+
+
+@dataclass
+class RewindReport:
+    prompt: str  # of the first turn that was taken back
+    undo: UndoReport | None = None  # None if files were not asked for, or none had changed
+
+
+def rewind_session(
+    worker: Worker, session_id: str, turn: int, env: Mapping[str, str], undo_id: str, *, files: bool, conversation: bool
+) -> RewindReport:
+    """Turns count from 1, and 0 is the last. A repeat with the same `undo_id` changes nothing more."""
+    key = f"rewind:{undo_id}"
+
+    def rewind() -> Json:
+        members = SESSION_RUNS.of(session_id).items(worker.store)
+        runs = sorted(RUNS.get_many(worker.store, [run_id for run_id, _ in members]), key=lambda run: run.created)
+        kinds = dict(members)
+        turns = [run for run in runs if kinds[run.id] == "agent"]
+        if not turns or not 0 <= turn <= len(turns):
+            raise UsageError(f"The session has {len(turns)} turns. `fq session turns` lists them.")
+        if unfinished := CONCURRENCY.get(worker.store, f"session:{session_id}"):
+            raise UsageError(f"Run {unfinished[0]} has not ended. Wait for it, or `fq cancel {unfinished[0]}`.")
+        dropped = turns[turn - 1 :]
+        report = RewindReport(dropped[0].prompt)
+        later = [run for run in runs if run.created >= dropped[0].created and run.id != undo_id]
+        if files and (changed := [run for run in later if has_changes(worker, run)]):
+            report.undo = undo_runs(worker, changed, env, Selection(), undo_id)
+
+        def drop(tx: Transaction) -> Json:
+            _drop_turns(tx, session_id, dropped)
+            return asdict(report)
+
+        if conversation:
+            idempotency.transact_once(worker.records, key, drop)
+            for run in dropped:
+                book_in(worker.files_of(run)).forget_turn(run.id)
+        return asdict(report)
+
+    return TypeAdapter(RewindReport).validate_python(idempotency.call_once(worker.records, key, rewind))
+
+
+def _drop_turns(tx: Transaction, session: str, dropped: list[Run]) -> None:
+    if CONCURRENCY.get(tx, f"session:{session}"):
+        raise UsageError("A new turn has begun. Wait for it, and try again.")
+    for run in dropped:
+        SESSION_RUNS.of(session).put(tx, run.id, "rewound")
+    if (start := next((run.turn.start for run in dropped if run.turn.start is not None), None)) is None:
+        return
+    for key, _ in tx.store.scan(TRANSCRIPT.of(session).bucket, after=numbered(start - 1) if start else ""):
+        TRANSCRIPT.of(session).delete(tx, key)
+    notes, history = NOTES.of(session), HISTORY.get(tx, session)
+    if history.first <= start:
+        history.trimmed = min(history.trimmed, start)
+        HISTORY.put(tx, session, history)
+    else:  # its summaries tell of the dropped turns; the originals are summarised anew
+        notes.delete(tx, "history")
+    notes.delete(tx, "undone")
+    kept = TRANSCRIPT.of(session).values(tx.store, before=numbered(start))
+    lists = [made.args for message in kept for made in message.calls if made.name == "set_todos"]
+    notes.put(tx, "todos", next(filter(None, map(_checked_todos, reversed(lists))), {}))
+    if (notes.get(tx, "extracted") or {}).get("until", "") >= numbered(start):
+        notes.put(tx, "extracted", {"until": numbered(start - 1) if start else ""})
+
+
+def _checked_todos(args: Json) -> Json:
+    try:
+        return {"todos": [todo.model_dump() for todo in set_todos.check(args)["todos"]]}
+    except FqError:  # the call was refused
+        return {}
