@@ -3,10 +3,8 @@
 python -m bench.scale
 """
 
-import json
 import os
 import signal
-import socket
 import subprocess
 import threading
 import time
@@ -14,8 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from bench.harness import InstantModel, fq_command, header, medians, megabytes, ms, new_user, row, seconds
-from fq.core import wire
+from fq.client import Client
 from fq.core.runs import Approval, Origin, Request, Run, Wait
+from fq.protocol.runs import Ask
 from fq.store import approvals, lifecycle, sessions
 from fq.store.records import Records
 from fq.workers.hosts import name_in
@@ -29,13 +28,8 @@ PARKED, FINISHED, AT_ONCE, IN_A_ROW = 10_000, 100_000, 200, 5000
 
 
 def ask_over_the_socket(fq, prompt, **params):
-    """What the client sends, without the cost of starting one."""
-    caller = {"cwd": str(fq.work), "env": fq.env, "umask": 0o022, "flags": {}}
-    params |= {"caller": caller, "run_id": wire.new_id(), "prompt": prompt, "follow": True}
-    with socket.socket(socket.AF_UNIX) as link:
-        wire.at_socket(f"{wire.service_path(fq.env)}.sock", link.connect)
-        link.sendall(json.dumps({"op": "ask.submit", "build": wire.build(), "params": params}).encode() + b"\n")
-        assert json.loads(link.makefile().readlines()[-1])["result"]["type"] == "done"
+    """Without the cost of starting a client."""
+    assert Client(fq.work, fq.env).send(Ask(prompt=prompt, follow=True, **params)).status == "done"
 
 
 def fill(fq):

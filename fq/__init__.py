@@ -1,3 +1,3 @@
 """An LLM agent for the terminal whose runs cannot be lost."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -5,8 +5,17 @@ import os
 import sys
 
 
+def _fill_closed_streams() -> None:
+    """After `>&-`, the next file to be opened would get the output."""
+    for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+            setattr(sys, name, open(descriptor, "w" if descriptor else "r"))  # noqa: SIM115
+
+
 def main() -> None:
     gc.disable()
+    _fill_closed_streams()
     try:
         from fq.cli.main import run
 

@@ -5,8 +5,10 @@ from contextlib import suppress
 import click
 from click.shell_completion import ShellComplete
 
-from fq.cli.client import call, caller
+from fq.cli.connect import connect
 from fq.core.errors import FqError
+from fq.protocol.sessions import ListSessions
+from fq.protocol.settings import ListModels, ListModes, ListSettings
 
 Choices = list[tuple[str, str]]  # each value, and what it is
 FILES = "<files>"
@@ -44,29 +46,20 @@ def _completer(kind: str) -> object:
 
 
 def values_of(kind: str) -> Choices:
+    client = connect()
     with suppress(FqError):
         match kind:
             case "runs":
-                return [
-                    (run["id"], f"{run['status']} {run['prompt']}") for run in call("runs.newest", limit=20)["runs"]
-                ]
+                return [(run.id, f"{run.status} {run.prompt}") for run in client.runs(limit=20)]
             case "approvals":
-                waiting = call("runs.newest", limit=20, status="waiting")["runs"]
-                return [
-                    (run["approval"]["id"], f"{run['approval']['tool']} for {run['prompt']}")
-                    for run in waiting
-                    if run["approval"]
-                ]
+                waiting = client.runs(limit=20, status="waiting")
+                return [(run.approval.id, f"{run.approval.tool} for {run.prompt}") for run in waiting if run.approval]
             case "sessions":
-                return [(s["id"], s["title"]) for s in call("sessions.newest", caller=caller(), limit=200)["sessions"]]
+                return [(session.id, session.title) for session in client.send(ListSessions(limit=200)).sessions]
             case "modes":
-                return [
-                    (m["name"], m["description"])
-                    for m in call("settings.modes", caller=caller())["modes"]
-                    if not m["role"]
-                ]
+                return [(mode.name, mode.description) for mode in client.send(ListModes()).modes if not mode.role]
             case "models":
-                return [(name, "") for name in call("settings.models", caller=caller())["models"]]
+                return [(name, "") for name in client.send(ListModels()).models]
             case "settings":
-                return [(s["name"], s["about"]) for s in call("settings.show", caller=caller())]
+                return [(setting.name, setting.about) for setting in client.send(ListSettings())]
     return []

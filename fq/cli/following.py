@@ -1,15 +1,20 @@
-"""Following a run to its end: through restarts of the service, approvals, and the user's keys."""
+"""Showing a run to its end, with its approvals and the user's keys."""
 
 import select
 import signal
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING
 
-from fq.cli import wording
-from fq.cli.client import Interrupted, Link, Patience, call
-from fq.cli.output import Json
+from fq.cli.lines import approval_lines
 from fq.cli.views import View
+from fq.client import Client
+from fq.client.stream import Stream
 from fq.core.errors import EXIT_CANCELLED, EXIT_FAILED, EXIT_WAITING, FqError
+from fq.protocol.events import Event
+from fq.protocol.frames import Frame, Remark
+from fq.protocol.runs import Cancel, Follow, Outcome, Paused, StartRun, Steer, Unpaused
+from fq.protocol.wire import new_id
+from fq.wording.advice import how_to_answer, with_advice
 
 if TYPE_CHECKING:
     from fq.cli.terminal.asking import Question
@@ -27,114 +32,109 @@ class Leave(Exception):
 
 
 class Follower:
-    def __init__(self, run_id: str, view: View, *, after: int = 0, cancels: bool = True, steers: bool = False) -> None:
+    def __init__(self, client: Client, view: View, *, cancels: bool = True, steers: bool = False) -> None:
         """`cancels`: whether Ctrl-C cancels the run, or only detaches. `steers`: typed lines go to the run."""
-        self.run_id, self.view, self.after = run_id, view, after
+        self.client, self.view = client, view
+        self.run_id = ""
         self.unsent = ""  # what was typed too late to steer
         self._cancels, self._steers = cancels, steers
+        self._stored = False
         self._keyboard: Keyboard | None = None
         self._question: Question | None = None
-        self._link: Link | None = None
         self._cleanup = ExitStack()
 
-    def follow(self, op: str = "", **params: object) -> int:
-        """`op` submits the run first. It is repeated until the run's first event shows that it was stored."""
-        with self._cleanup:
+    def start(self, request: StartRun) -> int:
+        """Submit a run and follow it. Gives the exit code."""
+        self.run_id = request.key or new_id()
+        return self._show(self.client.stream(request.replace(key=self.run_id, follow=True)))
+
+    def follow(self, run_id: str, after: int = 0) -> int:
+        self.run_id, self._stored = run_id, True
+        return self._show(self.client.stream(Follow(run=run_id, after=after)))
+
+    def _show(self, stream: Stream[Outcome]) -> int:
+        with self._cleanup, closing(stream):
             self._cleanup.callback(signal.signal, signal.SIGQUIT, signal.signal(signal.SIGQUIT, _detach))
             try:
-                last = self._to_the_end(op, params)
+                self._read(stream)
             except KeyboardInterrupt:
-                return self._on_ctrl_c(submitting=bool(op) and not self.after)
+                return self._on_ctrl_c(stream)
             except Leave as leave:
                 if not leave.exit_code:
                     self._say_detached()
                 return leave.exit_code
+            except FqError as error:
+                if error.code in ("service_unavailable", "service_frozen"):
+                    error.subject = self.run_id
+                raise
             finally:
                 self._drop_question()
                 self.view.pause()
                 self.unsent += self._keyboard.typed if self._keyboard and self._steers else ""
-                if self._link:
-                    self._link.close()
-        self.view.end(last)
-        return _EXIT_CODES[last["type"]]
+        self.view.end(stream.result)
+        return _EXIT_CODES[stream.result.status]
 
-    def _to_the_end(self, op: str, params: Json) -> Json:
-        patience = Patience(self.view.notice, f"If the run was stored it goes on: `fq attach {self.run_id}`.")
+    def _read(self, stream: Stream[Outcome]) -> None:
         while True:
-            try:
-                if op and not self.after:
-                    self._link = Link(op, {**params, "run_id": self.run_id, "follow": True})
-                else:
-                    self._link = Link("following.follow", {"run_id": self.run_id, "after": self.after})
-                if self.view.animated:
-                    self._open_keyboard()
-                return self._read(self._link, patience)
-            except Interrupted as cause:
-                if self._link:
-                    self._link.close()
-                self._drop_question()
-                patience.wait(cause)
-
-    def _read(self, link: Link, patience: Patience) -> Json:
-        while True:
+            for frame in stream.read():
+                self._on_frame(frame)
+            if stream.finished:
+                return
+            if self.view.animated:
+                self._open_keyboard()
             keyboard = self._keyboard if self._question or self._steers else None
             if not self._question:
                 self.view.draw(keyboard.typed if keyboard else "")
-            timeout = FRAME_SECONDS if self.view.animated and not self._question else None
-            sources: list[Link | Keyboard] = [link, keyboard] if keyboard else [link]
+            timeout = min(stream.timeout, FRAME_SECONDS if self.view.animated and not self._question else 1)
+            sources = [*stream.descriptors, *([keyboard.fileno()] if keyboard else [])]
             ready = select.select(sources, [], [], timeout)[0]
-            if keyboard and keyboard in ready:
+            if keyboard and keyboard.fileno() in ready:
                 self._on_keys(keyboard)
-            for frame in link.read() if link in ready else ():
-                patience.reset()
-                if "seq" in frame:
-                    self._on_event(frame)
-                elif "result" in frame:
-                    last: Json = frame["result"]
-                    return last
-                elif "pause" in frame:
-                    self._on_pause(frame["pause"])
-                else:
-                    self.view.notice(frame["notice"])
 
-    def _on_event(self, event: Json) -> None:
-        self.after = event["seq"]
-        if self._question:
-            self._question.hide()
-        self.view.event(event)
-        if self._question:
-            self.view.pause()
-            self._question.show()
+    def _on_frame(self, frame: Frame) -> None:
+        if isinstance(frame, Paused):
+            self._on_pause(frame)
+        elif isinstance(frame, Unpaused):
+            self._drop_question("Answered elsewhere.")
+        else:
+            if self._question:
+                self._question.hide()
+            if isinstance(frame, Event):
+                self._stored = True
+                self.view.event(frame)
+            elif isinstance(frame, Remark):
+                self.view.notice(with_advice(frame.message, frame.code, frame.subject))
+            if self._question:
+                self.view.pause()
+                self._question.show()
 
-    def _on_pause(self, pause: Json | None) -> None:
-        if self._question and pause and pause.get("approval") == self._question.approval:
-            return  # another has queued behind it
+    def _on_pause(self, pause: Paused) -> None:
+        if self._question and pause.approval == self._question.approval:
+            return  # told again, after a reconnect
         self._drop_question("Answered elsewhere.")
-        if not pause:
-            return
         self.view.pause()
-        if "approval" in pause and (keyboard := self._open_keyboard()):
+        if pause.approval and (keyboard := self._open_keyboard()):
             from fq.cli.terminal.asking import Question
 
-            self._question = Question(pause, keyboard, self.view.theme)
-            self.view.note_shown(pause["approval"])
+            self._question = Question(self.client, pause, keyboard, self.view.theme)
+            self.view.note_shown(pause.approval)
             return
-        shown = wording.approval_lines(pause["approval"], self.view.theme) if "approval" in pause else []
-        self.view.lines([*shown, *wording.how_to_answer(pause, self.run_id)])
+        shown = approval_lines(pause.approval, self.view.theme) if pause.approval else []
+        self.view.lines([*shown, *how_to_answer(pause, self.run_id)])
         raise Leave(EXIT_WAITING)
 
     def _on_keys(self, keyboard: "Keyboard") -> None:
         lines = keyboard.read()
         if not (question := self._question):
             for line in filter(str.strip, lines or []):
-                if line.startswith("/") or not call("runs.steer", run_id=self.run_id, text=line):
+                if line.startswith("/") or not self.client.send(Steer(run=self.run_id, text=line)):
                     self.unsent += f"{line} "
             return
-        outcome = question.take(lines)
-        if outcome:
+        result = question.take(lines)
+        if result:
             self._drop_question()
-        if outcome == "later":
-            self.view.lines(wording.how_to_answer(question.pause, self.run_id))
+        if result == "later":
+            self.view.lines(how_to_answer(question.pause, self.run_id))
             raise Leave(EXIT_WAITING)
 
     def _open_keyboard(self) -> "Keyboard | None":
@@ -150,19 +150,19 @@ class Follower:
             self._question.close(why)
         self._question = None
 
-    def _on_ctrl_c(self, submitting: bool) -> int:
+    def _on_ctrl_c(self, stream: Stream[Outcome]) -> int:
         self._drop_question()
         self.view.pause()
         if not self._cancels:
             self._say_detached()
             return EXIT_CANCELLED
+        if not self._stored and stream.descriptors:  # a cancel must not overtake its run
+            with suppress(FqError):
+                next((frame for frame in stream.frames() if isinstance(frame, Event)), None)
         try:
-            if submitting and self._link:  # a cancel must not overtake its run
-                with suppress(Interrupted, OSError):
-                    next(self._link.read(), None)
-            call("runs.cancel", run_id=self.run_id)
-        except FqError:
-            if not submitting:
+            self.client.send(Cancel(run=self.run_id))
+        except FqError as error:
+            if error.code != "unknown_run":
                 raise
         self.view.notice("Cancelled.")
         return EXIT_CANCELLED

@@ -83,10 +83,10 @@ def run(args: Sequence[str], command: click.Command = fq, name: str = "fq", obj:
     except click.Abort:
         return EXIT_CANCELLED
     except FqError as error:
-        complain(str(error))
+        complain(error)
         return error.exit_code
     except OSError as error:
         if error.errno == errno.EPIPE or not error.filename:
             raise
-        complain(f"Cannot use {error.filename}: {error.strerror}.")
+        complain(FqError(f"Cannot use {error.filename}: {error.strerror}."))
         return 1

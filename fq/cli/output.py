@@ -1,15 +1,14 @@
 """Printing. Whatever came from a model, a tool or a file goes through `harmless` on its way to a terminal."""
 
-import json
 import os
 import sys
-import time
 from collections.abc import Sequence
-from typing import Any
 
+from fq.core.errors import FqError
 from fq.core.text import harmless
+from fq.protocol.records import to_json
+from fq.wording.advice import with_advice
 
-Json = dict[str, Any]
 LAST_COLUMN = 20
 
 
@@ -24,7 +23,7 @@ def say_exactly(text: str) -> None:
 
 
 def say_json(value: object) -> None:
-    sys.stdout.write(json.dumps(value) + "\n")
+    sys.stdout.write(to_json(value) + "\n")
 
 
 def remark(text: str) -> None:
@@ -32,8 +31,8 @@ def remark(text: str) -> None:
     sys.stderr.flush()
 
 
-def complain(text: str) -> None:
-    remark(f"fq: {text}")
+def complain(error: FqError) -> None:
+    remark(f"fq: {with_advice(str(error), error.code, error.subject)}")
 
 
 def say_table(rows: Sequence[Sequence[object]], spare: Sequence[str] = ()) -> None:
@@ -53,22 +52,3 @@ def say_table(rows: Sequence[Sequence[object]], spare: Sequence[str] = ()) -> No
     )
     lines = ["  ".join([*map(str.ljust, row, widths), row[-1]]).rstrip() for row in zip(*columns, strict=True)]
     say("\n".join(line if len(line) <= room else line[: room - 1] + "…" for line in lines))
-
-
-def duration(seconds: float) -> str:
-    for unit, size in (("d", 86_400), ("h", 3600), ("m", 60)):
-        if seconds >= size * 2:
-            return f"{seconds / size:.0f}{unit}"
-    return f"{seconds:.1f}s" if seconds < 10 else f"{seconds:.0f}s"
-
-
-def ago(moment: float) -> str:
-    return duration(max(1, time.time() - moment)).replace(".0", "")
-
-
-def tokens(count: int) -> str:
-    return f"{count / 1e6:.1f}M" if count >= 1e6 else f"{count / 1000:.1f}k" if count >= 1000 else str(count)
-
-
-def dollars(cost: float | None) -> str:
-    return "unknown" if cost is None else f"${cost:.2f}" if cost >= 0.1 or not cost else f"${cost:.4f}"

@@ -2,20 +2,21 @@
 
 import re
 
-from fq.cli.client import call, caller
+from fq.cli.connect import connect
 from fq.cli.following import Follower
-from fq.cli.output import Json, say
+from fq.cli.output import say
 from fq.cli.views import View
-from fq.core.wire import new_id
+from fq.protocol.runs import Ask, Outcome
+from fq.protocol.sessions import DeleteSession
 
 _FENCED = re.compile(r"```[^\n`]*\n(.*?)```", re.DOTALL)
 
 
 class _CommandOnly(View):
-    def end(self, event: Json) -> None:
-        answer = event.get("answer", "").strip()
+    def end(self, outcome: Outcome) -> None:
+        answer = outcome.answer.strip()
         if not answer:
-            super().end(event)
+            super().end(outcome)
         elif fenced := _FENCED.search(answer):
             say(fenced[1].strip())
         else:
@@ -24,8 +25,8 @@ class _CommandOnly(View):
 
 def propose_command(wish: str) -> int:
     """It is asked in a session of its own, which is then removed, so that no conversation is disturbed."""
-    place, run_id = caller(default_mode="command", memory="false"), new_id()
-    place["env"].pop("_FQ_WINDOW", None)
-    exit_code = Follower(run_id, _CommandOnly()).follow("ask.submit", caller=place, prompt=wish)
-    call("sessions.delete", caller=place, session_id=run_id, erase=False)
+    client = connect(window=False).using(default_mode="command", memory="false")
+    follower = Follower(client, _CommandOnly())
+    exit_code = follower.start(Ask(prompt=wish))
+    client.send(DeleteSession(session=follower.run_id, erase=False))
     return exit_code

@@ -2,10 +2,12 @@
 
 import sys
 
-from fq.cli import wording
-from fq.cli.output import Json, say_json
+from fq.cli.lines import ending, lines_for, progress_bar
+from fq.cli.output import say_json
 from fq.cli.theme import Theme
 from fq.core.text import harmless
+from fq.protocol.events import Event, PendingApproval, ProgressEvent, ToolResultEvent
+from fq.protocol.runs import Outcome
 
 LINE_WIDTH = 160
 
@@ -30,15 +32,15 @@ class View:
     def notice(self, text: str) -> None:
         self.lines([self.theme("warn", harmless(text))])
 
-    def event(self, event: Json) -> None:
-        if event["type"] == "tool_result" and event.get("diff") == self._shown_diff:
+    def event(self, event: Event) -> None:
+        if isinstance(event, ToolResultEvent) and event.diff and event.diff == self._shown_diff:
             return  # it was just approved
-        if event["type"] == "progress" and not self.animated and not event["done"] % max(1, event["total"] // 10):
-            self.lines([wording.progress_bar(event["done"], event["total"], None)])
-        self.lines(wording.lines_for(event, self.theme, self.width()))
+        if isinstance(event, ProgressEvent) and not self.animated and not event.done % max(1, event.total // 10):
+            self.lines([progress_bar(event.done, event.total, None)])
+        self.lines(lines_for(event, self.theme, self.width()))
 
-    def note_shown(self, approval: Json) -> None:
-        self._shown_diff = approval["diff"]
+    def note_shown(self, approval: PendingApproval) -> None:
+        self._shown_diff = approval.diff
 
     def draw(self, typed: str = "") -> None:
         """Called when there is nothing more to read."""
@@ -46,15 +48,15 @@ class View:
     def pause(self) -> None:
         """Clear what is only for now, since something else will use the terminal."""
 
-    def end(self, event: Json) -> None:
-        if answer := event.get("answer"):
-            sys.stdout.write(harmless(answer).rstrip("\n") + "\n")
+    def end(self, outcome: Outcome) -> None:
+        if outcome.answer:
+            sys.stdout.write(harmless(outcome.answer).rstrip("\n") + "\n")
             sys.stdout.flush()
-        self.lines(wording.ending(event, self.theme, with_bill=False))
+        self.lines(ending(outcome, self.theme, with_bill=False))
 
 
 class JsonView(View):
-    def event(self, event: Json) -> None:
+    def event(self, event: Event) -> None:
         say_json(event)
 
     def draw(self, typed: str = "") -> None:
@@ -63,8 +65,8 @@ class JsonView(View):
     def pause(self) -> None:
         sys.stdout.flush()
 
-    def end(self, event: Json) -> None:
-        self.lines(wording.ending(event, self.theme, with_bill=False))
+    def end(self, outcome: Outcome) -> None:
+        self.lines(ending(outcome, self.theme, with_bill=False))
 
 
 def choose_view(as_json: bool = False) -> View:

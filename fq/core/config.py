@@ -70,8 +70,8 @@ def check_settings(values: Mapping[str, Any], source: str) -> Settings:
             raise UsageError(f"{name} = {fault['input']!r} (from {source}) is not valid. {reason}.") from None
         if name in VARIABLES_ONLY:
             raise UsageError(f"{name} cannot be set in {source}. Export FQ_{name.upper()} instead.") from None
-        hint = f"Did you mean {near}?" if (near := _nearest(name, 0.6)) else "`fq setting show` lists them."
-        raise UsageError(f"Unknown setting {name} in {source}. {hint}") from None
+        hint = f" Did you mean {near}?" if (near := _nearest(name, 0.6)) else ""
+        raise UsageError(f"Unknown setting {name} in {source}.{hint}", "unknown_setting") from None
 
 
 def parse_setting(name: str, text: str) -> Any:

@@ -125,7 +125,7 @@ class Book:
 
     def get(self, project: str, entry_id: int) -> Entry:
         if not 0 < entry_id < 2**63 or not (found := self._select("id = ? AND project IN (?, '')", entry_id, project)):
-            raise UsageError(f"There is no memory {entry_id} here. `fq memory show` lists them.")
+            raise UsageError(f"There is no memory {entry_id} here.", "unknown_memory")
         return found[0]
 
     def pin(self, entry_id: int, pinned: bool) -> None:

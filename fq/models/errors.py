@@ -17,7 +17,7 @@ class ModelError(FqError):
         said: str = "",
         status: int = 0,
     ) -> None:
-        super().__init__(message)
+        super().__init__(message, "model_failed")
         self.kind = kind
         self.retry_after = retry_after
         # The model's real context window, when an overflow error names it.

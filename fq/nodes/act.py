@@ -19,6 +19,7 @@ from fq.nodes.state import AgentState, Clearance
 from fq.nodes.verify import note_evidence
 from fq.policy.decide import secret_paths
 from fq.policy.secrets import has_redaction_marker, reading
+from fq.protocol.events import NoticeEvent, ToolCallEvent, ToolResultEvent
 from fq.store import journal
 from fq.store.base import StoreDown, StoreFull
 from fq.store.records import Transaction
@@ -106,11 +107,11 @@ def _begin(tx: Transaction, run: Run, tasks: list[_Task]) -> None:
             task.watch.begin(tx, run)
         journal.save(tx, run.id, task.use.slot, task.use.journal, has_effect=task.watch is not None)
         if task.use.journal.get("restored"):
-            tx.emit(run, "notice", text=RAN_BEFORE_RESTORE)
+            tx.emit(run, NoticeEvent(text=RAN_BEFORE_RESTORE))
         args = {**task.call.args, **({"command": task.args["command"]} if "command" in task.args else {})}
         shown = {k: cut_middle(v, SHOWN_CHARS) if isinstance(v, str) else v for k, v in args.items()}
-        decision = {key: value for key, value in task.cleared.items() if key != "alone"}
-        tx.emit(run, "tool_call", call=task.call.id, tool=task.call.name, args=shown, **decision)
+        decision: Json = {key: value for key, value in task.cleared.items() if key != "alone"}
+        tx.emit(run, ToolCallEvent(call=task.call.id, tool=task.call.name, args=shown, **decision))
 
 
 def _run(task: _Task) -> Result | Waits:
@@ -164,11 +165,11 @@ def _store_result(context: RunContext, task: _Task, result: Result, repeats: dic
             "note": notes[0],
             **result.shown,
         }
-        tx.emit(run, "tool_result", call=call.id, tool=call.name, failed=result.failed, **shown)
+        tx.emit(run, ToolResultEvent(call=call.id, tool=call.name, failed=result.failed, **shown))
         if result.shown.get("unknown"):
-            tx.emit(run, "notice", text=f"The outcome of {call.name} is unknown. It was not run again.")
+            tx.emit(run, NoticeEvent(text=f"The outcome of {call.name} is unknown. It was not run again."))
         if count == loops.WARN_AT:
-            tx.emit(run, "notice", text=f"The model has made the same {call.name} call {count} times.")
+            tx.emit(run, NoticeEvent(text=f"The model has made the same {call.name} call {count} times."))
         if result.also:
             result.also(tx, run)
 

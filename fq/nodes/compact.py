@@ -12,6 +12,7 @@ from fq.models.errors import ModelError
 from fq.nodes.budget import Budget, size_of, trim
 from fq.nodes.calling import Call, call_model, endpoint_of, window_of
 from fq.nodes.state import AgentState
+from fq.protocol.events import StageEvent
 from fq.store.records import Transaction
 from fq.tools.context import RunContext
 from fq.tools.long_output import interrupted_output
@@ -78,7 +79,7 @@ def _summarise(context: RunContext, cut: int, room: int, focus: str) -> None:
         most = min(most, Budget(context).window // 2)
     chars = min(MOST_SUMMARY_CHARS, max(200, int(room * SUMMARY * 3)))
     if history.first < cut:
-        context.leased.emit("stage", text="Summarising the earlier conversation.")
+        context.leased.emit(StageEvent(text="Summarising the earlier conversation."))
     while history.first < cut:
         chunk = _next_chunk(transcript.messages[: cut - history.first], most)
         text = _within("\n".join(map(_as_text, chunk)), most)

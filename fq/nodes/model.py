@@ -9,6 +9,7 @@ from fq.nodes.loops import STOP_AT
 from fq.nodes.spending import check_caps
 from fq.nodes.state import AgentState
 from fq.nodes.streaming import EventStream, emit_deltas
+from fq.protocol.events import NoticeEvent, ReplyEvent
 from fq.store.records import Transaction
 from fq.tools.context import RunContext
 
@@ -93,15 +94,15 @@ def _add_reply(context: RunContext, budget: Budget, stopped: str) -> None:
         call.bill(run)
         run.turn.steps += 1
         emit_deltas(tx, run, deltas)
-        tx.emit(run, "reply", model=call.model, calls=len(message.calls))
+        tx.emit(run, ReplyEvent(model=call.model, calls=len(message.calls)))
         if rescaled:
             context.save_history(tx, run)
         if stopped:
             run.turn.check.sent_back = run.turn.closed = True
-            tx.emit(run, "notice", text=stopped)
+            tx.emit(run, NoticeEvent(text=stopped))
         elif call.reply.cut_off and not message.calls:
-            tx.emit(run, "notice", text="The answer was cut off at the model's output limit (max_output_tokens).")
+            tx.emit(run, NoticeEvent(text="The answer was cut off at the model's output limit (max_output_tokens)."))
         elif not message.calls and not message.text.strip():
-            tx.emit(run, "notice", text="The model gave an empty answer.")
+            tx.emit(run, NoticeEvent(text="The model gave an empty answer."))
 
     context.transcript.append(*last_word, message, also=count_step)

@@ -5,6 +5,7 @@ from fq.core.runs import Run
 from fq.nodes.briefing import turn_context
 from fq.nodes.named_files import named_files
 from fq.nodes.state import AgentState
+from fq.protocol.events import NoticeEvent
 from fq.store.notes import UNDONE
 from fq.store.records import Transaction
 from fq.store.tables import REQUESTS, SEEN
@@ -30,7 +31,7 @@ def prepare(state: AgentState, context: RunContext) -> AgentState:
         for path, digest in named.seen.items():
             SEEN.of(run.transcript).put(tx, path, digest)
         for fault in faults:
-            tx.emit(run, "notice", text=fault)
+            tx.emit(run, NoticeEvent(text=fault))
 
     transcript.append(prompt, also=mark_started)
     return {}

@@ -7,11 +7,12 @@ from fq.core.errors import FqError
 from fq.core.runs import Run
 from fq.core.stop import Stopped
 from fq.models.chat import Listener
+from fq.protocol.events import RetryEvent, TextEvent, ThinkingEvent
 from fq.store.leased import LeasedRun
 from fq.store.records import Transaction
 
 BATCH_SECONDS = 0.04
-Deltas = list[tuple[str, list[str]]]
+Deltas = list[tuple[type[TextEvent | ThinkingEvent], list[str]]]
 
 
 class EventStream(Listener):
@@ -22,14 +23,14 @@ class EventStream(Listener):
         self._timer: threading.Timer | None = None
 
     def text(self, delta: str) -> None:
-        self._add("text", delta)
+        self._add(TextEvent, delta)
 
     def thinking(self, delta: str) -> None:
-        self._add("thinking", delta)
+        self._add(ThinkingEvent, delta)
 
     def restart(self, reason: str) -> None:
         self.take()
-        self._leased.emit("retry", reason=reason)
+        self._leased.emit(RetryEvent(reason=reason))
 
     def take(self) -> Deltas:
         """What has not been sent yet, for the caller to commit with `emit_deltas`."""
@@ -42,7 +43,7 @@ class EventStream(Listener):
         deltas, self._deltas, self._timer = self._deltas, [], None
         return deltas
 
-    def _add(self, kind: str, delta: str) -> None:
+    def _add(self, kind: type[TextEvent | ThinkingEvent], delta: str) -> None:
         with self._lock:
             if not self._deltas or self._deltas[-1][0] != kind:
                 self._deltas.append((kind, []))
@@ -61,4 +62,4 @@ class EventStream(Listener):
 
 def emit_deltas(tx: Transaction, run: Run, deltas: Deltas) -> None:
     for kind, parts in deltas:
-        tx.emit(run, kind, text="".join(parts))
+        tx.emit(run, kind(text="".join(parts)))

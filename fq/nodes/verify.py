@@ -6,6 +6,7 @@ from fq.core.messages import Message
 from fq.core.runs import Check, Run
 from fq.nodes.state import AgentState
 from fq.policy.evidence import RANKS, is_code, judge
+from fq.protocol.events import NoticeEvent
 from fq.store.records import Transaction
 from fq.tools.base import Result
 from fq.tools.context import RunContext
@@ -25,7 +26,7 @@ def verify(state: AgentState, context: RunContext) -> AgentState:
 
     def mark(tx: Transaction, run: Run) -> None:
         run.turn.check.sent_back = True
-        tx.emit(run, "notice", text="Sent back: code was changed, and no check has passed since.")
+        tx.emit(run, NoticeEvent(text="Sent back: code was changed, and no check has passed since."))
 
     context.transcript.append(Message("user", context=_SEND_BACK), also=mark)
     return {"sent_back": True}

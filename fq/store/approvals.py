@@ -5,10 +5,11 @@ from dataclasses import asdict
 
 from fq.core.errors import UsageError
 from fq.core.runs import Answer, Approval, Run, run_of
+from fq.protocol.events import AnsweredEvent, ApprovalEvent, NoticeEvent, PendingApproval
 from fq.store.lifecycle import finish, wake_if_due
 from fq.store.records import Transaction
 from fq.store.table import Reader
-from fq.store.tables import APPROVALS, GRANTS, REQUESTS, Json
+from fq.store.tables import APPROVALS, GRANTS, REQUESTS
 
 PAST_CAP = "continue"  # the `tool` of an approval to spend more
 
@@ -17,11 +18,18 @@ def find(reader: Reader, approval_id: str) -> Approval | None:
     return APPROVALS.of(run_of(approval_id)).get(reader, approval_id)
 
 
-def describe(approval: Approval) -> Json:
+def describe(approval: Approval) -> PendingApproval:
     """What clients are shown."""
-    shown = asdict(approval)
-    del shown["answer"], shown["fingerprint"]
-    return shown
+    return PendingApproval(
+        id=approval.id,
+        kind=approval.kind,
+        tool=approval.tool,
+        args=approval.args,
+        risk=approval.risk,
+        reason=approval.reason,
+        diff=approval.diff,
+        always=approval.always,
+    )
 
 
 def ask(tx: Transaction, run: Run, approval: Approval) -> Answer | None:
@@ -33,7 +41,7 @@ def ask(tx: Transaction, run: Run, approval: Approval) -> Answer | None:
         APPROVALS.of(run.id).put(tx, approval.id, stored or approval)
         for watcher in _watchers(tx, run):
             watcher.approvals.append(approval.id)
-            tx.emit(watcher, "approval", approval=describe(stored or approval))
+            tx.emit(watcher, ApprovalEvent(approval=describe(stored or approval)))
         tx.batch.durable = True
     return None
 
@@ -42,12 +50,12 @@ def answer(tx: Transaction, approval_id: str, given: Answer) -> str:
     """Store the answer and wake the run. Returns why that changed nothing, or "" if it was stored."""
     approval = find(tx, approval_id)
     if not approval:
-        raise UsageError(f"There is no approval {approval_id!r}. `fq runs` lists those that wait.")
+        raise UsageError(f"There is no approval {approval_id!r}.", "unknown_approval")
     run = tx.run(run_of(approval_id))
     if approval.answer:
         return f"{approval_id} was already {'approved' if approval.answer.approved else 'denied'}."
     if approval_id not in run.approvals:
-        again = f" `fq resume {run.root}` asks it again." if run.status == "failed" else ""
+        again = " Resuming the run asks it again." if run.status == "failed" else ""
         return f"{approval_id} is no longer asked: its run is {run.status}.{again}"
     _check(approval, given)
     approval.answer = given
@@ -59,7 +67,7 @@ def answer(tx: Transaction, approval_id: str, given: Answer) -> str:
         grant(tx, run, approval.always)
     for watcher in _watchers(tx, run):
         watcher.approvals.remove(approval_id)
-        tx.emit(watcher, "answered", approval_id=approval_id, **asdict(given))
+        tx.emit(watcher, AnsweredEvent(approval_id=approval_id, **asdict(given)))
     wake_if_due(tx, run)
     if _is_about_cap(approval):
         _settle_cap(tx, tx.run(run.root), approval, given)
@@ -96,7 +104,7 @@ def be_strict(tx: Transaction, run: Run) -> None:
     GRANTS.delete(tx, grants_key(tx, root))
     if not root.finished:
         root.turn.trust = "strict"
-        tx.emit(root, "notice", text="Back to strict: every change asks, and “always” answers are forgotten.")
+        tx.emit(root, NoticeEvent(text="Back to strict: every change asks, and “always” answers are forgotten."))
 
 
 def project_key(host: str, workspace: str) -> str:
@@ -114,7 +122,7 @@ def _check(approval: Approval, given: Answer) -> None:
     if given.scope == "always" and not (approval.always or given.command):
         raise UsageError(f"{approval.id} is too risky or too broad to allow for good. Approve it once.")
     if approval.kind == "question" and given.approved and not given.text:
-        raise UsageError(f"{approval.id} is a question. Reply with `fq approve {approval.id} --reply TEXT`.")
+        raise UsageError(f"{approval.id} is a question.", "reply_needed", approval.id)
 
 
 def _watchers(tx: Transaction, run: Run) -> list[Run]:

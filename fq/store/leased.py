@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 from fq.core.runs import Run
 from fq.core.stop import Stop, Stopped
+from fq.protocol.events import Event
 from fq.store.base import Store, StoreDown
 from fq.store.records import Records, Transaction
 
@@ -63,5 +64,5 @@ class LeasedRun:
             self.run, result = _patiently(self.stop, lambda: self._records.transact(fenced))
             return result
 
-    def emit(self, kind: str, /, **fields: Any) -> None:
-        self.write(lambda tx, run: tx.emit(run, kind, **fields))
+    def emit(self, event: Event) -> None:
+        self.write(lambda tx, run: tx.emit(run, event))

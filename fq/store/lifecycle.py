@@ -8,11 +8,23 @@ import time
 from typing import Any
 
 from fq.core.runs import Ending, Execution, Request, Run, Wait
+from fq.protocol.events import (
+    CancelledEvent,
+    ChildEvent,
+    DoneEvent,
+    FailedEvent,
+    ProgressEvent,
+    QueuedEvent,
+    ResumedEvent,
+    RetryEvent,
+    TokenUsage,
+)
 from fq.store.records import Transaction
 from fq.store.table import numbered
 from fq.store.tables import CHECKPOINTS, CONCURRENCY, EVENTS, REQUESTS, SESSION_RUNS, Json
 
 MAX_DEATHS = 3
+_END_EVENTS = {"done": DoneEvent, "failed": FailedEvent, "cancelled": CancelledEvent}
 
 
 def submit(tx: Transaction, run: Run, request: Request) -> bool:
@@ -29,7 +41,7 @@ def submit(tx: Transaction, run: Run, request: Request) -> bool:
         parent = tx.run(run.parent)
         parent.child_runs.unfinished.append(run.id)
         parent.child_runs.made += 1
-    tx.emit(run, "queued", mode=run.mode, model=run.model, session=run.session)
+    tx.emit(run, QueuedEvent(mode=run.mode, model=run.model, session=run.session))
     tx.batch.durable = True
     return True
 
@@ -49,12 +61,12 @@ def release(tx: Transaction, run_id: str, lease: str, *, died: bool) -> None:
         return
     run.execution.deaths += died
     if run.execution.deaths >= MAX_DEATHS:
-        error = f"Its worker died {MAX_DEATHS} times in the same step. `fq resume {run.id}` tries again."
+        error = f"Its worker died {MAX_DEATHS} times in the same step."
         finish(tx, run, "failed", error=error)
         return
     run.status, run.execution.lease = "queued", ""
     reason = "Its worker died; another goes on." if died else "Another worker takes over."
-    tx.emit(run, "retry", reason=reason)
+    tx.emit(run, RetryEvent(reason=reason))
 
 
 def is_over(run: Run, wait: Wait) -> bool:
@@ -85,7 +97,7 @@ def requeue(tx: Transaction, run: Run) -> None:
     if run.status == "failed":
         run.error, run.ended, run.execution, run.turn.closed = "", 0.0, Execution(), False
         _take_concurrency_slot(tx, run)
-        tx.emit(run, "resumed")
+        tx.emit(run, ResumedEvent())
     run.status, run.wait = "queued", None
 
 
@@ -104,7 +116,8 @@ def finish(tx: Transaction, run: Run, status: Ending, **result: Any) -> None:
     else:
         CHECKPOINTS.of(run.id).drop(tx)
     seconds = round(run.ended - run.created, 3)
-    tx.emit(run, status, **result, usage=run.spending.usage, cost=run.spending.cost, seconds=seconds)
+    usage = TokenUsage(**vars(run.spending.usage))
+    tx.emit(run, _END_EVENTS[status](**result, usage=usage, cost=run.spending.cost, seconds=seconds))
     _free_concurrency_slot(tx, run)
     if run.parent:
         _tell_parent(tx, run, pending)
@@ -141,9 +154,11 @@ def _tell_parent(tx: Transaction, child: Run, withdrawn: list[str]) -> None:
     if not parent.finished:
         done = parent.child_runs.made - len(parent.child_runs.unfinished)
         kind, total = (
-            ("progress", parent.child_runs.planned) if parent.child_runs.planned else ("child", parent.child_runs.made)
+            (ProgressEvent, parent.child_runs.planned)
+            if parent.child_runs.planned
+            else (ChildEvent, parent.child_runs.made)
         )
-        tx.emit(parent, kind, child=child.id, status=child.status, done=done, total=total)
+        tx.emit(parent, kind(child=child.id, status=child.status, done=done, total=total))
         wake_if_due(tx, parent)
 
 

@@ -7,6 +7,8 @@ from typing import Any, Self, TypeVar
 
 from fq.core.errors import FqError, UsageError
 from fq.core.runs import Run
+from fq.protocol.events import Event
+from fq.protocol.records import to_plain
 from fq.store.base import Batch, Store, StoreFull
 from fq.store.migrations import migrate
 from fq.store.table import Table, numbered
@@ -17,7 +19,7 @@ T = TypeVar("T")
 
 class UnknownRun(UsageError):
     def __init__(self, run_id: str) -> None:
-        super().__init__(f"There is no run {run_id!r}. `fq runs` lists them.")
+        super().__init__(f"There is no run {run_id!r}.", "unknown_run")
 
 
 @dataclass
@@ -72,11 +74,11 @@ class Transaction:
             return run
         raise UnknownRun(run_id)
 
-    def emit(self, run: Run, kind: str, /, **fields: Any) -> None:
+    def emit(self, run: Run, event: Event) -> None:
         run = self.run(run.id)
         run.events += 1
-        event = {"seq": run.events, "type": kind, "run": run.id, "at": round(time.time(), 3), **fields}
-        EVENTS.of(run.id).put(self, numbered(run.events), event)
+        head = {"seq": run.events, "type": event.type, "run": run.id, "at": round(time.time(), 3)}
+        EVENTS.of(run.id).put(self, numbered(run.events), head | to_plain(event))
         self.batch.topics.add(f"run:{run.id}")
 
     def save_runs(self) -> list[Run]:

@@ -20,6 +20,7 @@ from fq.policy.action import Place
 from fq.policy.decide import may_read
 from fq.policy.rules import Rules
 from fq.policy.secrets import Redactor, redactor_for
+from fq.protocol.events import NoticeEvent
 from fq.store.approvals import project_key
 from fq.store.leased import LeasedRun
 from fq.store.notes import Topic
@@ -133,8 +134,8 @@ class RunContext:
     def notes(self, topic: Topic[T]) -> T:
         return topic.get(self.leased.store, self.run.transcript)
 
-    def notice(self, text: str, **fields: Any) -> None:
-        self.leased.emit("notice", text=self.redact(text), **fields)
+    def notice(self, text: str) -> None:
+        self.leased.emit(NoticeEvent(text=self.redact(text)))
 
 
 def run_folder(state_dir: Path, run_id: str) -> Path:

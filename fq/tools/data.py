@@ -11,11 +11,11 @@ from typing import Annotated, Literal
 
 from fq.core.errors import FqError
 from fq.core.locks import locked
-from fq.core.wire import new_id
 from fq.data import evidence
 from fq.data.child import run_job
 from fq.data.findings import Profile, Query, from_json, to_json
 from fq.data.table import LoadOptions, Table, quote
+from fq.protocol.wire import new_id
 from fq.store.notes import TABLES, LoadedTable
 from fq.store.tables import REQUESTS, RUNS, SESSION_RUNS, Json
 from fq.tools.base import Result, Use, tool

@@ -12,6 +12,7 @@ from fq.core.errors import FqError
 from fq.core.stop import Stopped
 from fq.core.text import cut_middle, fence
 from fq.policy.secrets import Redactor, reading
+from fq.protocol.events import ToolOutputEvent
 from fq.store import journal
 from fq.store.table import numbered
 from fq.store.tables import TRANSCRIPT
@@ -141,4 +142,4 @@ class LiveTail:
             if text != self._text:
                 self._text = text
                 call = context.transcript.open_calls()[self._use.slot - context.transcript.end]
-                context.leased.emit("tool_output", call=call.id, text=text)
+                context.leased.emit(ToolOutputEvent(call=call.id, text=text))

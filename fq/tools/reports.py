@@ -44,11 +44,11 @@ def analysis_of(
 
 def report_of(store: Store, run: Run) -> Report:
     if run.kind != "analysis":
-        raise UsageError(f"Run {run.id} is not an analysis. `fq attach {run.id}` shows its answer.")
+        raise UsageError(f"Run {run.id} is not an analysis.", "no_report", run.id)
     kept = [item for item in artefacts.listed(store, run.transcript) if item.name == report_name(run.id)]
     if not kept:
         state = "is not finished" if not run.finished else f"failed: {run.error}" if run.error else "was cancelled"
-        raise FqError(f"Analysis {run.id} {state.rstrip('.')}. `fq attach {run.id}` shows how far it got.")
+        raise FqError(f"Analysis {run.id} {state.rstrip('.')}.", "no_report", run.id)
     stored = json.loads(artefacts.content(store, kept[-1].digest))
     if stored["version"] > REPORT_VERSION:
         raise FqError("This report was written by a newer fq. Upgrade fq.")

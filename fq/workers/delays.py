@@ -1,17 +1,18 @@
 """Why a run that needs nothing from a person is not moving."""
 
+from fq.core.errors import FqError
 from fq.core.runs import Run
 from fq.store.tables import CONCURRENCY, WORK
 from fq.workers.sweeper import living_workers
 from fq.workers.worker import Worker
 
 
-def why_delayed(worker: Worker, run: Run) -> str:
-    """For a run that has had time to start. Empty if nothing holds it up."""
+def why_delayed(worker: Worker, run: Run) -> FqError | None:
+    """For a run that has had time to start. None if nothing holds it up."""
     if ahead := run_ahead_of(worker, run):
-        return f"Waiting for the session's earlier run to end. `fq cancel {ahead.id}` ends it."
+        return FqError("Waiting for the session's earlier run to end.", "run_unfinished", ahead.id)
     if run.status != "queued" or run.concurrency.blocked:
-        return ""
+        return None
     return unserved(worker, run.queue) or _all_busy(worker, run)
 
 
@@ -21,18 +22,15 @@ def run_ahead_of(worker: Worker, run: Run) -> Run | None:
     return worker.records.run(members[0]) if members and members[0] != run.id else None
 
 
-def unserved(worker: Worker, queue: str) -> str:
+def unserved(worker: Worker, queue: str) -> FqError | None:
     if worker.serves(queue) or any(queue in info.queues for info in living_workers(worker)):
-        return ""
-    return f"The queue {queue} has no live worker. Start one with `fq worker --queue {queue}`."
+        return None
+    return FqError(f"The queue {queue} has no live worker.", "no_worker", queue)
 
 
-def _all_busy(worker: Worker, run: Run) -> str:
+def _all_busy(worker: Worker, run: Run) -> FqError | None:
     serving = [info for info in living_workers(worker) if run.queue in info.queues]
     owners = [w.lease.partition("-")[0] for w in WORK.values(worker.store) if w.background == run.background]
     if not serving or any(owners.count(info.id) < info.threads for info in serving):
-        return ""
-    return (
-        f"Waiting for a free thread: every worker of {run.queue} is busy. `fq runs --status running` shows with "
-        "what, and the setting `threads` lets a worker take more."
-    )
+        return None
+    return FqError(f"Waiting for a free thread: every worker of {run.queue} is busy.", "workers_busy")

@@ -80,8 +80,8 @@ def _advance(worker: Worker, leased: LeasedRun, environment: Environment | None)
     except StoreDown:
         raise
     except Exception as error:
-        reason = _explain(error, worker)
-        leased.write(lambda tx, run: lifecycle.finish(tx, run, "failed", error=reason))
+        reason, code = _explain(error, worker), error.code if isinstance(error, FqError) else "failed"
+        leased.write(lambda tx, run: lifecycle.finish(tx, run, "failed", error=reason, code=code))
         return
     leased.write(ending)
 
@@ -104,9 +104,7 @@ def _context(worker: Worker, leased: LeasedRun, environment: Environment) -> Run
     if not request:
         raise FqError("Its request has expired. Ask again.")
     if request.cwd and not os.path.isdir(request.cwd):
-        raise FqError(
-            f"The directory {request.cwd} does not exist on {worker.host}. Put it back, then `fq resume {run.id}`."
-        )
+        raise FqError(f"The directory {request.cwd} does not exist on {worker.host}. Put it back.")
 
     def launch(new: Run, its_request: Request) -> None:
         worker.launch(new, its_request, environment)
@@ -135,6 +133,6 @@ def _explain(error: Exception, worker: Worker) -> str:
     if isinstance(error, FqError):
         return str(error)
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return "The disk is full. Free some space, then `fq resume`."
+        return "The disk is full. Free some space."
     log.error("A run failed", exc_info=error)
     return f"Unexpected {type(error).__name__}: {error}. The log in {worker.state_dir} has the details."

@@ -15,8 +15,8 @@ from fq.core.paths import make_private_dir, state_dir
 from fq.core.runs import Environment, Origin, Request, Run
 from fq.core.settings import Settings
 from fq.core.stop import Stop
-from fq.core.wire import new_id
 from fq.models.providers import Endpoint, is_model_queue, model_queue
+from fq.protocol.wire import new_id
 from fq.store import lifecycle
 from fq.store.base import Batch, Store
 from fq.store.records import Records, Transaction

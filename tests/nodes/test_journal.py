@@ -17,6 +17,7 @@ from fq.core.settings import Settings
 from fq.core.stop import Stop, Stopped
 from fq.nodes import act as acting
 from fq.nodes.loops import WARN_AT
+from fq.protocol.events import ExtraEvent, NoticeEvent, SteeredEvent
 from fq.store import journal, lifecycle
 from fq.store.base import StoreDown, StoreFull
 from fq.store.leased import LeasedRun
@@ -267,7 +268,7 @@ def test_an_outage_is_waited_out_and_a_write_whose_reply_was_lost_is_made_once(s
     store, leased, tries = stage.records.store, stage.context.leased, count(1)
 
     def change(tx, run):
-        tx.emit(run, "notice", text="once")
+        tx.emit(run, NoticeEvent(text="once"))
         return next(tries)
 
     def once(name, *, apply):
@@ -275,7 +276,7 @@ def test_an_outage_is_waited_out_and_a_write_whose_reply_was_lost_is_made_once(s
             delattr(store, name)
             if apply:
                 getattr(store, name)(*args)
-                stage.records.transact(lambda tx: tx.emit(tx.run("r"), "steered", text=""))
+                stage.records.transact(lambda tx: tx.emit(tx.run("r"), SteeredEvent(text="")))
             raise StoreDown
 
         setattr(store, name, fail)
@@ -368,7 +369,7 @@ def test_calls_of_a_batch_run_together_and_a_stored_result_is_not_made_again(sta
 
 
 def test_a_result_and_what_goes_with_it_are_one_commit(stage):
-    stage.tool(lambda use: Result("text", also=lambda tx, run: tx.emit(run, "extra")), "none")
+    stage.tool(lambda use: Result("text", also=lambda tx, run: tx.emit(run, ExtraEvent())), "none")
     stage.reply(("t", {}))
     stage.die_at(1, after=True)
     assert len(stage.results()) == len(stage.events("extra")) == 1

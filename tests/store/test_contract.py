@@ -12,6 +12,7 @@ from langgraph.checkpoint.conformance import checkpointer_test, validate
 from fq.core.errors import FqError, UsageError
 from fq.core.runs import Answer, Approval, Concurrency, Request, Run, Wait
 from fq.core.stop import Stop, Stopped
+from fq.protocol.events import NoticeEvent, TextEvent
 from fq.store import approvals, lifecycle, migrations
 from fq.store.base import Batch, StoreDown
 from fq.store.checkpoints import RunSaver
@@ -47,7 +48,7 @@ def test_of_many_claims_one_wins_and_a_lost_lease_cannot_write(records):
     leased = LeasedRun(records, run, Stop())
     records.transact(lambda tx: lifecycle.release(tx, "r", run.execution.lease, died=True))
     with pytest.raises(Stopped):
-        leased.emit("text", text="late")
+        leased.emit(TextEvent(text="late"))
     assert [event["type"] for event in EVENTS.of("r").values(records.store)] == ["queued", "retry"]
 
 
@@ -62,7 +63,7 @@ def test_a_write_whose_reply_was_lost_is_not_made_twice(records, monkeypatch):
         raise StoreDown
 
     monkeypatch.setattr(records.store, "commit", lose_reply)
-    leased.emit("text", text="once")
+    leased.emit(TextEvent(text="once"))
     assert records.run("r").events == 2
 
 
@@ -149,7 +150,7 @@ def test_24_submits_to_one_session_at_once_each_number_their_events_from_1(recor
 
         def change(tx):
             lifecycle.submit(tx, run, Request("/", "/"))
-            tx.emit(run, "notice", text="hello")
+            tx.emit(run, NoticeEvent(text="hello"))
             if not vars(thread):  # so that all but one must try again
                 thread.waited = True
                 together.wait()

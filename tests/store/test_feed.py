@@ -4,6 +4,7 @@ from contextlib import closing
 import pytest
 
 from fq.core.runs import Answer, Approval, Request, Run, Wait
+from fq.protocol.events import TextEvent
 from fq.store import approvals, feed, lifecycle, redis, sqlite
 from fq.store.records import Records
 from fq.store.tables import RunChange
@@ -20,7 +21,7 @@ def test_each_change_of_status_or_approvals_is_told_once_and_in_order(records):
     submit(records, "r.1", parent="r")
     for change in (
         lambda tx: lifecycle.claim(tx, "r", "lease"),
-        lambda tx: tx.emit(tx.run("r"), "text", text="no change"),
+        lambda tx: tx.emit(tx.run("r"), TextEvent(text="no change")),
         lambda tx: lifecycle.park(tx, tx.run("r"), Wait(children=True)),
         lambda tx: approvals.ask(tx, tx.run("r.1"), Approval("r.1-2", "run_shell", {}, "low", "")),
         lambda tx: approvals.answer(tx, "r.1-2", Answer(True)),

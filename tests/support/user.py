@@ -9,8 +9,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from fq.core import wire
 from fq.core.locks import is_locked, try_lock
+from fq.protocol import wire
 from tests.support.terminal import Terminal
 from tests.support.waiting import is_alive, wait_until
 

@@ -42,8 +42,8 @@ class Zygote:
 
 
 def _become(order, descriptors):
+    from fq.service.supervisor import supervise
     from fq.workers.process import run_worker
-    from fq.workers.supervisor import supervise
 
     os.setsid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -66,7 +66,7 @@ def _serve(link):
     from fq.models import chat
     from fq.tools.registry import built_in
 
-    for module in ("workers.service", "workers.runner", "store.redis", "graphs.agent", "workers.ops.ask"):
+    for module in ("service.server", "workers.runner", "store.redis", "graphs.agent"):
         importlib.import_module(f"fq.{module}")
     built_in()
     chat.warm_up("openai")

@@ -1,11 +1,10 @@
-import json
 import os
 import resource
-import socket
 import threading
 
-from fq.core import wire
+from fq.protocol import wire
 from tests.support.model_server import fail, say
+from tests.support.socket_client import envelope, exchange
 from tests.support.waiting import is_alive, wait_until
 
 
@@ -48,10 +47,9 @@ def test_an_old_service_drains_while_the_new_one_takes_over(fq, model):
     model.script(say("from the old", chunks=2, hold=(hold := threading.Event())), say("from the new"))
     run_id, old = fq.detach("go"), fq.json("status")["pid"]
     wait_until(lambda: model.requests)
-    with socket.socket(socket.AF_UNIX) as link:
-        wire.at_socket(f"{wire.service_path(fq.env)}.sock", link.connect)
-        link.sendall(json.dumps({"op": "runs.newest", "build": wire.build() + 1, "params": {}}).encode() + b"\n")
-        assert json.loads(link.makefile().readline())["passing"]
+    assert exchange(fq, envelope(fq, build=wire.build() + 1))["type"] == "success"  # another install of this version
+    assert fq.json("status")["pid"] == old
+    assert exchange(fq, envelope(fq, build=wire.build() + 1, version="9.0"))["retryable"]
     assert fq.run("ask", "again").stdout == "from the new\n"
     assert fq.json("status")["pid"] != old
     hold.set()

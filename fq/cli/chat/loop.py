@@ -13,25 +13,29 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from fq.cli.chat import slash
 from fq.cli.chat.completer import ChatCompleter
 from fq.cli.chat.look import colour_depth, style_of
-from fq.cli.client import call, caller
 from fq.cli.clipboard import save_image
 from fq.cli.commands.shared import ChatState
+from fq.cli.connect import connect
 from fq.cli.output import complain
 from fq.cli.terminal.view import current_theme
 from fq.core.errors import FqError, UsageError
 from fq.core.paths import state_dir
 from fq.core.text import harmless
-from fq.core.wire import new_id
+from fq.protocol.service import WarmUp
+from fq.protocol.sessions import ListSessions
+from fq.protocol.settings import CheckSettings, GetModel, GetSetting
+from fq.protocol.wire import new_id
 
 
 def start(session: str | None, last_session: bool, flags: dict[str, str | None]) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("fq chat needs a terminal. In a pipe or a script, use `fq ask`.")
     gc.enable()
-    call("service.warm", caller=caller(**flags))
-    call("ask.check", caller=caller(**flags))
-    if not session and (last_session or call("settings.value", caller=caller(), name="chat_start") == "last"):
-        session = call("sessions.newest", caller=caller(), limit=1)["last"]
+    client = connect().using(**flags)
+    client.send(WarmUp())
+    client.send(CheckSettings())
+    if not session and (last_session or client.send(GetSetting(name="chat_start")) == "last"):
+        session = client.send(ListSessions(limit=1)).last
     chat = ChatState(session or new_id(), flags)
     greeting = f"Going on with session {session}. " if session else ""
     print(current_theme()("dim", harmless(f"{greeting}/help lists the commands. Ctrl-D leaves.")))
@@ -61,14 +65,14 @@ def _converse(chat: ChatState) -> None:
         except KeyboardInterrupt:
             continue
         except FqError as error:
-            complain(str(error))
+            complain(error)
 
 
 def _prompt(chat: ChatState) -> StyleAndTextTuples:
-    place, mode, model = caller(**chat.flags), "auto", "no model"
+    client, mode, model = chat.client, "auto", "no model"
     with suppress(FqError):
-        mode = call("settings.value", caller=place, name="default_mode")
-        model = call("settings.model", caller=place).partition(":")[2]
+        mode = client.send(GetSetting(name="default_mode"))
+        model = client.send(GetModel()).partition(":")[2]
     return [
         ("class:accent", f"fq:{harmless(mode)}"),
         ("class:dim", f"({harmless(model)})"),

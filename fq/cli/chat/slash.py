@@ -7,7 +7,6 @@ import click
 
 from fq.cli import main
 from fq.cli.chat.picker import Picker
-from fq.cli.client import call, caller
 from fq.cli.commands.sessions import new, session
 from fq.cli.commands.shared import ChatState
 from fq.cli.completion import values_of
@@ -16,7 +15,8 @@ from fq.cli.output import say, say_table
 from fq.cli.terminal.view import TerminalView
 from fq.cli.theme import THEMES, Theme
 from fq.core.errors import UsageError
-from fq.core.wire import new_id
+from fq.protocol.runs import Ask
+from fq.protocol.settings import CheckSettings
 
 _SHARED = "model mode session setting memory runs attach resume approve deny cancel diff undo mcp doctor"
 _SESSION_VERBS = ("turns", "rewind", "compact", "cost", "todos")
@@ -56,9 +56,9 @@ def run(chat: ChatState, line: str) -> None:
 
 
 def send(chat: ChatState, prompt: str, **flags: str) -> None:
-    follower = Follower(new_id(), TerminalView(debug=chat.debug), steers=True)
+    follower = Follower(chat.client.using(**flags), TerminalView(debug=chat.debug), steers=True)
     try:
-        follower.follow("ask.submit", caller=caller(**{**chat.flags, **flags}), prompt=prompt, session=chat.session)
+        follower.start(Ask(prompt=prompt, session=chat.session))
     finally:
         chat.draft = follower.unsent.strip()
 
@@ -68,9 +68,9 @@ def _choose(chat: ChatState, kind: str, value: str) -> None:
     if value and kind == "session":
         main.run(["resume", value], session, "/session", chat)
     elif value:
-        flags = {**chat.flags, f"default_{kind}": value}
-        call("ask.check", caller=caller(**flags))
-        chat.flags = flags
+        choice = {f"default_{kind}": value}
+        chat.client.using(**choice).send(CheckSettings())
+        chat.flags |= choice
 
 
 @commands.command()

@@ -6,12 +6,13 @@ from typing import Any
 
 import click
 
-from fq.cli.client import call, caller
 from fq.cli.commands.sql import load_options
+from fq.cli.connect import connect
 from fq.cli.output import say, say_exactly
 from fq.core.errors import UsageError
 from fq.core.paths import make_private_dir, state_dir
-from fq.core.wire import new_id
+from fq.protocol.runs import Analyze, GetReport, ReportFormat
+from fq.protocol.wire import new_id
 
 
 @click.command()
@@ -38,11 +39,10 @@ def analyze(files: tuple[str, ...], default_model: str | None, wait: bool, **giv
     run_id = new_id()
     names = [_save_stream(name, run_id) if _is_stream(name) else name for name in dict.fromkeys(files)]
     given["baseline"] = [_save_stream(name, run_id) if _is_stream(name) else name for name in given["baseline"]]
-    params = {"caller": caller(default_model=default_model), "files": names, **given}
+    client, request = connect().using(default_model=default_model), Analyze(key=run_id, files=names, **given)
     if wait:
-        return Follower(run_id, choose_view(), cancels=False).follow("analyses.submit", **params)
-    call("analyses.submit", run_id=run_id, **params)
-    say(run_id)
+        return Follower(client, choose_view(), cancels=False).start(request)
+    say(client.send(request).run)
     return 0
 
 
@@ -67,9 +67,9 @@ def _save_stream(name: str, run_id: str) -> str:
 @click.command()
 @click.argument("run")
 @click.option("--format", "form", type=click.Choice(["md", "html", "json"]), default="md", show_default=True)
-def report(run: str, form: str) -> None:
+def report(run: str, form: ReportFormat) -> None:
     """Print the report of a finished analysis."""
-    text = call("analyses.report", run_id=run, format=form)
+    text = connect().send(GetReport(run=run, format=form))
     if form == "md" and sys.stdout.isatty():
         from fq.cli.terminal.view import TerminalView
 

@@ -1,16 +1,15 @@
 """`fq ask` and `fq chat`."""
 
-import binascii
 import os
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-from fq.cli.client import call, caller
+from fq.cli.connect import connect
 from fq.cli.output import say
 from fq.core.errors import UsageError
-from fq.core.wire import new_id
+from fq.protocol.runs import Ask
 
 
 def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -80,19 +79,12 @@ def ask(
         from fq.cli.clipboard import save_image
 
         images = tuple(save_image() if name == "clipboard" else name for name in images)
-    params = {
-        "caller": caller(**flags),
-        "prompt": prompt,
-        "piped": binascii.b2a_base64(piped).decode(),
-        "images": images,
-        "session": session or ("" if last_session else os.environ.get("FQ_SESSION", "")),
-        "last_session": last_session,
-    }
-    run_id = new_id()
+    session = session or ("" if last_session else os.environ.get("FQ_SESSION", ""))
+    request = Ask(prompt=prompt, piped=piped, images=images, session=session, last_session=last_session)
+    client = connect().using(**flags)
     if not detach:
-        return Follower(run_id, choose_view(as_json)).follow("ask.submit", **params)
-    call("ask.submit", run_id=run_id, **params)
-    say(run_id)
+        return Follower(client, choose_view(as_json)).start(request)
+    say(client.send(request).run)
     return 0
 
 

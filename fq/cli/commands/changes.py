@@ -5,12 +5,12 @@ import sys
 
 import click
 
-from fq.cli.client import call, caller
 from fq.cli.commands.shared import chat_session
-from fq.cli.output import Json, remark, say
+from fq.cli.connect import connect
+from fq.cli.output import remark, say
 from fq.core.errors import EXIT_FAILED
 from fq.core.text import harmless
-from fq.core.wire import new_id
+from fq.protocol.changes import GetDiff, PlanUndo, Selection, Undo, UndoReport
 
 LISTED = 50
 _LABELS = {
@@ -29,19 +29,19 @@ _LABELS = {
 @click.argument("run", default="")
 def diff(run: str) -> None:
     """Show what a run changed; by default, the last that did."""
-    found = call("changes.diff", caller=caller(), run_id=run, session_id=chat_session())
-    text = "".join(file["text"] for file in found["files"])
+    found = connect().send(GetDiff(run=run, session=chat_session()))
+    text = "".join(file.text for file in found.files)
     if not text:
-        remark(f"Run {found['run']} changed no file that the snapshots hold.")
+        remark(f"Run {found.run} changed no file that the snapshots hold.")
     elif sys.stdout.isatty():
         from fq.cli.terminal.view import current_theme
 
         sys.stdout.write("\n".join(current_theme().diff(harmless(text))) + "\n")
     else:
         sys.stdout.write(text)
-    if uncertain := [file["path"] for file in found["files"] if not file["certain"]]:
+    if uncertain := [file.path for file in found.files if not file.certain]:
         remark(f"Someone else may have changed these during a command: {', '.join(uncertain[:LISTED])}")
-    for gap in found["gaps"]:
+    for gap in found.gaps:
         remark(f"Not shown: {gap}")
 
 
@@ -63,49 +63,52 @@ def undo(run: str, paths: tuple[str, ...], everything: bool) -> int:
     With PATHs, only those. Edits by you and by other runs are kept. An undo is a run too, so a second `fq undo` takes
     it back.
     """
-    selection: Json = {"paths": [os.path.abspath(path) for path in paths], "uncertain": everything}
-    request = {"caller": caller(), "run_id": run, "session_id": chat_session()}
+    client, session = connect(), chat_session()
+    selection = Selection(paths=[os.path.abspath(path) for path in paths], uncertain=everything)
     if not everything and sys.stdin.isatty() and sys.stdout.isatty():
-        plan = call("changes.plan", selection=selection, **request)
-        request["run_id"] = plan["run"]
-        if any(file["action"] == "uncertain" or file["partly"] for file in plan["files"]):
-            if (choice := choose_files(plan)) is None:
+        plan = client.send(PlanUndo(run=run, session=session, selection=selection))
+        run = plan.run
+        if any(file.action == "uncertain" or file.partly for file in plan.files):
+            if (chosen := choose_files(plan, selection)) is None:
                 say("Nothing was undone.")
                 return EXIT_FAILED
-            selection |= choice
-    return say_undone(call("changes.undo", undo_id=new_id(), selection=selection, **request))
+            selection = chosen
+    return say_undone(client.send(Undo(run=run, session=session, selection=selection)))
 
 
-def choose_files(plan: Json) -> Json | None:
-    """Show the list, and ask. Gives what to add to the selection, or None to do nothing."""
-    files = [file for file in plan["files"] if file["action"] in ("restore", "remove", "move_back", "uncertain")]
-    say(f"Undoing run {plan['run']}. Those marked ? changed while its commands ran, perhaps by someone else.")
+def choose_files(plan: UndoReport, selection: Selection) -> Selection | None:
+    """Show the list, and ask. Gives None to do nothing."""
+    files = [file for file in plan.files if file.action in ("restore", "remove", "move_back", "uncertain")]
+    say(f"Undoing run {plan.run}. Those marked ? changed while its commands ran, perhaps by someone else.")
     for number, file in enumerate(files, 1):
-        say(f"{number:>4} {'?' if file['action'] == 'uncertain' or file['partly'] else ' '} {file['path']}")
+        say(f"{number:>4} {'?' if file.action == 'uncertain' or file.partly else ' '} {file.path}")
     while True:
         answer = click.prompt(
             "Enter keeps the ? changes. Or type a for all, numbers to leave out, or q", "", show_default=False
         )
         words = answer.lower().replace(",", " ").split()
         if words in ([], ["a"], ["q"]):
-            return None if words == ["q"] else {"uncertain": bool(words)}
+            return None if words == ["q"] else selection.replace(uncertain=bool(words))
         if all(word.isdecimal() and 1 <= int(word) <= len(files) for word in words):
-            return {"uncertain": True, "leave_out": [files[int(word) - 1]["path"] for word in words]}
+            return selection.replace(uncertain=True, leave_out=[files[int(word) - 1].path for word in words])
 
 
-def say_undone(report: Json) -> int:
+def say_undone(report: UndoReport) -> int:
     for action, label in _LABELS.items():
-        files = [file for file in report["files"] if file["action"] == action]
+        files = [file for file in report.files if file.action == action]
         for file in files[:LISTED]:
-            say(label.format(**file) + ", apart from changes that may be someone else's" * file["partly"])
+            say(
+                label.format(path=file.path, reason=file.reason)
+                + ", apart from changes that may be someone else's" * file.partly
+            )
         if len(files) > LISTED:
             say(f"… and {len(files) - LISTED:,} more")
-    for gap in report["gaps"]:
+    for gap in report.gaps:
         say(f"Cannot restore all of it. {gap}")
-    if any(file["action"] == "uncertain" or file["partly"] for file in report["files"]):
-        say(f"`fq undo {report['run']} -- PATH...` reverts such files too, and `--all` every one.")
-    if report["undo_run"]:
-        say(f"`fq undo {report['undo_run']}` takes this back.")
-    elif report["complete"]:
-        say(f"Run {report['run']} has nothing left to undo.")
-    return 0 if report["complete"] else EXIT_FAILED
+    if any(file.action == "uncertain" or file.partly for file in report.files):
+        say(f"`fq undo {report.run} -- PATH...` reverts such files too, and `--all` every one.")
+    if report.undo_run:
+        say(f"`fq undo {report.undo_run}` takes this back.")
+    elif report.complete:
+        say(f"Run {report.run} has nothing left to undo.")
+    return 0 if report.complete else EXIT_FAILED

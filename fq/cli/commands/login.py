@@ -4,9 +4,10 @@ import sys
 
 import click
 
-from fq.cli.client import call, caller
+from fq.cli.connect import connect
 from fq.cli.output import say
 from fq.core.errors import UsageError
+from fq.protocol.accounts import ListAccounts, LogIn, LogOut
 
 MAX_KEY_BYTES = 16_384
 
@@ -16,11 +17,11 @@ MAX_KEY_BYTES = 16_384
 @click.option("--url", "--base-url", "url", default="", help="The address, if it is not the provider's own.")
 def login(provider: str, url: str) -> None:
     """Keep a provider's key, typed or piped in, so that it needs no variable."""
-    accounts = {account["provider"]: account for account in call("accounts.show", caller=caller())}
+    accounts = {account.provider: account for account in connect().send(ListAccounts())}
     typing = sys.stdin.isatty()
     if not provider and typing:
         for name, account in accounts.items():
-            say(f"{name:<11} {account['key_source'] or ('no key' if account['needs_key'] else 'needs no key')}")
+            say(f"{name:<11} {account.key_source or ('no key' if account.needs_key else 'needs no key')}")
         provider = click.prompt("Provider", type=click.Choice(list(accounts)), show_choices=False, err=True)
     if provider.lower() not in accounts:
         raise UsageError(f"Name a provider, as in `fq login anthropic`. There are: {', '.join(accounts)}.")
@@ -30,7 +31,7 @@ def login(provider: str, url: str) -> None:
         raise UsageError("That is too long for a key. Pipe in the key alone.")
     else:
         key = piped.decode("utf-8-sig", errors="replace")
-    for line in call("accounts.login", caller=caller(), provider=provider, key=key, url=url):
+    for line in connect().send(LogIn(provider=provider, api_key=key, url=url)):
         say(line)
 
 
@@ -38,5 +39,5 @@ def login(provider: str, url: str) -> None:
 @click.argument("provider", default="")
 def logout(provider: str) -> None:
     """Forget a provider's saved key, or all of them."""
-    for line in call("accounts.logout", caller=caller(), provider=provider):
+    for line in connect().send(LogOut(provider=provider)):
         say(line)

@@ -1,26 +1,28 @@
 """`fq memory`."""
 
 import time
+from typing import get_args
 
 import click
 
-from fq.cli.client import call, caller
 from fq.cli.commands.shared import as_json, confirm, confirmed, verbs
-from fq.cli.output import Json, say, say_json, say_table
+from fq.cli.connect import connect
+from fq.cli.output import say, say_json, say_table
 from fq.core.errors import UsageError
+from fq.protocol.memory import AddMemory, DeleteMemory, FactKind, ListMemory, MemoryInfo, PinMemory, SearchMemory
 
-_KINDS = click.Choice(["profile", "preference", "project", "decision", "workflow", "note"])
+_KINDS = click.Choice(get_args(FactKind))
 _WORDS = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 
-def _say(entries: list[Json], as_json: bool, if_none: str) -> None:
+def _say(entries: list[MemoryInfo], as_json: bool, if_none: str) -> None:
     rows = [
         (
-            e["id"],
-            time.strftime("%Y-%m-%d", time.localtime(e["at"])),
-            e["scope"],
-            e["kind"] + ", pinned" * e["pinned"],
-            e["text"],
+            e.id,
+            time.strftime("%Y-%m-%d", time.localtime(e.at)),
+            e.scope,
+            e.kind + ", pinned" * e.pinned,
+            e.text,
         )
         for e in entries
     ]
@@ -42,7 +44,7 @@ def memory() -> None:
 @as_json
 def show(as_json: bool) -> None:
     """List this project's facts, and the global ones."""
-    _say(call("memory.show", caller=caller()), as_json, "Nothing is remembered here yet.")
+    _say(connect().send(ListMemory()), as_json, "Nothing is remembered here yet.")
 
 
 @memory.command(context_settings=_WORDS)
@@ -50,9 +52,10 @@ def show(as_json: bool) -> None:
 @click.option("--kind", type=_KINDS, default="note", show_default=True)
 @click.option("--global", "everywhere", is_flag=True, help="For every project, and not only this one.")
 @click.option("--pin", "pinned", is_flag=True, help="Send it with every turn.")
-def add(words: tuple[str, ...], **given: object) -> None:
+def add(words: tuple[str, ...], kind: FactKind, everywhere: bool, pinned: bool) -> None:
     """Save a fact."""
-    say(f"Saved as memory {call('memory.add', caller=caller(), text=' '.join(words), **given)}.")
+    saved = connect().send(AddMemory(text=" ".join(words), kind=kind, everywhere=everywhere, pinned=pinned))
+    say(f"Saved as memory {saved}.")
 
 
 @memory.command(context_settings=_WORDS)
@@ -60,7 +63,7 @@ def add(words: tuple[str, ...], **given: object) -> None:
 @as_json
 def search(words: tuple[str, ...], as_json: bool) -> None:
     """Search facts and past turns."""
-    _say(call("memory.search", caller=caller(), query=" ".join(words)), as_json, "Nothing matches.")
+    _say(connect().send(SearchMemory(query=" ".join(words))), as_json, "Nothing matches.")
 
 
 @memory.command()
@@ -72,7 +75,7 @@ def delete(ids: tuple[int, ...], everything: bool, yes: bool) -> None:
     if not ids and not everything:
         raise UsageError("Name what to forget by its id, or give --all. `fq memory show` lists the ids.")
     confirm("Forget all of this project's memory, and the global facts?", yes or not everything)
-    say(f"Forgot {call('memory.delete', caller=caller(), ids=ids, everything=everything)}.")
+    say(f"Forgot {connect().send(DeleteMemory(ids=ids, everything=everything))}.")
 
 
 @memory.command()
@@ -80,5 +83,5 @@ def delete(ids: tuple[int, ...], everything: bool, yes: bool) -> None:
 @click.option("--off", is_flag=True, help="Unpin it.")
 def pin(entry_id: int, off: bool) -> None:
     """Send a fact with every turn."""
-    call("memory.pin", caller=caller(), entry_id=entry_id, pinned=not off)
+    connect().send(PinMemory(id=entry_id, pinned=not off))
     say(f"Memory {entry_id} is {'no longer ' * off}pinned.")

@@ -1,52 +1,55 @@
 """Listing, following and answering runs."""
 
+from typing import get_args
+
 import click
 
-from fq.cli.client import call, caller
-from fq.cli.output import Json, ago, dollars, duration, remark, say, say_json, say_table, tokens
+from fq.cli.connect import connect
+from fq.cli.output import remark, say, say_json, say_table
 from fq.core.errors import EXIT_FAILED
+from fq.core.text import one_line
+from fq.protocol.events import Scope
+from fq.protocol.runs import AnswerReceipt, Cancel, ListRuns, Resume, RunSummary, Status
+from fq.wording.calls import about_call
+from fq.wording.figures import ago, dollars, duration, tokens
 
 TABLE_RUNS = 20
 JSON_RUNS = 250
-_STATUSES = click.Choice(["queued", "running", "waiting", "done", "failed", "cancelled"])
+_STATUSES = click.Choice(get_args(Status))
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print events, one a line.")
 _detach = click.option("--detach", is_flag=True, help="Return without following the run.")
 
 
-def follow(run_id: str, as_json: bool, after: int = 0, cancels: bool = True) -> int:
+def follow(run_id: str, as_json: bool, after: int = 0) -> int:
     from fq.cli.following import Follower
     from fq.cli.views import choose_view
 
-    return Follower(run_id, choose_view(as_json), after=after, cancels=cancels).follow()
+    return Follower(connect(), choose_view(as_json), cancels=False).follow(run_id, after)
 
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 @click.option("--status", type=_STATUSES, default=None, help="Only the runs in this state.")
 @click.option("--all", "everything", is_flag=True, help=f"Not only the last {TABLE_RUNS} ({JSON_RUNS} in JSON).")
-def runs(as_json: bool, status: str | None, everything: bool) -> None:
+def runs(as_json: bool, status: Status | None, everything: bool) -> None:
     """List runs, newest first."""
-    found = call("runs.newest", limit=0 if everything else JSON_RUNS if as_json else TABLE_RUNS, status=status or "")
+    found = connect().send(ListRuns(limit=0 if everything else JSON_RUNS if as_json else TABLE_RUNS, status=status))
     if as_json:
-        say_json(found["runs"])
-    elif not found["runs"]:
+        say_json(found.runs)
+    elif not found.runs:
         say(f"No run is {status}." if status else "No runs yet. Start one with `fq ask WORDS...`.")
     else:
         header = ("RUN", "STATUS", "MODE", "AGO", "TOOK", "TOKENS", "COST", "PROMPT")
-        say_table([header, *map(_row, found["runs"])], spare=("COST", "TOKENS", "TOOK"))
-        for approval in filter(None, (run["approval"] for run in found["runs"])):
-            from fq.cli.wording import about_call
-            from fq.core.text import one_line
-
-            say(f"Waiting: {approval['id']}  {approval['tool']} {one_line(about_call(approval['args']), 60)}")
-    if found["more"]:
+        say_table([header, *map(_row, found.runs)], spare=("COST", "TOKENS", "TOOK"))
+        for approval in filter(None, (run.approval for run in found.runs)):
+            say(f"Waiting: {approval.id}  {approval.tool} {one_line(about_call(approval.args), 60)}")
+    if found.more:
         remark("There are older runs: add --all, or --status waiting.")
 
 
-def _row(run: Json) -> tuple[str, ...]:
-    used = run["usage"]["input_tokens"] + run["usage"]["output_tokens"]
-    spent = (ago(run["created"]), duration(run["seconds"]), tokens(used), dollars(run["cost"]))
-    return run["id"], run["status"], run["mode"], *spent, run["prompt"]
+def _row(run: RunSummary) -> tuple[str, ...]:
+    spent = (ago(run.created), duration(run.seconds), tokens(run.usage.total), dollars(run.cost))
+    return run.id, run.status, run.mode, *spent, run.prompt
 
 
 @click.command()
@@ -54,7 +57,7 @@ def _row(run: Json) -> tuple[str, ...]:
 @_as_json
 def attach(run: str, as_json: bool) -> int:
     """Replay a run and follow it. Ctrl-C only detaches."""
-    return follow(run, as_json, cancels=False)
+    return follow(run, as_json)
 
 
 @click.command()
@@ -67,8 +70,8 @@ def resume(run: str, default_model: str | None, detach: bool, as_json: bool) -> 
 
     With no RUN, it takes the newest that waits or has failed.
     """
-    resumed = call("resuming.resume", caller=caller(default_model=default_model), run_id=run)
-    return 0 if detach else follow(resumed["run"], as_json, resumed["after"], cancels=False)
+    resumed = connect().using(default_model=default_model).send(Resume(run=run))
+    return 0 if detach else follow(resumed.run, as_json, resumed.after)
 
 
 @click.command()
@@ -79,9 +82,9 @@ def resume(run: str, default_model: str | None, detach: bool, as_json: bool) -> 
 @click.option("--reply", default="", metavar="TEXT", help="The answer to a question.")
 @_detach
 @_as_json
-def approve(approval: str, scope: str | None, command: str, reply: str, detach: bool, as_json: bool) -> int:
+def approve(approval: str, scope: Scope | None, command: str, reply: str, detach: bool, as_json: bool) -> int:
     """Say yes to an approval, then follow its run."""
-    return _answer(approval, detach, as_json, approved=True, scope=scope or "once", command=command, text=reply)
+    return _go_on(connect().approve(approval, scope=scope or "once", command=command, reply=reply), detach, as_json)
 
 
 @click.command()
@@ -91,21 +94,20 @@ def approve(approval: str, scope: str | None, command: str, reply: str, detach: 
 @_as_json
 def deny(approval: str, reason: str, detach: bool, as_json: bool) -> int:
     """Say no to an approval, then follow its run."""
-    return _answer(approval, detach, as_json, approved=False, text=reason)
+    return _go_on(connect().deny(approval, reason), detach, as_json)
 
 
-def _answer(approval: str, detach: bool, as_json: bool, **answer: object) -> int:
-    outcome = call("runs.answer", approval_id=approval, **answer)
-    if outcome["unchanged"]:
-        remark(f"{outcome['unchanged']} Nothing was changed.")
-    if not outcome["agrees"]:
+def _go_on(receipt: AnswerReceipt, detach: bool, as_json: bool) -> int:
+    if receipt.unchanged:
+        remark(f"{receipt.unchanged} Nothing was changed.")
+    if not receipt.agrees:
         return EXIT_FAILED
-    return 0 if detach else follow(outcome["run"], as_json, outcome["after"], cancels=False)
+    return 0 if detach else follow(receipt.run, as_json, receipt.after)
 
 
 @click.command()
 @click.argument("run")
 def cancel(run: str) -> None:
     """Cancel a run and end its commands."""
-    was = call("runs.cancel", run_id=run)
+    was = connect().send(Cancel(run=run))
     remark(f"Run {run} was already {was}." if was in ("done", "failed", "cancelled") else f"Cancelled {run}.")

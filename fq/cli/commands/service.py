@@ -1,12 +1,12 @@
 """`fq worker`, `fq status` and `fq stop`."""
 
 import gc
-from contextlib import suppress
 
 import click
 
-from fq.cli.client import Interrupted, Link, environment, result_of
-from fq.cli.output import Json, complain, duration, remark, say, say_json, say_table
+from fq.cli.connect import connect
+from fq.cli.output import remark, say, say_json, say_table
+from fq.wording.figures import duration
 
 
 @click.command()
@@ -21,48 +21,33 @@ def worker(queues: tuple[str, ...], threads: int | None) -> None:
     from fq.workers.process import run_worker
 
     gc.enable()
-    run_worker(environment(), queues, threads)
-
-
-def service_status() -> Json:
-    # The second try reaches a worker that was being restarted.
-    for _ in range(2):
-        with suppress(Interrupted):
-            found: Json = result_of(Link("service.status", {}, start=False))
-            return found
-    return {"pid": None}
+    run_worker(connect().context.env, queues, threads)
 
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON object.")
 def status(as_json: bool) -> int:
     """Show the service, its workers and its queues."""
-    found = service_status()
+    found = connect().status()
     if as_json:
         say_json(found)
-    elif not found["pid"]:
+    elif not found.pid:
         say("The service is not running. It starts when it is needed.")
-    elif "error" in found:
-        complain(f"The service runs as process {found['pid']}, but: {found['error']}")
+    elif found.error:
+        remark(f"fq: The service runs as process {found.pid}, but: {found.error}")
     else:
-        say(f"Service {found['pid']}, with {found['unfinished']} unfinished runs\nStore {found['store']}\n")
+        say(f"Service {found.pid}, with {found.unfinished} unfinished runs\nStore {found.store}\n")
         workers = [
-            (w["host"], w["pid"], f"{duration(w['heartbeat'])} ago", w["running"], ", ".join(w["queues"]))
-            for w in found["workers"]
+            (w.host, w.pid, f"{duration(w.heartbeat)} ago", w.running, ", ".join(w.queues)) for w in found.workers
         ]
         say_table([("WORKER", "PID", "HEARTBEAT", "RUNS", "QUEUES"), *workers])
         say("")
-        queues = [(q["name"], q["depth"], q["workers"] or "no live worker") for q in found["queues"]]
+        queues = [(q.name, q.depth, q.workers or "no live worker") for q in found.queues]
         say_table([("QUEUE", "DEPTH", "WORKERS"), *queues])
-    return int("error" in found)
+    return int(bool(found.error))
 
 
 @click.command()
 def stop() -> None:
     """Stop the service. Its runs go on when it next starts."""
-    stopped = False
-    with suppress(Interrupted):
-        link = Link("service.stop", {}, start=False)
-        while True:  # until the process has ended
-            stopped = bool(list(link.read())) or stopped
-    remark("Stopped." if stopped else "The service is not running.")
+    remark("Stopped." if connect().stop_service() else "The service is not running.")

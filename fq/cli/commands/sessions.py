@@ -1,29 +1,26 @@
 """`fq session`. A verb with no ID takes the current session: the chat's, the window's, or the project's last."""
 
-import binascii
 import os
 
 import click
 
-from fq.cli.client import call, caller
 from fq.cli.commands.changes import say_undone
 from fq.cli.commands.shared import as_json, chat_session, chat_state, confirm, confirmed, here, verbs
-from fq.cli.output import Json, ago, dollars, duration, remark, say, say_exactly, say_json, say_table, tokens
+from fq.cli.connect import connect
+from fq.cli.output import remark, say, say_exactly, say_json, say_table
 from fq.core.text import harmless
-from fq.core.wire import new_id
+from fq.protocol import sessions
+from fq.protocol.changes import Rewind
+from fq.protocol.events import TokenUsage
+from fq.wording.figures import ago, dollars, duration, tokens
+from fq.wording.sessions import as_markdown
 
 LISTED = 30
 _optional_id = click.argument("session_id", metavar="[ID]", default="")
 
 
-def _details(session_id: str = "", with_messages: bool = False) -> Json:
-    found: Json = call(
-        "sessions.details",
-        caller=caller(),
-        session_id=session_id or chat_session(),
-        with_messages=with_messages,
-    )
-    return found
+def _details(session_id: str = "", with_messages: bool = False) -> sessions.SessionDetails:
+    return connect().send(sessions.GetSession(session=session_id or chat_session(), with_messages=with_messages))
 
 
 @verbs
@@ -38,17 +35,16 @@ def session() -> None:
 def show(session_id: str, everything: bool, as_json: bool) -> None:
     """List the sessions, or show one."""
     if session_id:
-        found = _details(session_id, with_messages=True)
-        say_json(found) if as_json else say(as_markdown(found))
+        details = _details(session_id, with_messages=True)
+        say_json(details) if as_json else say(as_markdown(details))
         return
-    found = call("sessions.newest", caller=caller(), limit=0 if everything else LISTED)
-    current = chat_session() or os.environ.get("FQ_SESSION") or found["last"]
+    found = connect().send(sessions.ListSessions(limit=0 if everything else LISTED))
+    current = chat_session() or os.environ.get("FQ_SESSION") or found.last
     rows = [
-        ("*" * (s["id"] == current), s["id"], ago(s["updated"]), os.path.basename(s["workspace"]), s["title"])
-        for s in found["sessions"]
+        ("*" * (s.id == current), s.id, ago(s.updated), os.path.basename(s.workspace), s.title) for s in found.sessions
     ]
     if as_json:
-        say_json(found["sessions"])
+        say_json(found.sessions)
     else:
         say_table([("", "SESSION", "AGO", "PROJECT", "TITLE"), *rows]) if rows else say("No sessions yet.")
 
@@ -57,23 +53,21 @@ def show(session_id: str, everything: bool, as_json: bool) -> None:
 @click.argument("session_id", metavar="ID")
 def resume(session_id: str) -> None:
     """Go on with a session: in this window, in chat, or with `fq ask --continue`."""
-    say(f"Now in {session_id}: {_choose(session_id)['title']}")
+    say(f"Now in {session_id}: {_choose(session_id).title}")
 
 
 @session.command()
 def new() -> None:
     """Start a clean session, and print its id."""
-    chosen = _choose("")["id"]
+    chosen = _choose("").id
     say(f"Now in a new session, {chosen}." if chat_state() else chosen)
 
 
-def _choose(session_id: str) -> Json:
-    place, chat = caller(), chat_state()
+def _choose(session_id: str) -> sessions.ChosenSession:
+    chat = chat_state()
+    chosen = connect(window=not chat).send(sessions.ChooseSession(session=session_id))
     if chat:
-        place["env"].pop("_FQ_WINDOW", None)
-    chosen: Json = call("sessions.choose", caller=place, session_id=session_id)
-    if chat:
-        chat.session = chosen["id"]
+        chat.session = chosen.id
     return chosen
 
 
@@ -82,12 +76,8 @@ def _choose(session_id: str) -> Json:
 @click.argument("title", nargs=-1, required=True)
 def rename(session_id: str, title: tuple[str, ...]) -> None:
     """Give a session a title. `.` is the current one."""
-    call(
-        "sessions.rename",
-        caller=caller(),
-        session_id=chat_session() if session_id == "." else session_id,
-        title=" ".join(title),
-    )
+    session_id = chat_session() if session_id == "." else session_id
+    connect().send(sessions.RenameSession(session=session_id, title=" ".join(title)))
 
 
 @session.command()
@@ -96,9 +86,9 @@ def rename(session_id: str, title: tuple[str, ...]) -> None:
 def delete(session_id: str, yes: bool) -> None:
     """Delete a session, with its runs, images, tables and memories."""
     found = _details(session_id)
-    confirm(harmless(f"Delete “{found['title']}” and its {len(found['turns'])} turns for good?"), yes)
-    call("sessions.delete", caller=caller(), session_id=found["id"])
-    say(f"Deleted {found['id']}.")
+    confirm(harmless(f"Delete “{found.title}” and its {len(found.turns)} turns for good?"), yes)
+    connect().send(sessions.DeleteSession(session=found.id))
+    say(f"Deleted {found.id}.")
 
 
 @session.command()
@@ -109,27 +99,13 @@ def export(session_id: str, form: str, folder: str | None) -> None:
     """Print the whole conversation."""
     found = _details(session_id, with_messages=True)
     say_json(found) if form == "json" else say_exactly(as_markdown(found) + "\n")
-    for artefact in found["artefacts"] if folder else []:
+    for artefact in found.artefacts if folder else []:
         assert folder
         os.makedirs(folder, exist_ok=True)
-        path = os.path.join(folder, f"{artefact['digest'][:6]}-{os.path.basename(artefact['name'])}")
+        path = os.path.join(folder, f"{artefact.digest[:6]}-{os.path.basename(artefact.name)}")
         with open(path, "wb") as file:
-            file.write(binascii.a2b_base64(call("sessions.artefact", digest=artefact["digest"])))
+            file.write(connect().send(sessions.GetArtefact(digest=artefact.digest)))
         remark(f"Saved {path}")
-
-
-def as_markdown(found: Json) -> str:
-    from fq.cli.wording import about_call
-
-    parts = [f"# {found['title']}"]
-    for message in found["messages"]:
-        if message["role"] == "tool":
-            parts.append("\n".join(f"    {line}" for line in message["text"].split("\n")))
-        elif message["text"]:
-            parts.append(f"## {'You' if message['role'] == 'user' else 'fq'}\n\n{message['text']}")
-        parts += [f"    ● {made['name']} {' '.join(about_call(made['args']).split())}" for made in message["calls"]]
-    names = [f"- {artefact['name']} ({artefact['size']:,} bytes)" for artefact in found["artefacts"]]
-    return "\n\n".join([*parts, *(["## Artefacts", "\n".join(names)] if names else [])])
 
 
 @session.command()
@@ -137,8 +113,7 @@ def as_markdown(found: Json) -> str:
 def turns(session_id: str) -> None:
     """List the turns, with the numbers that `rewind` takes."""
     rows = [
-        (number, t["id"], t["status"], ago(t["created"]), t["prompt"])
-        for number, t in enumerate(_details(session_id)["turns"], 1)
+        (number, t.id, t.status, ago(t.created), t.prompt) for number, t in enumerate(_details(session_id).turns, 1)
     ]
     say_table([("TURN", "RUN", "STATUS", "AGO", "PROMPT"), *rows])
 
@@ -148,28 +123,24 @@ def turns(session_id: str) -> None:
 def cost(session_id: str) -> None:
     """Show tokens, cache hits, cost and time, by turn."""
     found = _details(session_id)
-    total = {**found, "seconds": sum(turn["seconds"] for turn in found["turns"]), "prompt": ""}
-    rows = [
-        (
-            label,
-            *(tokens(t["usage"][f"{kind}_tokens"]) for kind in ("input", "cached", "output")),
-            dollars(t["cost"]),
-            duration(t["seconds"]),
-            t["prompt"],
-        )
-        for label, t in [*enumerate(found["turns"], 1), ("all", total)]
-    ]
+    rows = [_spent(str(n), turn.usage, turn.cost, turn.seconds, turn.prompt) for n, turn in enumerate(found.turns, 1)]
+    rows.append(_spent("all", found.usage, found.cost, sum(turn.seconds for turn in found.turns), ""))
     say_table([("TURN", "IN", "CACHED", "OUT", "COST", "TOOK", "PROMPT"), *rows], spare=("PROMPT",))
+
+
+def _spent(turn: str, usage: TokenUsage, cost: float | None, seconds: float, prompt: str) -> tuple[str, ...]:
+    counts = map(tokens, (usage.input_tokens, usage.cached_tokens, usage.output_tokens))
+    return turn, *counts, dollars(cost), duration(seconds), prompt
 
 
 @session.command()
 @_optional_id
 def todos(session_id: str) -> None:
     """Show the agent's to-do list."""
+    from fq.cli.lines import todo_lines
     from fq.cli.theme import Theme
-    from fq.cli.wording import todo_lines
 
-    say("\n".join(todo_lines(_details(session_id)["todos"], Theme())) or "The to-do list is empty.")
+    say("\n".join(todo_lines(_details(session_id).todos, Theme())) or "The to-do list is empty.")
 
 
 @session.command()
@@ -179,20 +150,14 @@ def todos(session_id: str) -> None:
 @click.option("--session", "session_id", metavar="ID", default="", help="Not the current one.")
 def rewind(turn: int | None, files: bool, conversation: bool, session_id: str) -> int:
     """Go back to before a turn; by default, the last."""
-    parts = {"files": files or not conversation, "conversation": conversation or not files}
-    outcome = call(
-        "changes.rewind",
-        caller=caller(),
-        undo_id=new_id(),
-        session_id=session_id or chat_session(),
-        turn=turn or 0,
-        **parts,
-    )
-    if parts["conversation"]:
-        say(f"The conversation is back to before “{outcome['prompt']}”.")
-    if outcome["undo"]:
-        return say_undone(outcome["undo"])
-    if parts["files"]:
+    files, conversation = files or not conversation, conversation or not files
+    request = Rewind(session=session_id or chat_session(), turn=turn or 0, files=files, conversation=conversation)
+    report = connect().send(request)
+    if conversation:
+        say(f"The conversation is back to before “{report.prompt}”.")
+    if report.undo:
+        return say_undone(report.undo)
+    if files:
         say("No file had changed.")
     return 0
 
@@ -205,5 +170,5 @@ def compact(focus: tuple[str, ...], session_id: str) -> int:
     from fq.cli.following import Follower
     from fq.cli.views import choose_view
 
-    params = {"caller": here(), "session_id": session_id or chat_session(), "focus": " ".join(focus)}
-    return Follower(new_id(), choose_view()).follow("sessions.compact", **params)
+    request = sessions.Compact(session=session_id or chat_session(), focus=" ".join(focus))
+    return Follower(here(), choose_view()).start(request)

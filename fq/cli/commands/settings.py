@@ -4,14 +4,15 @@ import json
 
 import click
 
-from fq.cli.client import call, caller
 from fq.cli.commands.shared import ChatState, as_json, here, verbs
+from fq.cli.connect import connect
 from fq.cli.output import remark, say, say_json, say_table
 from fq.core.errors import FqError
+from fq.protocol import settings
 
 
 def _store(name: str, text: str | None) -> None:
-    path = call("settings.store", caller=caller(), name=name, text=text)
+    path = connect().send(settings.StoreSetting(name=name, text=text))
     if chat := click.get_current_context().find_object(ChatState):
         chat.flags[name] = text if name in ("default_model", "default_mode") else None
     say(f"{name} is {'back to its default' if text is None else f'now {text}'}, in {path}.")
@@ -27,18 +28,18 @@ def model() -> None:
 @as_json
 def show_models(provider: str, as_json: bool) -> None:
     """Show the model in use, and those that the providers list."""
-    found = call("settings.models", caller=here(), provider=provider)
+    found = here().send(settings.ListModels(provider=provider))
     try:
-        current = call("settings.model", caller=here())
+        current = here().send(settings.GetModel())
     except FqError as error:
         current = None
-        found["faults"].append(str(error))
+        found.faults = [*found.faults, str(error)]
     if as_json:
-        say_json({"current": current, **found})
+        say_json({"current": current, **vars(found)})
         return
-    for name in dict.fromkeys(filter(None, [None if provider else current, *found["models"]])):
+    for name in dict.fromkeys(filter(None, [None if provider else current, *found.models])):
         say(f"{'*' if name == current else ' '} {name}")
-    for fault in dict.fromkeys(found["faults"]):
+    for fault in dict.fromkeys(found.faults):
         remark(fault)
 
 
@@ -58,16 +59,16 @@ def mode() -> None:
 @as_json
 def show_modes(as_json: bool) -> None:
     """List the modes, and the roles of sub-agents."""
-    found = call("settings.modes", caller=here())
+    found = here().send(settings.ListModes())
     if as_json:
         say_json(found)
         return
     rows = [
-        ("*" * (m["name"] == found["current"]), m["name"], "Sub-agent: " * m["role"] + m["description"])
-        for m in sorted(found["modes"], key=lambda listed: listed["role"])
+        ("*" * (m.name == found.current), m.name, "Sub-agent: " * m.role + m.description)
+        for m in sorted(found.modes, key=lambda listed: listed.role)
     ]
     say_table([("", "MODE", "WHAT IT DOES"), *rows])
-    for fault in found["faults"]:
+    for fault in found.faults:
         remark(fault)
 
 
@@ -88,14 +89,14 @@ def setting() -> None:
 @as_json
 def show_settings(setting_name: str, as_json: bool) -> None:
     """Show each value, and where it came from."""
-    found = call("settings.show", caller=here(), name=setting_name)
+    found = here().send(settings.ListSettings(name=setting_name))
     if as_json:
         say_json(found)
         return
-    rows = [(s["name"], json.dumps(s["value"], ensure_ascii=False), s["source"]) for s in found]
+    rows = [(s.name, json.dumps(s.value, ensure_ascii=False), s.source) for s in found]
     say_table([("SETTING", "VALUE", "FROM"), *rows])
     if setting_name:
-        say(found[0]["about"])
+        say(found[0].about)
 
 
 @setting.command("set", context_settings={"ignore_unknown_options": True})
@@ -120,15 +121,15 @@ def trust(revoke: bool) -> None:
 
     They can run programs and choose the model's address, so read them first. Any change to them ends the trust.
     """
-    found = call("settings.trust", caller=caller(), trusted=not revoke)
+    found = connect().send(settings.SetTrust(trusted=not revoke))
     if revoke:
-        say(f"{found['workspace']} is no longer trusted.")
+        say(f"{found.workspace} is no longer trusted.")
     else:
         say(
             "\n  ".join(
                 [
-                    f"Trusted {found['workspace']}, until one of these changes:",
-                    *(found["files"] or ["(none)"]),
+                    f"Trusted {found.workspace}, until one of these changes:",
+                    *(found.files or ["(none)"]),
                 ]
             )
         )
@@ -143,15 +144,15 @@ def mcp() -> None:
 @as_json
 def show_tools(as_json: bool) -> None:
     """Connect to each server, and list its tools or its fault."""
-    found = call("settings.added_tools", caller=caller())
+    found = connect().send(settings.ListAddedTools())
     if as_json:
         say_json(found)
         return
-    for title, tools in found["groups"].items():
-        rows = [(tool["name"], "asks" if tool["asks"] else "reads", tool["about"][:200]) for tool in tools]
+    for title, tools in found.groups.items():
+        rows = [(tool.name, "asks" if tool.asks else "reads", tool.about[:200]) for tool in tools]
         say_table([(title, "", f"{len(tools)} tools"), *rows])
         say("")
-    for fault in found["faults"]:
+    for fault in found.faults:
         say(f"✗ {fault}")
-    if not found["groups"] and not found["faults"]:
+    if not found.groups and not found.faults:
         say("There are none. Add [[mcp_servers]] to config.toml, or a script to tools/ beside it.")

@@ -6,10 +6,12 @@ import sys
 
 import click
 
-from fq.cli.client import call, caller
+from fq.cli.connect import connect
 from fq.cli.output import say
 from fq.core.errors import FqError
 from fq.core.text import harmless
+from fq.protocol.service import Diagnose, Diagnosis, WarmUp
+from fq.wording.advice import with_advice
 
 _MARKS = {"ok": ("good", "✓"), "warn": ("warn", "!"), "fail": ("bad", "✗")}
 _INDENT = 12
@@ -38,22 +40,26 @@ def doctor() -> int:
     from fq.cli.terminal.view import current_theme
     from fq.cli.theme import Theme
 
+    client = connect()
     try:
-        results = call("doctor.check", caller=caller())
+        client.status()  # it soon gives up on a frozen service
+        results = client.send(Diagnose())
     except FqError as fault:
-        results = [("service", "fail", str(fault))]
-    results += [("command", *other_fq()), ("zsh", *key_bindings())]
-    theme, room = (current_theme(), Screen(1).size()[0] - _INDENT) if sys.stdout.isatty() else (Theme(), sys.maxsize)
-    for topic, outcome, text in results:
-        lines = wrapped(harmless(text), room).replace("\n", "\n" + " " * _INDENT)
-        print(f"{theme(*_MARKS[outcome])} {topic:<9} {lines}")
-    return any(outcome == "fail" for _, outcome, _ in results)
+        results = [Diagnosis(topic="service", outcome="fail", text=str(fault), code=fault.code)]
+    theme = (current_theme() if results[0].topic != "service" else Theme("dark")) if sys.stdout.isatty() else Theme()
+    room = Screen(1).size()[0] - _INDENT if sys.stdout.isatty() else sys.maxsize
+    results += [other_fq(), key_bindings()]
+    for found in results:
+        text = harmless(with_advice(found.text, found.code, found.subject))
+        lines = wrapped(text, room).replace("\n", "\n" + " " * _INDENT)
+        print(f"{theme(*_MARKS[found.outcome])} {found.topic:<9} {lines}")
+    return any(found.outcome == "fail" for found in results)
 
 
 @click.command()
 def acp() -> None:
     """Serve an editor over the Agent Client Protocol."""
-    from fq.cli.acp.agent import serve
+    from fq.acp.agent import serve
 
     gc.enable()
     serve()
@@ -66,7 +72,7 @@ def _shell() -> None:
 
 @_shell.command()
 def warm() -> None:
-    call("service.warm", caller=caller())
+    connect().send(WarmUp())
 
 
 @_shell.command()

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import click
 
-from fq.cli.client import caller
-from fq.cli.output import Json
+from fq.cli.connect import connect
+from fq.client import Client
 from fq.core.errors import UsageError
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -21,14 +21,19 @@ class ChatState:
         self.draft = ""
         self.debug = False
 
+    @property
+    def client(self) -> Client:
+        return connect().using(**self.flags)
+
 
 def chat_state() -> ChatState | None:
     return click.get_current_context().find_object(ChatState)
 
 
-def here() -> Json:
+def here() -> Client:
+    """With the chat's choices, if there is one."""
     chat = chat_state()
-    return caller(**(chat.flags if chat else {}))
+    return chat.client if chat else connect()
 
 
 def chat_session() -> str:

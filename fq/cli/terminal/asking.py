@@ -2,31 +2,34 @@
 
 from typing import Literal
 
-from fq.cli import wording
-from fq.cli.client import call
-from fq.cli.output import Json
+from fq.cli.lines import approval_lines
 from fq.cli.terminal.keyboard import Keyboard
 from fq.cli.terminal.screen import Screen, cells, last_cells, wrapped
 from fq.cli.theme import Theme
+from fq.client import Client
 from fq.core.text import harmless, one_line
+from fq.protocol.events import Scope
+from fq.protocol.runs import AnswerApproval, BeStrict, Cancel, Paused
 
-Outcome = Literal["", "answered", "later"]
+Result = Literal["", "answered", "later"]
+_SCOPES: dict[str, Scope] = {"y": "once", "a": "always", "r": "run"}
 
 
 class Question:
-    def __init__(self, pause: Json, keyboard: Keyboard, theme: Theme) -> None:
-        self.pause, self.approval = pause, pause["approval"]
-        self._keyboard, self._theme = keyboard, theme
+    def __init__(self, client: Client, pause: Paused, keyboard: Keyboard, theme: Theme) -> None:
+        assert pause.approval
+        self.pause, self.approval = pause, pause.approval
+        self._client, self._keyboard, self._theme = client, keyboard, theme
         self._screen = Screen(keyboard.fileno())
         self._set_aside = keyboard.typed, keyboard.reading
-        self._is_question = self.approval["kind"] == "question"
+        self._is_question = self.approval.kind == "question"
         self._prompt = "Reply: " if self._is_question else "Allow? [y/N] "
         # What was typed before the question was there is no answer to it.
         keyboard.typed = ""
         keyboard.set_reading(True)
         keyboard.discard_pending()
-        lines = ["The session's earlier run waits, and your prompt is queued behind it."] if pause["earlier"] else []
-        lines += [*wording.approval_lines(self.approval, theme), *self._key_lines()]
+        lines = ["The session's earlier run waits, and your prompt is queued behind it."] if pause.earlier else []
+        lines += [*approval_lines(self.approval, theme), *self._key_lines()]
         self._screen.update(["", *(wrapped(line, self._screen.size()[0]) for line in lines)])
         if not self._screen.redraws:
             self._screen.write(self._prompt)
@@ -44,26 +47,26 @@ class Question:
         self._keyboard.typed, reading = self._set_aside
         self._keyboard.set_reading(reading)
 
-    def take(self, lines: list[str] | None) -> Outcome:
+    def take(self, lines: list[str] | None) -> Result:
         """Act on what was typed. Ctrl-D, which is None, leaves the question for later."""
         if lines is None:
             return "later"
-        outcome: Outcome = ""
+        result: Result = ""
         if lines:
             self._screen.update([self._theme("dim", self._prompt + lines[0])])
-            outcome = self._reply(lines[0].strip()) if self._is_question else self._choose(lines[0].strip())
-        if not outcome:
+            result = self._reply(lines[0].strip()) if self._is_question else self._choose(lines[0].strip())
+        if not result:
             self.show()
-        return outcome
+        return result
 
     def _keys(self) -> dict[str, str]:
         approval, keys = self.approval, {"y": "yes", "n": "no [reason]"}
-        if approval["tool"] == "run_shell":
+        if approval.command:
             keys["e"] = "edit"
-        if approval["always"]:
-            keys["a"] = f"always {harmless(one_line(', '.join(approval['always']), 200))}"
-        if approval["kind"] == "tool":
-            keys |= {"s": "strict"} if approval["risk"] == "high" else {"r": "all this run", "s": "strict"}
+        if approval.always:
+            keys["a"] = f"always {harmless(one_line(', '.join(approval.always), 200))}"
+        if approval.kind == "tool":
+            keys |= {"s": "strict"} if approval.risk == "high" else {"r": "all this run", "s": "strict"}
         return {**keys, "l": "later", "c": "cancel run"}
 
     def _key_lines(self) -> list[str]:
@@ -77,11 +80,11 @@ class Question:
             lines[-1] += item
         return lines
 
-    def _reply(self, line: str) -> Outcome:
-        options = dict(enumerate(self.approval["args"]["options"], 1))
+    def _reply(self, line: str) -> Result:
+        options = dict(enumerate(self.approval.options, 1))
         return self._answer(approved=bool(line), text=options.get(int(line), line) if line.isdecimal() else line)
 
-    def _choose(self, line: str) -> Outcome:
+    def _choose(self, line: str) -> Result:
         word, _, reason = line.partition(" ")
         word = word.lower().rstrip(",:.") or "n"
         key = next((key for key, meaning in self._keys().items() if word in (key, meaning.split()[0])), "")
@@ -89,22 +92,23 @@ class Question:
             return self._answer(approved=False, text=reason.strip())
         match "" if reason else key:
             case "y" | "a" | "r":
-                return self._answer(approved=True, scope={"y": "once", "a": "always", "r": "run"}[key])
+                return self._answer(approved=True, scope=_SCOPES[key])
             case "e":
                 return self._answer(approved=True, command=command) if (command := self._edit()) else ""
             case "s":
-                call("runs.be_strict", run_id=self.pause["run"])
+                self._client.send(BeStrict(run=self.pause.run))
             case "l":
                 return "later"
             case "c":
-                call("runs.cancel", run_id=self.pause["run"])
+                self._client.send(Cancel(run=self.pause.run))
                 return "answered"
             case _:
                 self._screen.update([self._theme("warn", f"Type one of {', '.join(self._keys())}, then Enter.")])
         return ""
 
-    def _answer(self, **answer: object) -> Outcome:
-        if unchanged := call("runs.answer", approval_id=self.approval["id"], **answer)["unchanged"]:
+    def _answer(self, approved: bool, text: str = "", scope: Scope = "once", command: str = "") -> Result:
+        answer = AnswerApproval(approval=self.approval.id, approved=approved, text=text, scope=scope, command=command)
+        if unchanged := self._client.send(answer).unchanged:
             self._screen.update([unchanged])
         return "answered"
 
@@ -116,6 +120,6 @@ class Question:
         with open("/dev/tty") as keys, open("/dev/tty", "w") as shown:
             session: PromptSession[str] = PromptSession(input=create_input(keys), output=create_output(shown))
             try:
-                return session.prompt("Run: ", default=self.approval["args"]["command"]).strip()
+                return session.prompt("Run: ", default=self.approval.command).strip()
             except (KeyboardInterrupt, EOFError):
                 return ""

@@ -1,6 +1,5 @@
 """Showing a run on a terminal: Markdown as it streams, dimmed thinking, a line for each call, and a spinner."""
 
-import json
 import os
 import re
 import sys
@@ -8,25 +7,36 @@ import textwrap
 import time
 from contextlib import suppress
 
-from fq.cli import wording
-from fq.cli.client import call, caller
-from fq.cli.output import Json, duration
+from fq.cli.connect import connect
+from fq.cli.lines import ending, progress_bar
 from fq.cli.terminal.blocks import Blocks
 from fq.cli.terminal.screen import Screen, cells, last_cells, wrapped
 from fq.cli.theme import Theme
 from fq.cli.views import View
 from fq.core.errors import FqError
 from fq.core.text import harmless
+from fq.protocol import events
+from fq.protocol.records import to_json
+from fq.protocol.runs import Outcome
+from fq.protocol.settings import GetSetting
+from fq.wording.figures import duration
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 HINT_AFTER_SECONDS = 3
+_DOING = {
+    "tool_call": "running",
+    "tool_output": "running",
+    "text": "writing",
+    "thinking": "thinking",
+    "stage": "working",
+}
 # Text with none of these reads the same as Markdown, which saves loading the renderer for a short answer.
 _MARKUP = re.compile(r"[*_`#>|~\[\\&<\t]|^\s*(?:[-+=]|\d+[.)])|^ |  $|[^\x00-\u24ff]", re.MULTILINE)
 
 
 def current_theme() -> Theme:
     with suppress(FqError):  # the request that follows reports a broken config
-        return Theme(call("settings.value", caller=caller(), name="theme"))
+        return Theme(connect().send(GetSetting(name="theme")))
     return Theme("dark")
 
 
@@ -45,7 +55,7 @@ class TerminalView(View):
         self._reply: list[str] = []
         self._last_reply = ""
         self._doing, self._since = "waiting", time.monotonic()
-        self._progress: list[Json] = []  # the first and the latest
+        self._progress: list[events.ProgressEvent] = []  # the first and the latest
 
     def width(self) -> int:
         return self._screen.size()[0]
@@ -58,28 +68,21 @@ class TerminalView(View):
             self._screen.update([*self._settled, *(wrapped(line, self.width()) for line in lines)])
             self._settled, self._needs_gap = [], True
 
-    def event(self, event: Json) -> None:
-        kind = event["type"]
-        if kind in ("text", "thinking"):
-            self._add_text(kind, event["text"])
-        elif kind == "retry":
-            self._blocks, self._reply = Blocks(), []
-        elif kind == "reply":
-            self._end_text()
-            self._last_reply, self._reply = "".join(self._reply), []
-        elif kind == "progress":
-            self._progress = [*self._progress[:1], event]
-        doing = {
-            "tool_call": "running",
-            "tool_output": "running",
-            "text": "writing",
-            "thinking": "thinking",
-            "stage": "working",
-        }.get(kind, "waiting")
-        if doing != self._doing:
+    def event(self, event: events.Event) -> None:
+        match event:
+            case events.TextEvent() | events.ThinkingEvent():
+                self._add_text(event.type, event.text)
+            case events.RetryEvent():
+                self._blocks, self._reply = Blocks(), []
+            case events.ReplyEvent():
+                self._end_text()
+                self._last_reply, self._reply = "".join(self._reply), []
+            case events.ProgressEvent():
+                self._progress = [*self._progress[:1], event]
+        if (doing := _DOING.get(event.type, "waiting")) != self._doing:
             self._doing, self._since = doing, time.monotonic()
-        if self._debug and kind not in ("text", "thinking"):
-            self.lines([self.theme("dim", json.dumps(event))])
+        if self._debug and not isinstance(event, events.TextEvent | events.ThinkingEvent):
+            self.lines([self.theme("dim", to_json(event))])
         super().event(event)
 
     def draw(self, typed: str = "") -> None:
@@ -97,12 +100,12 @@ class TerminalView(View):
         self._screen.update(self._settled)
         self._settled = []
 
-    def end(self, event: Json) -> None:
-        if event.get("answer", "").strip() not in ("", self._last_reply.strip()):
-            self._add_text("text", event["answer"])
+    def end(self, outcome: Outcome) -> None:
+        if outcome.answer.strip() not in ("", self._last_reply.strip()):
+            self._add_text("text", outcome.answer)
         self.pause()
-        ending = wording.ending(event, self.theme, with_bill=True)
-        self.lines(["", *ending] if ending and self._needs_gap else ending)
+        last = ending(outcome, self.theme, with_bill=True)
+        self.lines(["", *last] if last and self._needs_gap else last)
 
     def show_document(self, markdown: str) -> None:
         self._add_text("text", markdown)
@@ -147,9 +150,9 @@ class TerminalView(View):
         text = f"{self._doing} {duration(waited)}" if waited > 1 else self._doing
         if self._progress:
             first, last = self._progress[0], self._progress[-1]
-            done, spent = last["done"] - first["done"], last["at"] - first["at"]
-            left = spent / done * (last["total"] - last["done"]) if done > 0 else None
-            text = wording.progress_bar(last["done"], last["total"], left)
+            done, spent = last.done - first.done, last.at - first.at
+            left = spent / done * (last.total - last.done) if done > 0 else None
+            text = progress_bar(last.done, last.total, left)
         if waited > HINT_AFTER_SECONDS and cells(text) + 22 < self.width():
             text += " · Ctrl-\\ detaches"
         return f"{self.theme('accent', SPINNER[int(time.monotonic() * 12) % len(SPINNER)])} {self.theme('dim', text)}"

@@ -10,6 +10,7 @@ from fq.data.findings import Profile, from_json, to_json
 from fq.data.prompts import Brief
 from fq.data.windows import Room
 from fq.nodes.calling import Call, endpoint_of, window_of
+from fq.protocol.events import StageEvent
 from fq.store.records import Transaction
 from fq.store.tables import SCRATCH
 from fq.tools.context import RunContext
@@ -47,7 +48,7 @@ class Job:
         self.context.leased.write(change)
 
     def stage(self, text: str) -> None:
-        self.context.leased.emit("stage", text=text)
+        self.context.leased.emit(StageEvent(text=text))
 
     def in_duckdb(self, job: str, returns: type[T], **arguments: Any) -> T:
         return run_job(job, returns, self.database, self.context.stop, self.context.redactor.json, **arguments)

@@ -15,6 +15,7 @@ from fq.models.providers import model_queue
 from fq.nodes.analysis.job import Job
 from fq.nodes.calling import endpoint_of
 from fq.nodes.state import WaitingState
+from fq.protocol.events import ProgressEvent
 from fq.store import lifecycle
 from fq.store.records import Transaction
 from fq.store.tables import REQUESTS, Json
@@ -42,7 +43,7 @@ def windows(state: WaitingState, context: RunContext) -> WaitingState:
     def send(tx: Transaction, run: Run) -> None:
         if not run.child_runs.planned:
             run.child_runs.planned = count
-            tx.emit(run, "progress", done=0, total=count)
+            tx.emit(run, ProgressEvent(done=0, total=count))
         job.scratch.put(tx, "waves", {"value": [wave + 1]})
         for number, text in texts.items():
             notes = _notes_before(tx, run, number, wave)

@@ -1,0 +1,115 @@
+"""Events and approvals as lines of a terminal."""
+
+import json
+from collections.abc import Sequence
+
+from fq.cli.theme import Theme
+from fq.core.text import harmless, one_line
+from fq.protocol import events
+from fq.protocol.runs import Outcome
+from fq.wording.advice import after_failure
+from fq.wording.calls import about_call
+from fq.wording.figures import dollars, duration, tokens
+
+DIFF_LINES = 24
+OUTPUT_LINES = 3
+TABLE_ROWS = 30
+_MARKS = {"done": "✓", "doing": "▸", "pending": "·"}
+
+
+def lines_for(event: events.Event, theme: Theme, width: int) -> list[str]:
+    """What an event adds to the record of a run's progress."""
+    match event:
+        case events.ToolCallEvent():
+            about = harmless(one_line(about_call(event.args), max(20, width - len(event.tool) - 4)))
+            return [f"{theme('accent', '●')} {theme('bold', harmless(event.tool))} {about}".rstrip()]
+        case events.ToolResultEvent():
+            return [f"  {line}" for line in _result(event, theme, width - 3)]
+        case events.NoticeEvent():
+            return [theme("warn", harmless(event.text))]
+        case events.RetryEvent() if event.reason:
+            return [theme("warn", harmless(f"↻ {event.reason}"))]
+        case events.HandoverEvent():
+            return [theme("dim", harmless(f"→ {event.mode} mode"))]
+        case events.SteeredEvent():
+            return [theme("accent", harmless(f"↳ {event.text}"))]
+        case events.StageEvent():
+            return [theme("dim", harmless(event.text))]
+    return []
+
+
+def todo_lines(todos: Sequence[events.TodoItem], theme: Theme) -> list[str]:
+    return [
+        theme("accent" if todo.status == "doing" else "dim", harmless(f"{_MARKS[todo.status]} {todo.text}"))
+        for todo in todos
+    ]
+
+
+def ending(outcome: Outcome, theme: Theme, *, with_bill: bool) -> list[str]:
+    lines = []
+    if with_bill and outcome.usage.total:
+        parts = [duration(max(0.1, outcome.seconds)), f"{tokens(outcome.usage.total)} tokens"]
+        lines.append(theme("dim", " · ".join([*parts, *([dollars(outcome.cost)] if outcome.cost else [])])))
+    if outcome.verification:
+        lines.append(theme("good" if outcome.verified else "warn", harmless(outcome.verification)))
+    if outcome.status == "cancelled":
+        lines.append(theme("warn", "Cancelled."))
+    if outcome.status == "failed":
+        lines += [
+            theme("bad", harmless(f"fq: {outcome.error}")),
+            theme("dim", after_failure(outcome.run, outcome.code)),
+        ]
+    return lines
+
+
+def approval_lines(approval: events.PendingApproval, theme: Theme) -> list[str]:
+    """All that would be done, with nothing cut."""
+    if approval.kind == "question":
+        options = [f"  {number}. {harmless(option)}" for number, option in enumerate(approval.options, 1)]
+        return [f"{theme('accent', '?')} {theme('bold', harmless(approval.question))}", *options]
+    risk = theme("bad" if approval.risk == "high" else "warn", f"{approval.risk} risk")
+    title = f"{theme('warn', '◆')} {theme('bold', harmless(approval.tool))} · {risk}: {harmless(approval.reason)}"
+    if approval.diff:
+        body = theme.diff(harmless(approval.diff))
+    elif approval.kind == "cost":
+        body = []
+    elif approval.command:
+        body = [theme("bold", line) for line in harmless(approval.command).split("\n")]
+        others = {name: value for name, value in approval.args.items() if name != "command" and value}
+        body += [theme("dim", harmless(f"{name}: {value}")) for name, value in others.items()]
+    else:
+        body = harmless(json.dumps(approval.args, indent=2, ensure_ascii=False)).split("\n")
+    return [title, *(f"  {line}" for line in body)]
+
+
+def progress_bar(done: int, total: int, seconds_left: float | None, width: int = 24) -> str:
+    filled = width * done // max(total, 1)
+    left = f", {duration(seconds_left)} left" if seconds_left is not None and done < total else ""
+    return f"{'█' * filled}{'░' * (width - filled)} {done}/{total}{left}"
+
+
+def _result(event: events.ToolResultEvent, theme: Theme, width: int) -> list[str]:
+    if event.todos is not None:
+        return todo_lines(event.todos, theme)
+    if event.rows:
+        return _table(event.rows, theme, width)
+    if event.diff:
+        lines = theme.diff(harmless(event.diff))[2:]
+        more = [theme("dim", f"… {len(lines) - DIFF_LINES} more lines")] if len(lines) > DIFF_LINES else []
+        return [*lines[:DIFF_LINES], *more]
+    if not event.failed and event.exit_code is None:
+        return []
+    output = [line for line in event.text.split("\n") if line.strip()][-OUTPUT_LINES:]
+    lines = [theme("dim", harmless(one_line(line, width))) for line in output]
+    return [*lines, theme("bad", harmless(one_line(event.note, width * 2)))] if event.failed and event.note else lines
+
+
+def _table(result: events.ResultRows, theme: Theme, width: int) -> list[str]:
+    rows = [
+        [harmless(one_line("" if cell is None else str(cell), 40)) for cell in row]
+        for row in [result.columns, *result.rows]
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip()[:width] for row in rows]
+    more = [theme("dim", "… more rows")] if len(rows) > TABLE_ROWS + 1 or result.more else []
+    return [theme("bold", lines[0]), *lines[1 : TABLE_ROWS + 1], *more]

@@ -1,0 +1,76 @@
+"""Showing and reverting what runs changed. An empty `run` means the last that changed something."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from fq.protocol.frames import Change, Request
+from fq.protocol.records import Record
+
+FileAction = Literal["restore", "remove", "move_back", "conflict", "uncertain", "keep", "lost", "leave"]
+
+
+class FileDiff(Record):
+    path: str
+    text: str
+    certain: bool  # False: someone else may have made the change
+
+
+class RunDiff(Record):
+    run: str
+    files: Sequence[FileDiff]
+    gaps: Sequence[str]
+
+
+class GetDiff(Request[RunDiff]):
+    run: str = ""
+    session: str = ""
+
+
+class Selection(Record):
+    paths: Sequence[str] = ()  # only these
+    leave_out: Sequence[str] = ()
+    uncertain: bool = False  # also the changes that someone else may have made
+
+
+class PlannedFile(Record):
+    path: str
+    action: FileAction
+    certain: bool = True
+    reason: str = ""
+    partly: bool = False  # changes that may be someone else's stay
+
+
+class UndoReport(Record):
+    run: str
+    files: Sequence[PlannedFile]
+    gaps: Sequence[str]
+    undo_run: str = ""  # the run that takes it back, if anything was changed
+    complete: bool = True
+
+
+class PlanUndo(Request[UndoReport]):
+    """What `Undo` would do."""
+
+    run: str = ""
+    session: str = ""
+    selection: Selection = Selection()
+
+
+class Undo(Change[UndoReport]):
+    """Its key becomes the id of the run that records it."""
+
+    run: str = ""
+    session: str = ""
+    selection: Selection = Selection()
+
+
+class RewindReport(Record):
+    prompt: str
+    undo: UndoReport | None
+
+
+class Rewind(Change[RewindReport]):
+    session: str = ""
+    turn: int = 0  # go back to before this one, counted from 1; 0 is the last
+    files: bool = True
+    conversation: bool = True

@@ -1,0 +1,106 @@
+"""Conversations. An empty `session` means the window's, else the project's last."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from fq.protocol.events import TodoItem, TokenUsage
+from fq.protocol.frames import Change, Request
+from fq.protocol.records import Record
+from fq.protocol.runs import RunSummary, StartRun
+
+
+class SessionSummary(Record):
+    id: str
+    title: str
+    workspace: str
+    created: float
+    updated: float
+    last_run: str
+
+
+class SessionList(Record):
+    sessions: Sequence[SessionSummary]
+    last: str  # the project's
+
+
+class ListSessions(Request[SessionList]):
+    limit: int = 0  # 0: all
+
+
+class CallInfo(Record):
+    id: str
+    name: str
+    args: Mapping[str, object]
+    fault: str
+
+
+class ImageInfo(Record):
+    media_type: str
+    digest: str
+    name: str
+
+
+class MessageInfo(Record):
+    role: Literal["user", "assistant", "tool"]
+    text: str
+    context: str
+    images: Sequence[ImageInfo]
+    calls: Sequence[CallInfo]
+    thinking: str
+    call_id: str
+    failed: bool
+    private: bool
+    run: str
+    at: float
+
+
+class ArtefactInfo(Record):
+    digest: str
+    name: str
+    media_type: str
+    size: int
+    at: float
+
+
+class SessionDetails(SessionSummary):
+    turns: Sequence[RunSummary]
+    usage: TokenUsage
+    cost: float | None
+    todos: Sequence[TodoItem]
+    artefacts: Sequence[ArtefactInfo]
+    messages: Sequence[MessageInfo]
+
+
+class GetSession(Request[SessionDetails]):
+    session: str = ""
+    with_messages: bool = False
+
+
+class GetArtefact(Request[bytes]):
+    digest: str
+
+
+class ChosenSession(Record):
+    id: str
+    title: str
+
+
+class ChooseSession(Change[ChosenSession]):
+    """Make it the one that this window and this project go on with."""
+
+    session: str = ""  # empty: a new one
+
+
+class RenameSession(Change[None]):
+    session: str
+    title: str
+
+
+class DeleteSession(Change[None]):
+    session: str
+    erase: bool = True  # also rewrite the files that still hold the deleted bytes, which takes longer
+
+
+class Compact(StartRun):
+    session: str = ""
+    focus: str = ""

@@ -1,0 +1,65 @@
+"""What comes with a prompt: piped input, images, files named with @, and the shell's last commands."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fq.core.encoding import text_of
+from fq.core.errors import FqError, UsageError
+from fq.core.messages import Image
+from fq.core.paths import state_dir
+from fq.core.runs import Request
+from fq.core.text import cut_middle
+from fq.policy import secrets
+from fq.protocol.runs import Ask
+from fq.service.caller import Caller
+from fq.store import artefacts
+from fq.store.records import Transaction
+from fq.workspace import images, mentions
+
+MAX_ATTACHED = 20
+SHELL_CHARS = 8000
+
+
+@dataclass
+class Attached:
+    read: list[tuple[Image, bytes]]
+    notices: list[str]  # on what the prompt named and did not get
+
+    def remove_pasted(self, state_dir: Path) -> None:
+        for image, _ in self.read:
+            (state_dir / "pasted" / image.name).unlink(missing_ok=True)
+
+    def keep(self, tx: Transaction, session: str) -> None:
+        for image, data in self.read:
+            artefacts.keep(tx, session, image.name, image.media_type, data)
+
+
+def attach(request: Request, caller: Caller, asked: Ask) -> Attached:
+    piped, image_names = asked.piped, asked.images
+    if (text := text_of(piped)) is None and not images.media_type_of(piped):
+        raise UsageError("The piped input is binary. Pipe text or an image; for a data file, use `fq analyze`.")
+    shell = caller.env.get("_FQ_SHELL_CONTEXT", "")
+    named = mentions.find(request.prompt, Path(caller.cwd), caller.env)
+    files = named.files
+    pictures = list(dict.fromkeys([*(Path(caller.cwd, name) for name in image_names), *named.images]))
+    if len(files) + len(pictures) > MAX_ATTACHED:
+        raise UsageError(f"A prompt can have {MAX_ATTACHED} files and images. Name their folder instead.")
+    try:
+        request.files = named.read(Path(caller.cwd), caller.env)
+        read = [(path.name, *images.read_image(path)) for path in pictures]
+    except FqError as error:
+        raise UsageError(str(error)) from None
+    read += [(name, kind, data) for name, data in asked.attachments.items() if (kind := images.media_type_of(data))]
+    if media_type := images.media_type_of(piped):
+        text, read = "", [*read, ("stdin", media_type, piped)]
+    if text or shell or files:
+        redact = secrets.redactor_for(
+            [caller.env, caller.environment.for_models], [caller.workspace, caller.cwd], Path(state_dir(caller.env))
+        )
+        request.piped = redact(text or "")
+        for name, content in request.files.items():
+            request.files[name] = secrets.reading(redact, [files[name].path])(content)
+        request.shell_context = cut_middle(replace(redact, typed=True)(shell), SHELL_CHARS)
+    kept = [(Image(kind, artefacts.digest_of(data), name), data) for name, kind, data in read]
+    request.images = [image for image, _ in kept]
+    return Attached(kept, named.notices)

@@ -1,0 +1,52 @@
+"""Where a client stands, and the settings and environment that follow from that."""
+
+import os
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from fq.core.config import Config, load_config, parse_setting
+from fq.core.errors import UsageError
+from fq.core.paths import state_dir, workspace_of
+from fq.core.runs import Environment
+from fq.protocol.wire import ClientContext
+from fq.store.approvals import project_key
+from fq.workers.environments import environment_of
+from fq.workers.hosts import name_in
+
+_GONE = "The current directory no longer exists. Change to one that does."
+
+
+class Caller:
+    def __init__(self, context: ClientContext) -> None:
+        self.context = context
+        self.cwd, self.env, self.flags = context.cwd, context.env, context.settings
+
+    @cached_property
+    def workspace(self) -> str:
+        if not self.cwd or not os.path.isdir(self.cwd):
+            raise UsageError(
+                f"The directory {self.cwd} does not exist. Change to one that does." if self.cwd else _GONE
+            )
+        if self.cwd != self.cwd.encode(errors="replace").decode():
+            raise UsageError("The current directory's name is not UTF-8. Rename it, or work from its parent.")
+        return workspace_of(self.cwd)
+
+    @property
+    def project(self) -> str:
+        return project_key(name_in(state_dir(self.env)), self.workspace)
+
+    @cached_property
+    def config(self) -> Config:
+        flags = {name: parse_setting(name, text) for name, text in self.flags.items()}
+        return load_config(self.env, Path(self.workspace), flags)
+
+    @cached_property
+    def environment(self) -> Environment:
+        environment = environment_of(self.env, self.config, self.context.umask)
+        return replace(environment, mcp_servers=[*environment.mcp_servers, *map(dict, self.context.mcp_servers)])
+
+    @property
+    def window(self) -> str:
+        """The shell window, if the zsh plugin is there to announce what happens."""
+        return self.env.get("_FQ_WINDOW", "")

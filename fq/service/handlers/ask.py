@@ -1,0 +1,103 @@
+"""Submitting a prompt."""
+
+from dataclasses import replace
+
+from fq.core.errors import UsageError
+from fq.core.runs import Origin, Request, Run
+from fq.core.text import one_line
+from fq.graphs.mode_files import built_in_modes, choose_mode, own_modes
+from fq.models.choice import MissingKeyError, NoModelError, check_provider, choose_endpoint
+from fq.models.providers import PROVIDERS
+from fq.policy.rules import check_rule
+from fq.protocol.runs import Ask, Outcome
+from fq.protocol.settings import CheckSettings
+from fq.service import attachments, shell_notices
+from fq.service.caller import Caller
+from fq.service.connection import Connection
+from fq.service.handlers import following
+from fq.store import lifecycle, sessions
+from fq.store.base import StoreFull
+from fq.store.records import Transaction
+from fq.store.tables import LAST_SESSION
+from fq.workers import environments
+
+
+def ask(connection: Connection, request: Ask) -> Outcome:
+    return following.start(connection, request, lambda: _submit(connection, request))
+
+
+def _submit(connection: Connection, asked: Ask) -> None:
+    worker, caller = connection.worker, connection.caller
+    config, settings = caller.config, caller.config.settings
+    run_id, prompt, session = asked.key, asked.prompt, asked.session
+    if not (prompt.strip() or asked.piped.strip() or asked.attachments):
+        raise UsageError("There is nothing to ask: the prompt is empty.")
+    modes, faults = own_modes(config.folders)
+    mode = choose_mode(settings.default_mode, built_in_modes() | modes, faults)
+    if asked.last_session and not (session := LAST_SESSION.get(worker.store, caller.project) or ""):
+        raise UsageError(f"There is no earlier session in {caller.workspace}. Leave out --continue to start one.")
+    session = sessions.check_id(session or run_id)
+    request = new_request(caller)
+    request.prompt, request.modes = prompt, modes
+    attached = attachments.attach(request, caller, asked)
+    model = model_name(
+        connection, caller, "" if "default_model" in caller.flags or mode.model == "small" else mode.model
+    )
+    if "default_model" in caller.flags and mode.model:
+        request.modes[mode.name] = replace(mode, model="")
+    run = Run(run_id, "agent", mode.name, settings.queue or worker.host, one_line(prompt or request.piped, 200))
+    run.session, run.model, run.concurrency.key = session, model, f"session:{session}"
+    run.origin = Origin(worker.host, str(worker.state_dir))
+
+    def store(tx: Transaction) -> None:
+        if lifecycle.submit(tx, run, request):
+            sessions.note_turn(tx, run, caller.workspace, continuable=mode.converses)
+            attached.keep(tx, session)
+
+    connection.remark(*config.notices, *faults.values(), *attached.notices)
+    environments.save(run, caller.environment)
+    try:
+        worker.records.transact(store)
+    except StoreFull:
+        environments.remove(run)
+        raise
+    shell_notices.watch(worker, run, caller.window)
+    attached.remove_pasted(worker.state_dir)
+
+
+def check_settings(connection: Connection, request: CheckSettings) -> None:
+    caller = connection.caller
+    own, faults = own_modes(caller.config.folders)
+    choose_mode(caller.config.settings.default_mode, built_in_modes() | own, faults)
+    if "default_model" in caller.flags:
+        model_name(connection, caller)
+
+
+def new_request(caller: Caller) -> Request:
+    settings = caller.config.settings
+    for rule in (*settings.allow, *settings.ask, *settings.deny):
+        check_rule(rule)
+    for name in (settings.small_model, settings.fallback_model):
+        check_provider(name)
+    return Request(
+        caller.cwd,
+        caller.workspace,
+        settings.model_dump(exclude_defaults=True),
+        trusted=caller.config.trusted,
+    )
+
+
+def model_name(connection: Connection, caller: Caller, name: str = "") -> str:
+    """Settled at the submit, so that a wrong name fails at once and a run keeps its model."""
+    settings, env = caller.config.settings, caller.environment.for_models
+    name = name or settings.default_model
+    try:
+        return choose_endpoint(name, env).name
+    except (MissingKeyError, NoModelError) as error:
+        if settings.queue and (not name or name.partition(":")[0] in PROVIDERS):
+            return name  # that queue's workers have keys of their own
+        if not settings.fallback_model:
+            raise
+        fallback = choose_endpoint(settings.fallback_model, env).name
+        connection.remark(f"{str(error).splitlines()[0]} {fallback} takes over.")
+        return fallback

@@ -1,0 +1,69 @@
+"""The service itself: its state, its warm-up and its end."""
+
+import os
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+
+from fq import __version__
+from fq.core.errors import FqError
+from fq.models.choice import configured_endpoints
+from fq.protocol.service import GetStatus, QueueStatus, ServiceStatus, StopService, WarmUp, WorkerStatus
+from fq.service import shell_notices
+from fq.service.connection import Connection
+from fq.store.tables import UNFINISHED, WORK
+from fq.workers.process import warm_up
+from fq.workers.sweeper import living_workers
+
+DRAIN_SECONDS = 1.0
+
+
+def status(connection: Connection, request: GetStatus) -> ServiceStatus:
+    about = ServiceStatus(pid=os.getpid(), version=__version__)
+    try:
+        worker = connection.worker
+        work, workers = WORK.values(worker.store), living_workers(worker)
+        unfinished = worker.store.count(UNFINISHED.bucket)
+    except FqError as error:
+        return about.replace(error=str(error))
+    running = Counter(entry.lease.partition("-")[0] for entry in work)
+    depths = Counter(entry.queue for entry in work if not entry.lease and not entry.finished)
+    served = Counter(queue for info in workers for queue in info.queues)
+    served.update(worker.borrowed_queues)
+    return about.replace(
+        store=worker.store.name,
+        unfinished=unfinished,
+        workers=[
+            WorkerStatus(
+                id=info.id,
+                host=info.host,
+                pid=info.pid,
+                queues=info.queues,
+                heartbeat=round(max(0, time.time() - info.beat), 1),
+                running=running[info.id],
+            )
+            for info in workers
+        ],
+        queues=[
+            QueueStatus(name=name, depth=depths[name], workers=served[name]) for name in sorted({*served, *depths})
+        ],
+    )
+
+
+def warm(connection: Connection, request: WarmUp) -> None:
+    caller, name = connection.caller, ""
+    with suppress(FqError):
+        name = caller.config.settings.default_model
+        endpoints = configured_endpoints(caller.environment.for_models)
+        name = name or (endpoints[0].name if endpoints else "")
+    protocol = "anthropic" if name.startswith("anthropic") else "openai"
+    threading.Thread(target=warm_up, args=([protocol],), daemon=True).start()
+    shell_notices.tell_window(caller.env, "model", name.removesuffix(":"))
+
+
+def stop(connection: Connection, request: StopService) -> None:
+    connection.process.asked_to_leave.set()
+    time.sleep(DRAIN_SECONDS)
+    connection.process.hurry.set()
+    threading.Event().wait()
