@@ -34,11 +34,12 @@ def read_file(
     limit: Annotated[int | None, "Number of lines", Field(gt=0)] = None,
 ) -> Result:
     """Read a text file, with line numbers, or an image or a PDF."""
-    context, first = use.context, max(offset, 1)
+    context = use.context
     file, note = _existing(context, path)
     if file.suffix.lower() in images.SUFFIXES:
         media_type, data = images.read_image(file)
         return with_files(Result("", note=f"{note}Here is the image."), [(file.name, media_type, data)])
+    first = max(offset if offset >= 0 else reading.line_count(file) + 1 + offset, 1)  # -10: the last ten lines
     window = reading.read_window(file, first, limit)
     return Result(window.text, note=note, also=seen.mark_read(file, window, first))
 
@@ -80,6 +81,8 @@ def _finder(context: RunContext, path: str, glob: str) -> Finder:
 
 
 def _plan_write(context: RunContext, path: str, content: str) -> Change:
+    if path.endswith("/"):
+        raise FqError(f"{path} names a folder. Give a file's name after it; its folders are made for you.")
     hidden = HiddenValues(context, path)
     change = hidden.checked(edits.plan_write(context.path(path), hidden.restore(content)))
     seen.check_unchanged(context, change)
@@ -98,6 +101,8 @@ def _plan_patch(
 ) -> Change:
     replacements = [(old, new), *((other.old, other.new) for other in more or [])]
     if not context.path(path).exists():
+        if not old:
+            raise FqError(f"{path} does not exist. Create it with write_file.")
         raise near_misses.missing(context.path(path), context.place.cwd)
     hidden = HiddenValues(context, path)
     replacements = [(hidden.restore(before), hidden.restore(after)) for before, after in replacements]
@@ -139,9 +144,9 @@ def _apply(use: Use, plan: Callable[..., Change], path: str, *args: Any, whole: 
     finally:
         staged.unlink(missing_ok=True)
     shown = {"diff": cut_middle(shown_diff(context, change, path), SHOWN_DIFF_CHARS)}
-    note = f"Wrote {path}."
+    note = f"Wrote {path}." if change.after != change.before else f"{path} already had exactly this content."
     if (links := target.stat().st_nlink) > 1:
         note += f" It has {links} hard links, and all show the change."
     if fault := syntax_check.new_fault(target, change.before, change.after):
-        note += " It now has this syntax error. Fix it with patch_file."
+        note += " It now seems to have this syntax error. Check it, and fix it with patch_file."
     return Result(fault, note=note, shown=shown, also=seen.mark_written(target, change.after_digest, whole))

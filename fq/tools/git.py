@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from fq.core.encoding import text_of
+from fq.core.errors import FqError
 from fq.policy.secrets import scan
 from fq.tools.base import Use, tool
 from fq.workspace.files import size_text
@@ -58,13 +59,21 @@ def git_log(
 ) -> str:
     """List commits, newest first."""
     options = (f"--max-count={count}", "--format=%h %as %an: %s", "--no-show-signature")
-    return _git(use, "log", *options, revision or "HEAD", "--", str(use.context.path(path))) or "No commits."
+    target = use.context.path(path)
+    log = _git(use, "log", *options, revision or "HEAD", "--", str(target))
+    if not (log or target.exists()):
+        raise missing(target, use.context.place.cwd)
+    return log or f"No commit there changes {target}."
 
 
 @tool("none", deferred=True, reads="path")
 def git_show(use: Use, revision: Revision = "HEAD", path: str = ".") -> str:
     """Show a commit's message and changes."""
-    commit = _git(use, "rev-parse", "--verify", f"{revision or 'HEAD'}^{{commit}}").strip()
+    commit = _git(use, "rev-parse", "--revs-only", f"{revision or 'HEAD'}^{{commit}}").strip()
+    if not commit.isalnum():
+        raise FqError(
+            f"{revision or 'HEAD'} does not name one commit. Use git_log to find it, or git_diff for a range."
+        )
     show = ["show", "--no-show-signature", *_PLAIN, commit]
     return _git(use, *show, "--no-patch") + _patch(use, [*show, "--format="], path)
 

@@ -1,9 +1,11 @@
 """Shell commands, in the foreground and in the background."""
 
 import math
+import re
 import shutil
 import signal
 import time
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +15,7 @@ from pydantic import Field
 from fq.core.errors import FqError
 from fq.core.runs import Run
 from fq.policy.bash.syntax import parse
+from fq.policy.evidence import judge
 from fq.store.notes import COMMANDS, StartedCommand
 from fq.store.records import Transaction
 from fq.tools import long_output, moved_directory
@@ -26,7 +29,6 @@ from fq.workspace.output import SavedOutput
 MAX_SECONDS = 86_400
 BACKGROUND_SECONDS = 8 * 3600
 _BLOCKED = "The sandbox may have blocked this. If it must get out, call it again with outside_sandbox: true."
-_ENDED_WITH_IT = "What it started with & ended with it. To keep a server running, use background: true."
 
 
 @tool("external", command="command", recovers=True)
@@ -45,15 +47,21 @@ def run_shell(
     if background:
         return _start_in_background(use, argv, command, timeout or BACKGROUND_SECONDS)
     result = run_once(use, argv, command, timeout or use.context.settings.command_timeout)
-    if use.confined and " &" in command and _leaves_a_job(command):
-        result.note += f" {_ENDED_WITH_IT}"
-    return result
+    return replace(result, note=" ".join([result.note, *_surprises(command, result, use.confined)]))
 
 
-def _leaves_a_job(command: str) -> bool:
-    steps = parse(command).commands
-    names = {step.words[0].text for step in steps if step.words}
-    return any("&" in step.then for step in steps) and not names & {"wait", "kill"}
+def _surprises(command: str, result: Result, confined: bool) -> Iterator[str]:
+    """Where the outcome is not what a model would take it for."""
+    if re.fullmatch(r"\s*(?:cd|export|source)\s[^;&|\n]*", command) and not result.failed:
+        yield "That does not last: each command starts afresh. Put it before the next one, with &&."
+    if confined and " &" in command.replace("&&", ""):
+        steps = parse(command).commands
+        names = {step.words[0].text for step in steps if step.words}
+        if any("&" in step.then for step in steps) and not names & {"wait", "kill"}:
+            yield "What it started with & ended with it. To keep a server running, use background: true."
+    evidence = "|" in command and not result.failed and judge(command, 0, result.text)
+    if evidence and not evidence.passed:
+        yield "That is only the last program's code: the output shows a failure."
 
 
 def run_once(use: Use, argv: list[str], text: str, timeout: float, **variables: str) -> Result:

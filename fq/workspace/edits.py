@@ -35,6 +35,8 @@ def plan_write(path: Path, content: str) -> Change:
     """An existing text file keeps its encoding and line endings, which the model never sees."""
     target, before = _load(path)
     encoding, text = _decode(before or b"") or (Encoding(), "")
+    if text and _is_numbered(content) and not _is_numbered(text):
+        raise FqError(f"{path} was not changed. Leave out the line numbers that read_file puts before each line.")
     if encoding.mark:
         content = content.removeprefix("\ufeff")
     if RAW_BYTE.search(text):
@@ -65,6 +67,11 @@ def plan_patch(path: Path, replacements: Sequence[tuple[str, str]], *, every: bo
             which = f" (replacement {number} of {len(replacements)} failed)" if len(replacements) > 1 else ""
             raise FqError(f"{path} was not changed{which}: {error}") from None
     return Change(target, before, _encode(target, encoding, text))
+
+
+def _is_numbered(text: str) -> bool:
+    lines = text.rstrip("\n").split("\n")
+    return len(lines) > 1 and all(line.startswith(f"{number}\t") for number, line in enumerate(lines, 1))
 
 
 def _in_unknown_encoding(path: Path, new: str, text: str) -> str:

@@ -6,6 +6,7 @@ import operator
 import os
 import time
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -29,8 +30,16 @@ def difference(real: str, given: str) -> str:
     """A clause on the first difference, such as "it has a tab where you wrote a space"."""
     if unicodedata.normalize("NFC", real) == unicodedata.normalize("NFC", given):
         return "it stores its accents in another Unicode form"
+    if real.strip() and real.lstrip() == given.lstrip():
+        return f"it is indented by {_indent(real)} where you wrote {_indent(given)}"
     at = _shared_length(real, given)
     return f"it has {_spelled(real[at:])} where you wrote {_spelled(given[at:])}"
+
+
+def _indent(line: str) -> str:
+    kinds = Counter(line[: -len(line.lstrip())])
+    names = {" ": "space(s)", "\t": "tab(s)"}
+    return " and ".join(f"{count} {names.get(char) or _spelled(char)}" for char, count in kinds.items()) or "nothing"
 
 
 def _shared_length(one: Sequence[str], other: Sequence[str]) -> int:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,6 +56,14 @@ def read_window(path: Path, offset: int = 1, limit: int | None = None, max_chars
             head = read_head(file)
             text, next_line = _window_text(file, head, max(offset, 1), limit or DEFAULT_LINES, max_chars)
             return Window(text, _fingerprint(file, head), next_line)
+
+
+def line_count(path: Path) -> int:
+    try:
+        read_window(path, sys.maxsize)
+    except PastTheEnd as end:
+        return end.lines
+    return 0  # it is not text
 
 
 def _fingerprint(file: BinaryIO, head: bytes) -> str:

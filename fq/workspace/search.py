@@ -53,17 +53,23 @@ class Finder:
 
     def list_files(self) -> str:
         """Past a limit, the shallowest are shown and the rest counted by folder."""
-        paths = []
+        paths, near = [], []
+        # A glob with no wildcard is often a part of a name.
+        part = "" if re.search(r"[*?{!]", self._glob) else self._glob.lower()
         with closing(records(self._scope, None, self._env, self._stop)) as found:
             for record in found:
                 if self._wanted(path := os.fsdecode(record["path"])):
                     paths.append(path)
                     if len(paths) == MAX_LISTED:
                         break
+                elif part and part in path.lower():
+                    near.append(path)
         left_out = self._survey(bool, paths)
         links = left_out.names.pop(skipped.LINKS, [])
         paths += [f"{link} -> {os.readlink(self._scope.folder / link)}" for link in links]
         rows = self._paths(paths) or [f"No files{f' match {self._glob}' if self._glob else ''}."]
+        if near and not paths:
+            rows += ["These have it in their path:", *self._paths(near)]
         return printable("\n".join(rows + left_out.lines("listed", self._prefix)))
 
     def search(self, pattern: Pattern) -> str:
@@ -138,7 +144,7 @@ class Finder:
         if root.exists():
             raise FqError(f"{root} is a pipe, socket or device. Name a folder or a regular file.")
         if re.search(r"[*?]", str(root)):
-            raise FqError("path takes a folder or a file. Put the part with * in glob.")
+            raise FqError(f'path takes no wildcard. Leave it out, and pass glob="{relative(root, cwd)}".')
         raise missing(root, cwd)
 
 

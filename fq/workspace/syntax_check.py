@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import re
 import subprocess
 import sys
 import tomllib
@@ -14,6 +15,7 @@ from xml.parsers import expat
 from fq.core.text import one_line
 
 MAX_BYTES = 1 << 20
+_JSON_WITH_COMMENTS = re.compile(r"(?:[tj]sconfig[^/]*|devcontainer|\.eslintrc|\.vscode/[^/]*)\.json$")
 
 
 def new_fault(path: Path, before: bytes | None, after: bytes) -> str:
@@ -21,6 +23,8 @@ def new_fault(path: Path, before: bytes | None, after: bytes) -> str:
     check = _CHECKS.get(path.suffix.lower())
     if not check or not after.strip() or max(len(after), len(before or b"")) > MAX_BYTES:
         return ""
+    if _JSON_WITH_COMMENTS.search(str(path)) or (check is _yaml and not before and re.search(rb"(?<!\$)\{[{%]", after)):
+        return ""  # another language under the same suffix
     try:
         fault = check(after)
         return "" if not fault or (before and check(before)) else one_line(fault, 300)

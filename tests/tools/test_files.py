@@ -172,3 +172,24 @@ def test_mentions_reach_the_model_and_one_that_names_nothing_reaches_the_user(fq
     assert "2\\ttwo" in fq.sent() and "three" not in fq.sent() and "docs/a.txt\\ndocs/long.txt" in fq.sent()
     assert "@missing-file" in said and "Only the start of docs/long.txt" in said
     assert "ends at line 3" in fq.run("ask", "@docs/a.txt:7-9", code=2).stderr
+
+
+def test_a_slip_gets_what_was_meant_or_the_next_step(fq, tools):
+    fq.git("init")
+    fq.write("a.txt", "one\ntwo\nthree\n")
+    fq.git("add", ".")
+    fq.git("commit", "-m", "First")
+    steps = [
+        ("read_file", {"path": "a.txt", "offset": -1}, "<tool_output>\n3\tthree\n"),
+        ("write_file", {"path": "a.txt", "content": "1\tone\n2\t2\n"}, "Leave out the line numbers"),
+        ("write_file", {"path": "docs/", "content": ""}, "names a folder"),
+        ("patch_file", {"path": "b.txt", "old": "", "new": "x"}, "Create it with write_file"),
+        ("list_files", {"path": "src/*.py"}, 'glob="src/*.py"'),
+        ("git_log", {"path": "a.text"}, "Did you mean a.txt?"),
+        ("git_show", {"revision": "nope"}, "Use git_log"),
+        ("run_shell", {"command": "cd .."}, "does not last"),
+        ("run_shell", {"command": "python -m unittest absent 2>&1 | tail"}, "shows a failure"),
+    ]
+    results = tools(calls(*((name, args) for name, args, _ in steps)))
+    for (_, _, said), result in zip(steps, results, strict=True):
+        assert said in result

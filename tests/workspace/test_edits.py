@@ -56,6 +56,7 @@ def test_any_bytes_survive_an_edit_beside_them_and_can_be_quoted_as_shown(file):
         ("a\nx = 10\u00a0km\n", "10 km", "line 2: it has U+00A0 NO-BREAK SPACE where you wrote a space"),
         ("if a: \n    b()\n", "if a:\n    b()", "line 1: it has a space where you wrote nothing more"),
         ("x = f(\n  count,\n)\n", "f(\n  total,\n)", "line 2: it has `count,` where you wrote `total,`"),
+        ("a:\n    b()\n", "a:\n  b()", "line 2: it is indented by 4 space(s) where you wrote 2 space(s)"),
         ("value = the_replacement_text_itself\n", "value = gone", "`new` is already there"),
     ],
 )

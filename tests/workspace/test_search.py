@@ -44,6 +44,7 @@ def test_paths_start_at_the_working_directory_and_all_that_is_skipped_is_named(f
         "binary": "src/logo.bin]",
     }
     assert finder("src", "src/**/*.js").list_files() == "src/lib/index.js\nsrc/linked.js -> lib/index.js"
+    assert finder("src", "LOGO").list_files().splitlines()[2] == "src/logo.bin"
     assert "node_modules/]" in finder().list_files()
 
 
