@@ -11,6 +11,8 @@ def why_delayed(worker: Worker, run: Run) -> FqError | None:
     """For a run that has had time to start. None if nothing holds it up."""
     if ahead := run_ahead_of(worker, run):
         return FqError("Waiting for the session's earlier run to end.", "run_unfinished", ahead.id)
+    if run.wait and run.wait.children and run.child_runs.unfinished and not run.background:
+        run = worker.records.run(run.child_runs.unfinished[0])  # a sub-agent's delay is its parent's
     if run.status != "queued" or run.concurrency.blocked:
         return None
     return unserved(worker, run.queue) or _all_busy(worker, run)
@@ -29,6 +31,8 @@ def unserved(worker: Worker, queue: str) -> FqError | None:
 
 
 def _all_busy(worker: Worker, run: Run) -> FqError | None:
+    if worker.serves(run.queue) and worker.lanes[run.background].capacity.has_room:
+        return None
     serving = [info for info in living_workers(worker) if run.queue in info.queues]
     owners = [w.lease.partition("-")[0] for w in WORK.values(worker.store) if w.background == run.background]
     if not serving or any(owners.count(info.id) < info.threads for info in serving):
