@@ -47,6 +47,7 @@ class Stage:
         self.records, self._leases = Records(SqliteStore(folder / "store.db")), count()
         self.records.transact(lambda tx: lifecycle.submit(tx, Run("r", "agent", "m", "q"), self.request))
         self.new_worker()
+        self.context.transcript.append(Message("user", "one"), Message("assistant", "Hello."), Message("user", "two"))
 
     def new_worker(self):
         def take_over(tx):
@@ -65,7 +66,7 @@ class Stage:
 
     def reply(self, *calls, risk="low", verdict="allow"):
         made = [ToolCall(f"c{number}", name, args) for number, (name, args) in enumerate(calls)]
-        self.context.transcript.append(Message("user", "go"), Message("assistant", "", calls=made))
+        self.context.transcript.append(Message("assistant", "", calls=made))
         cleared = {"verdict": verdict, "risk": risk, "reason": "Because.", "confined": False, "alone": False}
         self.batch = [{**cleared, "slot": self.context.transcript.end + number} for number in range(len(calls))]
 
@@ -130,7 +131,7 @@ def test_a_death_at_any_commit_repeats_no_effect_and_leaves_one_result(tmp_path,
         stage.reply(call)
         died = stage.die_at(commit, after=after)
         done_before = stage.ledger()
-        assert not done_before or journal.find(stage.records.store, "r", 2) is not None
+        assert not done_before or journal.find(stage.records.store, "r", 4) is not None
         state = stage.act()
         assert (state["calls_open"], state["batch"]) == (False, [])
         [result], [told] = stage.results(), stage.events("tool_result")
@@ -172,6 +173,7 @@ def test_what_is_called_again_and_what_reaches_the_disk_first(stage, effect, ris
         stage.act()
     stage.new_worker()
     stage.act()
+    assert all(folder.stat().st_mode & 0o777 == 0o700 for folder in stage.context.folder.glob("*"))
     assert seen == [(repeated, risk == "read-only", has_folder, synced) for repeated in (False, True)[:calls]]
 
 
@@ -187,9 +189,9 @@ def test_on_a_host_without_the_calls_folder_only_a_read_is_run_again(stage, risk
 def test_a_call_that_the_first_release_began_is_collected_from_its_plain_folder(stage):
     stage.reply(("run_shell", APPEND))
     stage.die_at(1, after=False)
-    entry = journal.find(stage.records.store, "r", 2)
-    (folder := stage.context.folder / entry.pop("folder")).rename(folder.with_name("2"))
-    stage.records.transact(lambda tx: journal.save(tx, "r", 2, entry, has_effect=True))
+    entry = journal.find(stage.records.store, "r", 4)
+    (folder := stage.context.folder / entry.pop("folder")).rename(folder.with_name("4"))
+    stage.records.transact(lambda tx: journal.save(tx, "r", 4, entry, has_effect=True))
     stage.act()
     assert stage.ledger() == 1 and not stage.results()[0].failed
 
@@ -213,8 +215,8 @@ def test_after_a_restore_a_new_command_runs_and_the_very_same_one_does_not(stage
         stage.reply(("run_shell", APPEND))
     if restored_to == "an edited call":
         edited = Answer(True, command=f"{APPEND['command']} # edited")
-        approval = Approval("r-2", "run_shell", APPEND, "low", "", answer=edited)
-        stage.records.transact(lambda tx: APPROVALS.of("r").put(tx, "r-2", approval))
+        approval = Approval("r-4", "run_shell", APPEND, "low", "", answer=edited)
+        stage.records.transact(lambda tx: APPROVALS.of("r").put(tx, "r-4", approval))
         stage.batch[0]["verdict"] = "approved"
     stage.act()
     [result] = stage.results()
