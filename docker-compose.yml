@@ -35,7 +35,7 @@ services:
     build: .
     restart: unless-stopped
     init: true
-    # The replicas share /state, so they count as one host, which also outlasts a new container.
+    # The replicas share /state, so they count as one machine. This is the name that it is shown by.
     hostname: compose
     user: ${FQ_USER:-1000:1000}
     depends_on:

@@ -16,5 +16,9 @@ AREAS = {
         without=("fq/policy/evidence.py",),
     ),
     "secrets": Area(["fq/policy/secrets/*.py"], ["tests/policy/test_secrets.py"]),
+    "journal": Area(
+        ["fq/store/journal.py", "fq/store/leased.py", "fq/nodes/act.py", "fq/nodes/admission.py"],
+        ["tests/nodes/test_journal.py"],
+    ),
     "approvals": Area(["fq/store/approvals.py", "fq/nodes/gate.py"], ["tests/policy/test_gate.py"]),
 }

@@ -15,13 +15,13 @@ from fq.core.runs import Environment, Run
 from fq.core.text import harmless, one_line
 from fq.store.tables import RUNS
 from fq.workers import environments
-from fq.workers.worker import Listener, Worker
+from fq.workers.worker import Worker, WorkerListener
 
 _shown: list[str] = []  # the runs that a client of this process is showing
 _reporting = threading.Lock()
 
 
-class ShellNotices(Listener):
+class ShellNotices(WorkerListener):
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
 

@@ -26,14 +26,14 @@ class Topic(Generic[T]):
 
 
 @dataclass
-class TodoItem:
+class SavedTodo:
     text: str
     status: str
 
 
 @dataclass
 class TodoList:
-    todos: list[TodoItem] = field(default_factory=list)
+    todos: list[SavedTodo] = field(default_factory=list)
 
 
 @dataclass

@@ -142,7 +142,7 @@ TRANSCRIPT = per_session("transcript", Message)
 SESSION_RUNS = per_session("session-runs", str)  # run id: its kind
 ARTEFACTS = per_session("artefacts", Artefact)  # by digest
 SEEN = per_session("seen", str)  # path: the fingerprint of the content that the model last saw
-NOTES = per_session("notes", Json)  # working memory, by topic
+NOTES = per_session("notes", Json)  # by topic; use it through notes.py
 
 
 def runs_table(run_id: str) -> Table[Run]:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from fq.core.runs import Approval, Wait, Waits
 from fq.store import approvals
-from fq.store.notes import TODOS, TodoItem, TodoList
+from fq.store.notes import TODOS, SavedTodo, TodoList
 from fq.tools.base import Result, Use, tool
 
 
@@ -19,7 +19,7 @@ class Todo(BaseModel):
 @tool("none")
 def set_todos(use: Use, todos: list[Todo]) -> Result:
     """Replace your to-do list, which the user sees. Use it for work of three steps or more."""
-    listed = TodoList([TodoItem(todo.text, todo.status) for todo in todos])
+    listed = TodoList([SavedTodo(todo.text, todo.status) for todo in todos])
     return Result(
         "",
         note="Saved.",

@@ -11,8 +11,9 @@ from fq.core.errors import FqError, UsageError
 from fq.core.runs import Request, Run
 from fq.nodes.changes import snapshots_of
 from fq.store import idempotency, lifecycle
+from fq.store.notes import UNDONE, Undone
 from fq.store.records import Transaction
-from fq.store.tables import EVENTS, NOTES, REQUESTS, RUNS, SESSIONS, STEPS, Step
+from fq.store.tables import EVENTS, REQUESTS, RUNS, SESSIONS, STEPS, Step
 from fq.workers.worker import Worker
 from fq.workspace import restoring, undo
 from fq.workspace.recording import attribute_old_steps
@@ -132,8 +133,8 @@ def _record(tx: Transaction, worker: Worker, target: Run, undo_id: str, plan: Un
     reverted = [file.path for file in plan.listed() if file.action in _CHANGING][:50]
     lifecycle.finish(tx, tx.run(undo_id), "done", answer=f"Reverted {', '.join(reverted)}.", undid=target.id)
     if SESSIONS.get(tx, run.session):  # the next turn tells the model
-        earlier = (NOTES.of(run.session).get(tx, "undone") or {}).get("files", [])
-        NOTES.of(run.session).put(tx, "undone", {"files": sorted({*earlier, *reverted})})
+        earlier = UNDONE.get(tx, run.session).files
+        UNDONE.put(tx, run.session, Undone(sorted({*earlier, *reverted})))
 
 
 def _check_ended(runs: Sequence[Run]) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from fq.core.runs import Concurrency, Environment, Run
 from fq.store.tables import REQUESTS
-from fq.workers.worker import Listener, Worker
+from fq.workers.worker import Worker, WorkerListener
 
 QUIET_SECONDS = 300
 
@@ -20,7 +20,7 @@ class _Pending:
     environment: Environment
 
 
-class MemoryJobs(Listener):
+class MemoryJobs(WorkerListener):
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
         self._pending: dict[str, _Pending] = {}  # by session

@@ -16,7 +16,7 @@ from fq.store.base import StoreDown
 from fq.workers.environments import environment_of
 from fq.workers.memory_jobs import MemoryJobs
 from fq.workers.sweeper import Sweeper, keep_beating
-from fq.workers.worker import Listener, Worker
+from fq.workers.worker import Worker, WorkerListener
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class Process:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._on_signal)
 
-    def begin(self, worker: Worker, *listeners: Listener) -> None:
+    def begin(self, worker: Worker, *listeners: WorkerListener) -> None:
         worker.listeners += [MemoryJobs(worker), *listeners]
         worker.start(_execute)
         self.worker, self.sweeper = worker, Sweeper(worker)

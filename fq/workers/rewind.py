@@ -10,9 +10,10 @@ from fq.core.runs import Run
 from fq.memory.book import book_in
 from fq.memory.history import HISTORY
 from fq.store import idempotency
+from fq.store.notes import EXTRACTED, TODOS, UNDONE, Extracted, SavedTodo, TodoList
 from fq.store.records import Transaction
 from fq.store.table import numbered
-from fq.store.tables import CONCURRENCY, NOTES, RUNS, SESSION_RUNS, TRANSCRIPT, Json
+from fq.store.tables import CONCURRENCY, RUNS, SESSION_RUNS, TRANSCRIPT, Json
 from fq.tools.conversation import set_todos
 from fq.workers.changes import UndoReport, has_changes, undo_runs
 from fq.workers.worker import Worker
@@ -68,22 +69,22 @@ def _drop_turns(tx: Transaction, session: str, dropped: list[Run]) -> None:
         return
     for key, _ in tx.store.scan(TRANSCRIPT.of(session).bucket, after=numbered(start - 1) if start else ""):
         TRANSCRIPT.of(session).delete(tx, key)
-    notes, history = NOTES.of(session), HISTORY.get(tx, session)
+    history = HISTORY.get(tx, session)
     if history.first <= start:
         history.trimmed = min(history.trimmed, start)
         HISTORY.put(tx, session, history)
     else:  # its summaries tell of the dropped turns; the originals are summarised anew
-        notes.delete(tx, "history")
-    notes.delete(tx, "undone")
+        HISTORY.delete(tx, session)
+    UNDONE.delete(tx, session)
     kept = TRANSCRIPT.of(session).values(tx.store, before=numbered(start))
-    lists = [made.args for message in kept for made in message.calls if made.name == "set_todos"]
-    notes.put(tx, "todos", next(filter(None, map(_checked_todos, reversed(lists))), {}))
-    if (notes.get(tx, "extracted") or {}).get("until", "") >= numbered(start):
-        notes.put(tx, "extracted", {"until": numbered(start - 1) if start else ""})
+    lists = [made.args for message in kept for made in message.calls if made.name == set_todos.name]
+    TODOS.put(tx, session, next(filter(None, map(_checked_todos, reversed(lists))), TodoList()))
+    if EXTRACTED.get(tx, session).until >= numbered(start):
+        EXTRACTED.put(tx, session, Extracted(numbered(start - 1) if start else ""))
 
 
-def _checked_todos(args: Json) -> Json:
+def _checked_todos(args: Json) -> TodoList | None:
     try:
-        return {"todos": [todo.model_dump() for todo in set_todos.check(args)["todos"]]}
+        return TodoList([SavedTodo(todo.text, todo.status) for todo in set_todos.check(args)["todos"]])
     except FqError:  # the call was refused
-        return {}
+        return None

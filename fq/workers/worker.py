@@ -38,7 +38,7 @@ def open_store(env: Mapping[str, str]) -> Store:
     return SqliteStore(Path(state_dir(env), "store.db"))
 
 
-class Listener:
+class WorkerListener:
     """What goes on beside a worker's runs. A subclass overrides what it needs."""
 
     @property
@@ -82,7 +82,7 @@ class Worker:
         self.borrowed_queues: set[str] = set()
         self.leaving = Stop()
         self.leases: dict[str, tuple[str, Stop]] = {}  # each with its run, from just before it is claimed
-        self.listeners: list[Listener] = []
+        self.listeners: list[WorkerListener] = []
         self.queues = Queues(self.store, self._execute)
         self.lanes = {
             lane: Lane(lane, settings.threads, partial(self._served, lane), self.store.signals)

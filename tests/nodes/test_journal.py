@@ -17,7 +17,7 @@ from fq.core.settings import Settings
 from fq.core.stop import Stop, Stopped
 from fq.nodes import act as acting
 from fq.nodes.loops import WARN_AT
-from fq.protocol.events import ExtraEvent, NoticeEvent, SteeredEvent
+from fq.protocol.events import NoticeEvent, SteeredEvent
 from fq.store import journal, lifecycle
 from fq.store.base import StoreDown, StoreFull
 from fq.store.leased import LeasedRun
@@ -370,11 +370,37 @@ def test_calls_of_a_batch_run_together_and_a_stored_result_is_not_made_again(sta
     assert "a met True" in stage.results()[0].text
 
 
+def test_a_call_is_shown_with_long_arguments_cut(stage):
+    stage.tool(lambda use, **args: "", "none")
+    stage.reply(("t", {"long": "x" * 5000, "number": 7}))
+    stage.act()
+    [told] = stage.events("tool_call")
+    assert len(told["args"]["long"]) < 1000 and told["args"]["number"] == 7
+    assert (told["slot"], told["risk"], told["verdict"]) == (4, "low", "allow") and "alone" not in told
+
+
+@pytest.mark.parametrize(
+    ("command", "risk", "hidden"),
+    [
+        ("cat .env", "high", True),
+        ("cat .env", "low", False),
+        ("cat .env", "read-only", False),
+        ("cat a", "high", False),
+    ],
+)
+def test_output_stays_on_disk_unless_a_secret_was_hidden_in_it(stage, command, risk, hidden):
+    for name in (".env", "a"):
+        (stage.work / name).write_text("PLAIN=correcthorsebattery\n")
+    stage.reply(("run_shell", {"command": command}), risk=risk)
+    stage.act()
+    assert ("correcthorse" in stage.results()[0].text) == any(stage.context.folder.glob("*/out.*")) != hidden
+
+
 def test_a_result_and_what_goes_with_it_are_one_commit(stage):
-    stage.tool(lambda use: Result("text", also=lambda tx, run: tx.emit(run, ExtraEvent())), "none")
+    stage.tool(lambda use: Result("text", also=lambda tx, run: tx.emit(run, NoticeEvent(text="too"))), "none")
     stage.reply(("t", {}))
     stage.die_at(1, after=True)
-    assert len(stage.results()) == len(stage.events("extra")) == 1
+    assert len(stage.results()) == len(stage.events("notice")) == 1
 
 
 @pytest.mark.parametrize(("outcome", "warnings"), [("same", 2), ("pending", 0), ("changes a file", 0)])

@@ -19,11 +19,11 @@ from fq.service.handlers import answers, following
 from fq.service.handlers.ask import model_name, new_request
 from fq.service.handlers.listing import summary_of
 from fq.store import artefacts, sessions
+from fq.store.notes import COMMANDS, TODOS
 from fq.store.records import Transaction
 from fq.store.removal import forget_run
 from fq.store.tables import (
     LAST_SESSION,
-    NOTES,
     RECENT_SESSIONS,
     RUNS,
     SESSION_RUNS,
@@ -73,7 +73,7 @@ def get_session(connection: Connection, request: protocol.GetSession) -> protoco
         turns=[summary_of(worker.store, run) for run in turns],
         usage=TokenUsage(**vars(sum((run.spending.usage for run in members if run), Usage()))),
         cost=None if None in costs else sum(filter(None, costs)),
-        todos=[TodoItem(**todo) for todo in (NOTES.of(session.id).get(worker.store, "todos") or {}).get("todos", [])],
+        todos=[TodoItem(**vars(todo)) for todo in TODOS.get(worker.store, session.id).todos],
         artefacts=[protocol.ArtefactInfo(**vars(kept)) for kept in artefacts.listed(worker.store, session.id)],
         messages=list(map(_message_info, messages)),
     )
@@ -120,8 +120,8 @@ def delete(connection: Connection, request: protocol.DeleteSession) -> None:
         if (run := runs_table(run_id).get(worker.store, run_id)) and not (run.finished and run.execution.cleaned_up):
             worker.records.transact(partial(answers.mark_cancelled, run_id=run_id))
             answers.end_processes(worker, run_id)
-    started = NOTES.of(session.id).get(worker.store, "commands") or {}
-    stop_all([Command(Path(command["folder"])) for command in started.values()])
+    started = COMMANDS.get(worker.store, session.id)
+    stop_all([Command(Path(command.folder)) for command in started.values()])
     for run_id in members:
         if run := runs_table(run_id).get(worker.store, run_id):
             forget_run(worker.records, run, keep_outcome=False)
