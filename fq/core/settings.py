@@ -19,11 +19,11 @@ class Settings(BaseModel):
 
     default_model: str = _setting("", "PROVIDER:NAME. Empty: whichever key or local server is found.")
     small_model: str = _setting("", "The model for summaries, memory and light sub-agents.")
-    fallback_model: str = _setting("", "Takes over when the model has no key or is down.")
+    fallback_model: str = _setting("", "Takes over when the model has no key or quota, or is down.")
     thinking: Thinking = _setting("", "Reasoning effort. Empty: the provider's default.")
     context_window: int = _setting(0, "The model's window in tokens. 0: look it up.", ge=0)
     max_output_tokens: int = _setting(0, "The longest reply. 0: the model's default.", ge=0)
-    model_timeout: float = _setting(120, "Seconds that a model may make no progress.", gt=0, le=86_400)
+    model_timeout: float = _setting(600, "Seconds that a model may make no progress.", gt=0, le=86_400)
     model_retries: int = _setting(3, "Retries of a model call that failed for a passing reason.", ge=0)
     input_price: float = _setting(0, "Dollars per million input tokens. 0: look it up.", ge=0)
     output_price: float = _setting(0, "Dollars per million output tokens. 0: look it up.", ge=0)

@@ -88,11 +88,13 @@ def log_out(env: Mapping[str, str], name: str = "") -> list[str]:
 
 def try_tool_call(endpoint: Endpoint, env: Mapping[str, str]) -> str:
     """Ask the model for one call. Gives what fell short, or nothing. Raises `ModelError` if it does not answer."""
-    from fq.models.chat import Request, complete
+    from fq.models.chat import ModelRequest, complete
 
     prompt = Message("user", f'Call the tool {_PROBE_TOOL.name} with the status "ok".')
-    request = Request("You use tools.", [prompt], [_PROBE_TOOL], "off", max_tokens=2048, timeout=PROBE_SECONDS)
+    request = ModelRequest("You use tools.", [prompt], [_PROBE_TOOL], "off", max_tokens=2048, timeout=PROBE_SECONDS)
     reply = complete(endpoint, request, env, retries=0)
     if any(call.name == _PROBE_TOOL.name and not call.fault for call in reply.message.calls):
         return ""
+    if lacking := [notice for notice in reply.notices if "tool" in notice]:
+        return lacking[0]
     return "It answers, but made no tool call when asked to, so it may not read or change files. Try another model."

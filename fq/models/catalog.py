@@ -5,32 +5,28 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from fq.core.messages import Usage
-from fq.models.providers import PROVIDERS, Endpoint
-from fq.models.served_window import served_window
+from fq.models.local_servers import served_window
+from fq.models.providers import Endpoint
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, Provider
 
 
-# Their model lists give each window.
-_LIST_WINDOWS = ("mistral", "openrouter")
-
-
 def context_window(endpoint: Endpoint, env: Mapping[str, str]) -> int | None:
     """None if it is unknown."""
-    if PROVIDERS[endpoint.provider].local:
+    if endpoint.preset.local:
         # A local server's window is a setting, often far below what the model could take.
         return served_window(endpoint, env)
     listed = _listed(endpoint)
     window = listed[1].context_window if listed else None
-    if endpoint.local or (window is None and endpoint.provider in _LIST_WINDOWS):
+    if endpoint.local or (window is None and endpoint.preset.lists_windows):
         return served_window(endpoint, env) or window
     return window
 
 
 def cost(endpoint: Endpoint, usage: Usage) -> float | None:
     """In US dollars, at list prices. None if the price is unknown."""
-    if PROVIDERS[endpoint.provider].local:
+    if endpoint.preset.local:
         return 0.0
     if not (listed := _listed(endpoint)):
         return None
@@ -57,9 +53,12 @@ def _listed(endpoint: Endpoint) -> "tuple[Provider, ModelInfo] | None":
     from genai_prices.data_snapshot import get_snapshot
 
     # By address first, since `openai:` reaches many providers; by the model's name alone last.
-    for provider_id, url in ((None, endpoint.address), (endpoint.provider, None), (None, None)):
+    provider, model = (
+        endpoint.model.split(":", 1) if endpoint.protocol == "langchain" else (endpoint.provider, endpoint.model)
+    )
+    for provider_id, url in ((None, endpoint.address or None), (provider, None), (None, None)):
         try:
-            return get_snapshot().find_provider_model(endpoint.model, None, provider_id, url)
+            return get_snapshot().find_provider_model(model, None, provider_id, url)
         except LookupError:
             continue
     return None

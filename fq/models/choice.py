@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 from fq.core.errors import UsageError
 from fq.models.errors import ModelError
 from fq.models.logins import PREFIX
-from fq.models.providers import PROVIDERS, Endpoint, Provider, is_private
+from fq.models.providers import LANGCHAIN, PROVIDERS, Endpoint, Provider, is_private
 
 CLAUDE_SETTINGS = ".claude/settings.json"
-LOGIN = "the key of `fq login`"
+LOGIN = "the key saved by `fq login`"
 LIST_SECONDS = 20.0
 PROBE_SECONDS = 2.0
 REMEMBER_SECONDS = 30.0
@@ -38,14 +38,21 @@ def choose_endpoint(name: str, env: Mapping[str, str]) -> Endpoint:
     if not name.strip():
         return _whatever_is_there(env)
     provider, _, model = name.strip().partition(":")
+    if provider.lower() == LANGCHAIN.name:
+        check_provider(name)
+        return Endpoint(LANGCHAIN.name, model.strip(), LANGCHAIN.protocol, "")
     endpoint = _usable(provider, env)
     return replace(endpoint, model=model.strip()) if model.strip() else _with_model(endpoint, env)
 
 
 def check_provider(name: str) -> None:
     """Refuse a model's name whose provider is unknown."""
-    if name.strip():
-        provider_named(name.strip().partition(":")[0])
+    provider, _, model = name.strip().partition(":")
+    if provider.lower() != LANGCHAIN.name:
+        if name.strip():
+            provider_named(provider)
+    elif not all(model.partition(":")):
+        raise UsageError("Name it as langchain:PROVIDER:NAME, such as langchain:azure_openai:gpt-6.2-sol.")
 
 
 def configured_endpoints(env: Mapping[str, str]) -> list[Endpoint]:
@@ -54,7 +61,11 @@ def configured_endpoints(env: Mapping[str, str]) -> list[Endpoint]:
 
 
 def list_models(provider: str, env: Mapping[str, str]) -> list[str]:
-    return _model_names(_usable(provider, env), env, LIST_SECONDS)
+    from fq.models.listing import model_entries  # loads the HTTP client
+
+    endpoint = _usable(provider, env)
+    entries = model_entries(endpoint, env, LIST_SECONDS)
+    return [str(entry["id"]).removeprefix(endpoint.preset.listed_prefix) for entry in entries]
 
 
 def _whatever_is_there(env: Mapping[str, str]) -> Endpoint:
@@ -65,7 +76,7 @@ def _whatever_is_there(env: Mapping[str, str]) -> Endpoint:
         try:
             return _with_model(endpoint, env)
         except (ModelError, NoModelError) as error:
-            if endpoint in configured and not PROVIDERS[endpoint.provider].local:
+            if endpoint in configured and not endpoint.preset.local:
                 raise
             if endpoint in configured or isinstance(error, NoModelError):
                 failures.append(str(error).splitlines()[0])
@@ -96,7 +107,7 @@ def _configured(env: Mapping[str, str]) -> list[Endpoint]:
 def provider_named(name: str) -> Provider:
     if name.lower() not in PROVIDERS:
         known = ", ".join(PROVIDERS)
-        raise UsageError(f"Unknown provider {name!r}. Name a model as PROVIDER:MODEL, with one of: {known}.")
+        raise UsageError(f"Unknown provider {name!r}. Name a model as PROVIDER:MODEL, with one of: {known}, langchain.")
     return PROVIDERS[name.lower()]
 
 
@@ -111,12 +122,12 @@ def _usable(name: str, env: Mapping[str, str]) -> Endpoint:
 
 
 def _key_is_optional(endpoint: Endpoint) -> bool:
-    provider = PROVIDERS[endpoint.provider]
+    provider = endpoint.preset
     return provider.local or (provider.name == provider.protocol and _is_elsewhere(endpoint))
 
 
 def _is_elsewhere(endpoint: Endpoint) -> bool:
-    return endpoint.base_url != PROVIDERS[endpoint.provider].base_url
+    return endpoint.base_url != endpoint.preset.base_url
 
 
 def _is_mentioned(provider: Provider, env: Mapping[str, str]) -> bool:
@@ -210,7 +221,7 @@ def _preset_model(endpoint: Endpoint) -> str:
     """Empty where only the server can say: `openai:` at another address may be any server."""
     if endpoint.provider == "openai" and _is_elsewhere(endpoint):
         return ""
-    return PROVIDERS[endpoint.provider].default_model
+    return endpoint.preset.default_model
 
 
 def _with_model(endpoint: Endpoint, env: Mapping[str, str]) -> Endpoint:
@@ -218,12 +229,16 @@ def _with_model(endpoint: Endpoint, env: Mapping[str, str]) -> Endpoint:
 
 
 def _pick(endpoint: Endpoint, env: Mapping[str, str]) -> str:
+    from fq.models.listing import model_entries
+    from fq.models.local_servers import best_first
+
     model, until = _picked.get(endpoint, ("", 0.0))
     if time.monotonic() < until:
         return model
-    default = PROVIDERS[endpoint.provider].default_model
+    default = endpoint.preset.default_model
     try:
-        listed = _model_names(endpoint, env, PROBE_SECONDS if endpoint.local else LIST_SECONDS)
+        entries = model_entries(endpoint, env, PROBE_SECONDS if endpoint.local else LIST_SECONDS)
+        listed = best_first(endpoint, env, entries)
     except ModelError as error:
         if not default or error.kind != "request":
             raise
@@ -234,10 +249,3 @@ def _pick(endpoint: Endpoint, env: Mapping[str, str]) -> str:
     model = default if default in names else names[0]
     _picked[endpoint] = model, time.monotonic() + REMEMBER_SECONDS
     return model
-
-
-def _model_names(endpoint: Endpoint, env: Mapping[str, str], timeout: float) -> list[str]:
-    from fq.models.listing import model_entries  # loads http.client and ssl
-
-    names = [str(entry["id"]) for entry in model_entries(endpoint, env, timeout)]
-    return [name.removeprefix("models/") for name in names] if endpoint.provider == "gemini" else names

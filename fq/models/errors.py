@@ -3,8 +3,9 @@
 from typing import Literal
 
 from fq.core.errors import FqError
+from fq.core.messages import Usage
 
-Kind = Literal["auth", "unreachable", "rate_limit", "server", "overflow", "request", "timeout"]
+Kind = Literal["auth", "unreachable", "rate_limit", "quota", "server", "overflow", "request", "timeout", "refusal"]
 
 
 class ModelError(FqError):
@@ -20,13 +21,24 @@ class ModelError(FqError):
         super().__init__(message, "model_failed")
         self.kind = kind
         self.retry_after = retry_after
-        # The model's real context window, when an overflow error names it.
+        # The most tokens that a request may hold, when an overflow error names it.
         self.window = window
-        # The server's own words.
+        # The server's own words, and its HTTP status.
         self.said = said
         self.status = status
 
     @property
     def transient(self) -> bool:
-        """Whether the same request may succeed later."""
+        """Whether the same request may succeed soon."""
         return self.kind in ("unreachable", "rate_limit", "server", "timeout")
+
+
+class RefusalError(ModelError):
+    """The model, or its provider's filter, declined to answer. The call is still billed."""
+
+    code = "refused"
+
+    def __init__(self, model: str, reason: str, usage: Usage) -> None:
+        advice = "Reword the request in a new session, or choose another model."
+        super().__init__(f"{model} refused to answer{': ' if reason else '.'}{reason}\n{advice}", "refusal")
+        self.usage = usage

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
+from fq.models.network.failures import not_a_model
+from fq.models.network.sdk import fetch_json
 from fq.models.providers import Endpoint
-from fq.models.transport import fetch_json, not_a_model
 
 
 def model_entries(endpoint: Endpoint, env: Mapping[str, str], timeout: float) -> list[dict[str, Any]]:

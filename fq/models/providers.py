@@ -203,7 +203,7 @@ class Endpoint:
     def address(self) -> str:
         """The base URL without any password or query, to show to people."""
         url = urlsplit(self.base_url)
-        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+        return self.base_url and f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
 
 
 @lru_cache(maxsize=64)

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 
 from fq.core.messages import Message, ToolSpec, Usage
 
+DEFAULT_TIMEOUT = 600.0
+
 
 @dataclass
-class Request:
+class ModelRequest:
     system: str
     messages: list[Message]
     tools: list[ToolSpec] = field(default_factory=list)
@@ -14,7 +16,7 @@ class Request:
     thinking: str = ""
     max_tokens: int | None = None
     # Seconds with no progress.
-    timeout: float = 120
+    timeout: float = DEFAULT_TIMEOUT
     # The tools are still described, so that the provider's cache hits, but none may be called.
     forbid_tools: bool = False
 
@@ -24,6 +26,8 @@ class Reply:
     message: Message
     usage: Usage
     cut_off: bool = False
+    # What the model could not take, for the user to hear.
+    notices: list[str] = field(default_factory=list)
 
 
 class Listener:

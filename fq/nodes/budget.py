@@ -8,7 +8,7 @@ from fq.core.errors import FqError
 from fq.core.messages import Image, Message
 from fq.core.text import cut_middle
 from fq.models.catalog import estimate_tokens
-from fq.models.chat import Request
+from fq.models.chat import ModelRequest
 from fq.nodes.briefing import ground_rules, system_prompt
 from fq.nodes.calling import endpoint_of, window_of
 from fq.store import artefacts
@@ -58,11 +58,11 @@ class Budget:
     def size(self) -> int:
         return sum(map(size_of, self.messages))
 
-    def request(self, last_words: list[Message]) -> Request:
+    def request(self, last_words: list[Message]) -> ModelRequest:
         messages = self.messages if self.size <= self.room else _squeezed(self.messages, self.room)
         thinking = self._context.settings.thinking or self._context.mode.thinking
         messages = [*self._with_newest_images(messages), *last_words]
-        return Request(self.system, messages, self.tools, thinking=thinking, forbid_tools=bool(last_words))
+        return ModelRequest(self.system, messages, self.tools, thinking=thinking, forbid_tools=bool(last_words))
 
     def _with_newest_images(self, messages: list[Message]) -> list[Message]:
         """Those of the last message that has any, and of the last prompt that has any in this run."""

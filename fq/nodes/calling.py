@@ -3,25 +3,31 @@
 import time
 from dataclasses import dataclass, replace
 
-from fq.core.messages import Usage
+from fq.core.messages import Message, Usage
 from fq.core.runs import Run, Wait, Waits
 from fq.core.settings import Settings
 from fq.models import catalog
-from fq.models.chat import LONGEST_WAIT_SECONDS, Listener, Reply, Request, complete
+from fq.models.chat import LONGEST_WAIT_SECONDS, Listener, ModelRequest, Reply, complete
 from fq.models.choice import MissingKeyError, choose_endpoint
-from fq.models.errors import ModelError
+from fq.models.errors import ModelError, RefusalError
 from fq.models.providers import Endpoint
 from fq.nodes.priority import turn_at
+from fq.store.records import Transaction
+from fq.store.tables import NOTES
 from fq.tools.context import RunContext
 from fq.tools.redaction import redacted
 
 DEFAULT_WINDOW = 128_000
 # A longer wait is most likely a spent quota, which the user should hear of as a failure.
 MAX_PARKED_SECONDS = 6 * 3600
+# So is a limit that holds after this many waits in a row.
+MAX_WAITS = 8
+# Added to a limit of fq's own that thinking has used up.
+THINKING_ROOM_TOKENS = 16_000
 
 
 @dataclass
-class Call:
+class ModelCall:
     reply: Reply
     model: str
     cost: float | None
@@ -57,11 +63,11 @@ def cost_of(settings: Settings, endpoint: Endpoint, usage: Usage) -> float | Non
 
 def call_model(
     context: RunContext,
-    request: Request,
+    request: ModelRequest,
     model: str = "",
     listener: Listener | None = None,
     retries: int | None = None,
-) -> Call:
+) -> ModelCall:
     """Raises `Waits` at a long rate limit, and `ModelError` once retries and the fallback have failed."""
     request = redacted(request, context.redact_cached)
     endpoint, fallback = endpoint_of(context, model), context.settings.fallback_model
@@ -69,24 +75,64 @@ def call_model(
     try:
         return _call(context, endpoint, request, listener, retries)
     except ModelError as error:
-        if error.transient and fallback and fallback != endpoint.name:
+        if (error.transient or error.kind == "quota") and fallback and fallback != endpoint.name:
             reason = f"{error} {fallback} takes over."
             listener.restart(reason) if listener else context.notice(reason)
             call = _call(context, endpoint_of(context, fallback), request, listener, retries)
             if endpoint.name == context.run.model:
                 context.leased.write(lambda tx, run: setattr(run, "model", fallback))
             return call
-        if error.retry_after and LONGEST_WAIT_SECONDS < error.retry_after <= MAX_PARKED_SECONDS:
+        if error.retry_after and LONGEST_WAIT_SECONDS < error.retry_after <= MAX_PARKED_SECONDS and _may_wait(context):
             context.notice(f"{endpoint.name} asks to wait {error.retry_after:.0f} s. The run goes on then.")
             raise Waits(Wait(until=time.time() + error.retry_after)) from None
         raise
 
 
-def _call(context: RunContext, endpoint: Endpoint, request: Request, listener: Listener | None, retries: int) -> Call:
+def _may_wait(context: RunContext) -> bool:
+    def count(tx: Transaction, run: Run) -> bool:
+        notes, topic = NOTES.of(run.transcript), "rate_limit"
+        # Any answer since the last wait has changed the usage.
+        progress, last = f"{run.id} {run.spending.usage}", notes.get(tx, topic) or {}
+        waits = last["waits"] + 1 if last.get("progress") == progress else 1
+        notes.put(tx, topic, {"progress": progress, "waits": waits if waits <= MAX_WAITS else 0})
+        return waits <= MAX_WAITS
+
+    return context.leased.write(count)
+
+
+def _call(
+    context: RunContext, endpoint: Endpoint, request: ModelRequest, listener: Listener | None, retries: int
+) -> ModelCall:
     settings = context.settings
-    max_tokens = request.max_tokens or settings.max_output_tokens or None
-    request = replace(request, timeout=settings.model_timeout, max_tokens=max_tokens)
+
+    def ask(max_tokens: int) -> Reply:
+        limited = replace(request, timeout=settings.model_timeout, max_tokens=max_tokens or None)
+        return complete(endpoint, limited, context.environment.for_models, listener, context.stop, retries)
+
+    def billed(reply: Reply) -> ModelCall:
+        return ModelCall(reply, endpoint.name, cost_of(settings, endpoint, reply.usage))
+
+    def bill_now(reply: Reply) -> None:
+        context.leased.write(lambda tx, run: billed(reply).bill(run))
+
     with turn_at(endpoint, context.stop, interactive=not context.run.background):
-        env = context.environment.for_models
-        reply = complete(endpoint, request, env, listener, context.stop, retries)
-    return Call(reply, endpoint.name, cost_of(settings, endpoint, reply.usage))
+        try:
+            reply = ask(request.max_tokens or settings.max_output_tokens)
+            if request.max_tokens and _spent_on_thinking(reply, request.max_tokens):
+                bill_now(reply)
+                reply = ask(request.max_tokens + THINKING_ROOM_TOKENS)
+        except RefusalError as error:
+            bill_now(Reply(Message("assistant"), error.usage))
+            raise
+    told = context.memo.setdefault("model_notices", set())
+    # With no listener the call is fq's own, and its settings are not the user's.
+    for notice in reply.notices if listener else ():
+        if notice not in told:
+            told.add(notice)
+            context.notice(notice)
+    return billed(reply)
+
+
+def _spent_on_thinking(reply: Reply, limit: int) -> bool:
+    """Thinking counts against the limit, and many providers do not show it."""
+    return reply.cut_off and (bool(reply.message.thinking) or catalog.estimate_tokens(reply.message.text) < limit // 2)

@@ -7,10 +7,10 @@ from fq.core.runs import Run
 from fq.core.text import cut_middle, fence, one_line
 from fq.memory.history import Summary
 from fq.models.catalog import estimate_tokens
-from fq.models.chat import Request
+from fq.models.chat import ModelRequest
 from fq.models.errors import ModelError
 from fq.nodes.budget import Budget, size_of, trim
-from fq.nodes.calling import Call, call_model, endpoint_of, window_of
+from fq.nodes.calling import ModelCall, call_model, endpoint_of, window_of
 from fq.nodes.state import AgentState
 from fq.protocol.events import StageEvent
 from fq.store.records import Transaction
@@ -89,7 +89,7 @@ def _summarise(context: RunContext, cut: int, room: int, focus: str) -> None:
         if len(history.warm) > 1 and estimate_tokens("".join(map(str, history.warm))) > room * WARM:
             calls += _merge(context, chars, most)
 
-        def save(tx: Transaction, run: Run, calls: list[Call] = calls) -> None:
+        def save(tx: Transaction, run: Run, calls: list[ModelCall] = calls) -> None:
             context.save_history(tx, run)
             run.turn.compacted = True
             for call in calls:
@@ -108,7 +108,7 @@ def _next_chunk(messages: list[Message], most: int) -> list[Message]:
     return messages
 
 
-def _merge(context: RunContext, chars: int, most: int) -> list[Call]:
+def _merge(context: RunContext, chars: int, most: int) -> list[ModelCall]:
     history = context.history
     older = [*filter(None, [history.cold]), *history.warm[:-1]]
     text = "\n".join(map(str, older))
@@ -117,18 +117,22 @@ def _merge(context: RunContext, chars: int, most: int) -> list[Call]:
     return calls
 
 
-def _ask(context: RunContext, text: str, chars: int, focus: str, fallback: str) -> tuple[str, list[Call]]:
+def _ask(context: RunContext, text: str, chars: int, focus: str, fallback: str) -> tuple[str, list[ModelCall]]:
     """A failed summary must not fail the turn: the originals are still there to be searched."""
     system = _SUMMARISE.format(words=chars // 7) + (f" Dwell on: {focus}" if focus else "")
-    request = Request(system, [Message("user", fence(text, "conversation"))], max_tokens=chars // 2)
+    request = ModelRequest(
+        system, [Message("user", fence(text, "conversation"))], thinking="off", max_tokens=chars // 2
+    )
     try:
         call = call_model(context, request, "small")
     except ModelError as error:
-        if error.kind not in ("overflow", "request"):
+        if error.kind not in ("overflow", "request", "refusal"):
             raise
         context.notice(f"The summary failed, so only the prompts were kept: {str(error).splitlines()[0]}")
         return cut_middle(fallback, chars), []
-    return cut_middle(call.reply.message.text.strip() or fallback, chars), [call]
+    if not (summary := call.reply.message.text.strip()):
+        context.notice(f"{call.model} wrote no summary, so only the prompts were kept.")
+    return cut_middle(summary or fallback, chars), [call]
 
 
 def _as_text(message: Message) -> str:

@@ -10,7 +10,7 @@ from fq.core.errors import UsageError
 from fq.core.messages import Message
 from fq.core.text import cut_middle, fence
 from fq.memory.book import GLOBAL, Kind
-from fq.models.chat import Request
+from fq.models.chat import ModelRequest
 from fq.nodes.calling import call_model, endpoint_of, window_of
 from fq.nodes.state import WaitingState
 from fq.policy.secrets import has_redaction_marker
@@ -68,7 +68,7 @@ def _ask(context: RunContext, project: str, words: str) -> list[_Found]:
     related = [*book.search(project, words, KNOWN_FACTS, turns=False), *book.facts(project, KNOWN_FACTS)]
     known = "\n".join(list({fact.id: f"{fact.id}: {fact.text}" for fact in related}.values())[:KNOWN_FACTS])
     text = f"Known facts:\n{fence(known or 'none')}\nThe user's words:\n{fence(words)}"
-    call = call_model(context, Request(_EXTRACT, [Message("user", text)]), "small")
+    call = call_model(context, ModelRequest(_EXTRACT, [Message("user", text)]), "small")
     context.leased.write(lambda tx, run: call.bill(run))
     reply = {} if call.reply.cut_off else json_repair.loads(call.reply.message.text)
     items = reply.get("facts") if isinstance(reply, dict) else reply

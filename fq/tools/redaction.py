@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fq.core.messages import Message
 from fq.core.runs import Run
-from fq.models.request import Request
+from fq.models.request import ModelRequest
 from fq.store.leased import LeasedRun
 from fq.store.records import Transaction
 from fq.store.transcript import Transcript
@@ -28,7 +28,7 @@ class RedactingTranscript(Transcript):
         super().append(*messages, also=also)
 
 
-def redacted(request: Request, redact: Redact) -> Request:
+def redacted(request: ModelRequest, redact: Redact) -> ModelRequest:
     """Redact the parts of a request that are not from a transcript."""
 
     def clean(message: Message) -> Message:

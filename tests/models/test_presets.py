@@ -3,7 +3,7 @@
 import pytest
 
 from fq.core.messages import Image, Message, ToolCall
-from fq.models.chat import Request, complete
+from fq.models.chat import ModelRequest, complete
 from fq.models.choice import choose_endpoint, list_models
 from fq.models.errors import ModelError
 from fq.models.providers import PROVIDERS
@@ -24,7 +24,7 @@ def env_for(model, provider):
 def ask(model, provider, reply):
     model.script(reply)
     env = env_for(model, provider)
-    return complete(choose_endpoint(f"{provider}:m", env), Request("system", TOOL_TURN, []), env, retries=0)
+    return complete(choose_endpoint(f"{provider}:m", env), ModelRequest("system", TOOL_TURN, []), env, retries=0)
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
@@ -77,5 +77,7 @@ def test_an_option_that_a_server_refuses_is_left_out_from_then_on(model):
 def test_a_passing_fault_about_provisioning_costs_no_image(model):
     model.script(fail(500, "Provisioned capacity is busy", {"Retry-After": 0}), say("A cat."))
     env, picture = env_for(model, "openai"), Image("image/png", "digest", base64="AAAA")
-    complete(choose_endpoint("openai:m", env), Request("system", [Message("user", "look", images=[picture])], []), env)
+    complete(
+        choose_endpoint("openai:m", env), ModelRequest("system", [Message("user", "look", images=[picture])], []), env
+    )
     assert "base64,AAAA" in str(model.requests[-1])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from fq.core.messages import Message, ToolSpec
 from fq.models import catalog
-from fq.models.chat import Request, complete
+from fq.models.chat import ModelRequest, complete
 from fq.models.choice import choose_endpoint
 from fq.models.errors import ModelError
 from tests.support.model_server import ModelServer, calls, fail, plain, raw, say
@@ -18,7 +18,7 @@ TOOLS = [ToolSpec("run_shell", "Run.", {"type": "object", "properties": {"comman
 def ask(model, reply, provider="openai", timeout=30):
     env = {"OPENAI_BASE_URL": f"{model.url}/v1", "ANTHROPIC_BASE_URL": model.url}
     model.script(reply)
-    request = Request("system", [Message("user", "hi")], TOOLS, timeout=timeout)
+    request = ModelRequest("system", [Message("user", "hi")], TOOLS, timeout=timeout)
     return complete(choose_endpoint(f"{provider}:m", env), request, env, retries=0).message
 
 

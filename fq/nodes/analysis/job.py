@@ -9,7 +9,7 @@ from fq.data.child import run_job
 from fq.data.findings import Profile, from_json, to_json
 from fq.data.prompts import Brief
 from fq.data.windows import Room
-from fq.nodes.calling import Call, endpoint_of, window_of
+from fq.nodes.calling import ModelCall, endpoint_of, window_of
 from fq.protocol.events import StageEvent
 from fq.store.records import Transaction
 from fq.store.tables import SCRATCH
@@ -36,7 +36,7 @@ class Job:
     def get(self, name: str, kind: type[T]) -> T:
         return from_json(kind, (self.scratch.get(self.context.leased.store, name) or {"value": []})["value"])
 
-    def put(self, call: Call | None = None, /, **values: object) -> None:
+    def put(self, call: ModelCall | None = None, /, **values: object) -> None:
         """Store results, together with the bill for the call that gave them."""
 
         def change(tx: Transaction, run: Run) -> None:

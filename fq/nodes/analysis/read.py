@@ -8,7 +8,7 @@ from fq.core.messages import Message
 from fq.data.claims import Unreadable, read_findings
 from fq.data.findings import to_json
 from fq.data.prompts import Prompt
-from fq.models.chat import Request
+from fq.models.chat import ModelRequest
 from fq.models.errors import ModelError
 from fq.nodes.calling import call_model
 from fq.nodes.state import WaitingState
@@ -31,7 +31,7 @@ def ask(context: RunContext, prompt: Prompt, reply_tokens: int, read: Callable[[
     text = prompt.user
     for tries_left in reversed(range(TRIES)):
         try:
-            request = Request(prompt.system, [Message("user", text)], max_tokens=reply_tokens)
+            request = ModelRequest(prompt.system, [Message("user", text)], max_tokens=reply_tokens)
             call = call_model(context, request, retries=0)
             context.leased.write(lambda tx, run: call.bill(run))  # noqa: B023
             return read(call.reply.message.text)

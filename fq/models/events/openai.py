@@ -4,24 +4,23 @@ import json
 from typing import Any
 
 from fq.core.messages import Usage
-from fq.models.draft import CallDraft, Draft
+from fq.models.events.base import EventReader, PartialCall
+from fq.models.network.error_replies import error_from_event
 from fq.models.providers import Endpoint
-from fq.models.refusals import stream_refusal
-from fq.models.request import Listener, Request
 
 _FILTERED = ("content_filter", "sensitive")
-_CUT_OFF = ("length", "max_tokens", "model_length", "model_context_window_exceeded", *_FILTERED)
+_CUT_OFF = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
 _FAILED = ("error", "network_error", "insufficient_system_resource", "abort")
 
 
-class OpenAIDraft(Draft):
-    def __init__(self, endpoint: Endpoint, request: Request, listener: Listener) -> None:
-        super().__init__(endpoint, request, listener)
-        self._by_index: dict[int, CallDraft] = {}
+class CompletionsReader(EventReader):
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        self._by_index: dict[int, PartialCall] = {}
 
     def read_event(self, event: dict[str, Any]) -> None:
         if error := event.get("error"):
-            raise stream_refusal(self.endpoint, error)
+            raise error_from_event(self.endpoint, error)
         if usage := event.get("usage"):
             self._read_usage(usage)
         if not (choices := event.get("choices")):
@@ -43,9 +42,11 @@ class OpenAIDraft(Draft):
 
     def _finish(self, reason: str) -> None:
         if reason in _FAILED:
-            raise stream_refusal(self.endpoint, f"The reply ended with {reason}.")
-        self.finished = self.progressed = True
+            raise error_from_event(self.endpoint, f"The reply ended with {reason}.")
+        self.finished, self.progressed, self.working = True, True, False
         self.cut_off |= reason in _CUT_OFF
+        if reason in _FILTERED:
+            self.refusal = self.refusal or "Its content filter stopped the reply."
 
     def _read_usage(self, usage: dict[str, Any]) -> None:
         details = usage.get("prompt_tokens_details") or {}
@@ -73,7 +74,7 @@ class OpenAIDraft(Draft):
                 self.echo["reasoning_field"] = name
                 break
         if refusal := delta.get("refusal"):
-            self.text.append(str(refusal))
+            self.refusal, self.progressed = (self.refusal or "") + str(refusal), True
         if extra := delta.get("extra_content"):
             self.echo["extra_content"] = extra
         for detail in delta.get("reasoning_details") or ():
@@ -102,7 +103,7 @@ class OpenAIDraft(Draft):
         index = fragment.get("index")
         call = self._continued(index, call_id, name)
         if call is None or _starts_another(call, call_id, name, piece):
-            call = CallDraft()
+            call = PartialCall()
             self.calls.append(call)
         if index is not None:
             self._by_index[index] = call
@@ -111,8 +112,9 @@ class OpenAIDraft(Draft):
         if piece:
             call.pieces.append(piece)
         self.progressed |= bool(piece or name)
+        self.working = True
 
-    def _continued(self, index: int | None, call_id: str, name: str) -> CallDraft | None:
+    def _continued(self, index: int | None, call_id: str, name: str) -> PartialCall | None:
         """The call that a fragment would continue. Servers leave out, repeat or renew both index and id."""
         if index is not None and index not in self._by_index and (name or call_id):
             return None
@@ -123,7 +125,7 @@ class OpenAIDraft(Draft):
         return with_id[-1] if with_id else indexed or (self.calls[-1] if self.calls else None)
 
 
-def _starts_another(call: CallDraft, call_id: str, name: str, piece: str) -> bool:
+def _starts_another(call: PartialCall, call_id: str, name: str, piece: str) -> bool:
     if not (name and call.name):
         return False
     if name != call.name:

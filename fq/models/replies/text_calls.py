@@ -6,8 +6,8 @@ import re
 from typing import Any
 
 from fq.core.messages import ToolSpec
-from fq.models.arguments import parse_json
-from fq.models.think_tags import ends_in_code
+from fq.models.replies.arguments import parse_json
+from fq.models.replies.think_tags import ends_in_code
 
 _START = re.compile(r"^[ \t]*(?:<tool_call>|<function=|\[TOOL_CALLS\])", re.MULTILINE)
 _FUNCTION = re.compile(r"<function=([^>\s]+)>(.*)</function>", re.DOTALL)
@@ -20,10 +20,10 @@ _PIECE = re.compile(
 )
 _SHAPES = ({"name", "arguments"}, {"name", "parameters"})
 
-Call = tuple[str, str]  # the name, and the arguments as JSON
+TextCall = tuple[str, str]  # the name, and the arguments as JSON
 
 
-def find_text_calls(text: str, tools: list[ToolSpec], bare_json: bool) -> tuple[str, list[Call]]:
+def find_text_calls(text: str, tools: list[ToolSpec], bare_json: bool) -> tuple[str, list[TextCall]]:
     """The text before the calls, and the calls. They must be whole, and nothing may follow them.
 
     With `bare_json`, an answer that is nothing but a call's JSON counts too.
@@ -54,7 +54,7 @@ def _cover(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
     return matches
 
 
-def _read(piece: str, schemas: dict[str, dict[str, Any]]) -> list[Call]:
+def _read(piece: str, schemas: dict[str, dict[str, Any]]) -> list[TextCall]:
     if function := _FUNCTION.fullmatch(piece):
         name, body = function[1], function[2].strip()
         if body.startswith("{"):
@@ -72,7 +72,7 @@ def _typed(value: str, schema: dict[str, Any]) -> Any:
     return value if "string" in str(types) else parse_json(value)
 
 
-def _from_json(text: str) -> list[Call]:
+def _from_json(text: str) -> list[TextCall]:
     value = parse_json(text)
     calls = []
     for item in value if isinstance(value, list) else [value]:

@@ -3,19 +3,20 @@
 import json
 from typing import Any
 
+from langchain_core.messages import AIMessageChunk
+
 from fq.core.messages import Usage
-from fq.models.draft import CallDraft, Draft
+from fq.models.events.base import EventReader, PartialCall
+from fq.models.network.error_replies import error_from_event
 from fq.models.providers import Endpoint
-from fq.models.refusals import stream_refusal
-from fq.models.request import Listener, Reply, Request
 
-_CUT_OFF = ("max_tokens", "model_context_window_exceeded", "refusal", "schema_enforcement_failed")
+_CUT_OFF = ("max_tokens", "model_context_window_exceeded", "schema_enforcement_failed")
 
 
-class AnthropicDraft(Draft):
-    def __init__(self, endpoint: Endpoint, request: Request, listener: Listener) -> None:
-        super().__init__(endpoint, request, listener)
-        self._calls: dict[int, CallDraft] = {}
+class MessagesReader(EventReader):
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        self._calls: dict[int, PartialCall] = {}
         self._inputs: dict[int, Any] = {}
         # Each thinking block, and how many calls came before it: it must go back in the same place.
         self._thoughts: dict[int, tuple[dict[str, Any], int]] = {}
@@ -28,25 +29,27 @@ class AnthropicDraft(Draft):
                 self._read_delta(event.get("index", 0), event["delta"])
             case "content_block_start":
                 self._start_block(event.get("index", 0), event["content_block"])
+            case "content_block_stop":
+                self.working = False
             case "message_start":
                 self._read_usage(event["message"])
             case "message_delta":
                 self._read_usage(event)
-                self._finish(event["delta"].get("stop_reason"))
+                self._finish(event["delta"].get("stop_reason"), event["delta"])
             case "message_stop":
                 self.finished = self.closed = True
             case "error" | None if "error" in event or "message" in event:
-                raise stream_refusal(self.endpoint, event.get("error", event))
+                raise error_from_event(self.endpoint, event.get("error", event))
 
     def read_whole(self, body: dict[str, Any]) -> None:
         if error := body.get("error"):
-            raise stream_refusal(self.endpoint, error)
+            raise error_from_event(self.endpoint, error)
         for index, block in enumerate(body["content"]):
             self._start_block(index, block)
         self._read_usage(body)
-        self._finish(body.get("stop_reason") or "end_turn")
+        self._finish(body.get("stop_reason") or "end_turn", body)
 
-    def reply(self) -> Reply:
+    def last_chunk(self) -> AIMessageChunk:
         for index, call in self._calls.items():
             call.pieces = call.pieces or [json.dumps(self._inputs[index])]
         for index, (block, calls_before) in self._thoughts.items():
@@ -55,14 +58,14 @@ class AnthropicDraft(Draft):
             # A block that was cut off has no signature, and would be refused.
             if block.get("signature") or block.get("data") or not self.cut_off:
                 self.echo.setdefault("thoughts", []).append({"block": block, "calls_before": calls_before})
-        return super().reply()
+        return super().last_chunk()
 
     def _start_block(self, index: int, block: dict[str, Any]) -> None:
-        self.progressed = True
+        self.progressed, self.working = True, block["type"] != "text"
         if block["type"] == "text" and block.get("text"):
             self.text.append(str(block["text"]))
         elif block["type"] == "tool_use":
-            self._calls[index] = CallDraft(str(block.get("id") or ""), str(block.get("name") or ""))
+            self._calls[index] = PartialCall(str(block.get("id") or ""), str(block.get("name") or ""))
             self._inputs[index] = block.get("input")
             self.calls.append(self._calls[index])
         elif block["type"] in ("thinking", "redacted_thinking"):
@@ -83,10 +86,14 @@ class AnthropicDraft(Draft):
             block = self._thoughts[index][0]
             block["signature"] = (block.get("signature") or "") + signature
 
-    def _finish(self, reason: str | None) -> None:
+    def _finish(self, reason: str | None, holder: dict[str, Any]) -> None:
         if reason:
             self.finished = self.progressed = True
             self.cut_off = reason in _CUT_OFF
+        if reason == "refusal":
+            details = holder.get("stop_details") or {}
+            category = f"({details['category']})" if details.get("category") else ""
+            self.refusal = f"{details.get('explanation') or ''} {category}".strip()
 
     def _read_usage(self, holder: dict[str, Any]) -> None:
         """Counts are running totals, and a later event may leave some out."""

@@ -1,4 +1,4 @@
-"""Asking a server for the context window that it really runs a model with."""
+"""Asking a server what its models can do, and which context window it really runs one with."""
 
 import contextlib
 import math
@@ -10,8 +10,8 @@ from typing import Any
 
 from fq.models.errors import ModelError
 from fq.models.listing import model_entries
-from fq.models.providers import PROVIDERS, Endpoint
-from fq.models.transport import fetch_json
+from fq.models.network.sdk import fetch_json
+from fq.models.providers import Endpoint
 
 ASK_SECONDS = 3.0
 LOAD_SECONDS = 60.0
@@ -42,7 +42,7 @@ def served_window(endpoint: Endpoint, env: Mapping[str, str]) -> int | None:
     seconds = REMEMBER_SECONDS if window else REMEMBER_UNKNOWN_SECONDS
     _known[endpoint] = (
         window,
-        time.monotonic() + (seconds if PROVIDERS[endpoint.provider].local else math.inf),
+        time.monotonic() + (seconds if endpoint.preset.local else math.inf),
     )
     return window
 
@@ -59,6 +59,36 @@ def _ask(endpoint: Endpoint, env: Mapping[str, str]) -> int | None:
         return int(window)
     own_way = own_ways.get(_OWNERS.get(entry.get("owned_by", ""), endpoint.provider))
     return own_way(endpoint, env) if own_way else None
+
+
+def best_first(endpoint: Endpoint, env: Mapping[str, str], entries: list[dict[str, Any]]) -> list[str]:
+    """The listed models that can chat: those on this machine first, and among them those that call tools."""
+    names = [str(entry["id"]) for entry in entries]
+    owners = (_OWNERS[entry["owned_by"]] for entry in entries if entry.get("owned_by") in _OWNERS)
+    ask = {"ollama": _ollama_abilities, "lmstudio": _lmstudio_abilities}.get(next(owners, endpoint.provider))
+    abilities: dict[str, set[str]] = {}
+    with contextlib.suppress(*_UNANSWERED):
+        abilities = ask(endpoint, env) if ask else {}
+    can = {name: abilities.get(name) or {"completion"} for name in names}
+    chatting = [name for name in names if "completion" in can[name]]
+    return sorted(chatting, key=lambda name: ("remote" in can[name], "tools" not in can[name]))
+
+
+def _ollama_abilities(endpoint: Endpoint, env: Mapping[str, str]) -> dict[str, set[str]]:
+    abilities = {}
+    for model in _native(endpoint, env, "/api/tags")["models"]:
+        # Older versions tell only when asked about one model.
+        about = model if "capabilities" in model else _native(endpoint, env, "/api/show", {"model": model["name"]})
+        abilities[model["name"]] = {*about.get("capabilities", ()), *(["remote"] if model.get("remote_host") else [])}
+    return abilities
+
+
+def _lmstudio_abilities(endpoint: Endpoint, env: Mapping[str, str]) -> dict[str, set[str]]:
+    abilities = {}
+    for model in _native(endpoint, env, "/api/v1/models")["models"]:
+        tools = ["tools"] if (model.get("capabilities") or {}).get("trained_for_tool_use") else []
+        abilities[model["key"]] = {"embedding" if model.get("type") == "embedding" else "completion", *tools}
+    return abilities
 
 
 def _llamacpp(endpoint: Endpoint, env: Mapping[str, str]) -> int | None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from fq.core.text import harmless, one_line
 from fq.models.errors import Kind, ModelError
-from fq.models.providers import PROVIDERS, Endpoint
+from fq.models.providers import Endpoint
 
 _OVERFLOW = re.compile(
     r"context[_ ](length|window|size|limit)|prompt (is )?too long|input is too long|prompt exceeds max"
@@ -19,10 +19,14 @@ _OVERFLOW = re.compile(
 )
 _WINDOW = re.compile(
     r"\"n_ctx\": ?(\d+)|> (\d+) maximum|(\d+) maximum context length|tokens allowed \(?(\d+)|\d \+ \d+ > (\d+)"
+    r"|TPM\): Limit (\d+)"
     r"|(?:context|model|prompt) (?:length|size|window|limit)(?: is| of)?(?: only)? \(?(\d+)",
     re.IGNORECASE,
 )
 _NO_CREDIT = re.compile(r"insufficient[_ ](quota|balance|credits)|credit balance", re.IGNORECASE)
+# These come as rate limits, often with a short delay, but no short wait helps.
+_DAILY = re.compile(r"per[ _-]?day|\bdaily\b|\"quotaId\": ?\"[^\"]*Daily", re.IGNORECASE)
+_TOO_LARGE = re.compile(r"Request too large.*(?:tokens per min|TPM)", re.IGNORECASE)
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|valid API key|authentication_error")
 _WAIT = re.compile(r"(?:\"retryDelay\": ?\"|try again in )(\d+(?:\.\d+)?)s")
 # An error in the middle of a stream has no HTTP status of its own.
@@ -35,11 +39,12 @@ _STATUS_OF_NAME = {
 }
 
 
-def refusal(endpoint: Endpoint, status: int, body: str, headers: Mapping[str, str]) -> ModelError:
+def error_from_reply(endpoint: Endpoint, status: int, body: str, headers: Mapping[str, str]) -> ModelError:
     """The error for an HTTP reply. `headers` has lower-case names."""
     wait = _retry_after(headers, body)
     # OpenRouter's 402 with a Retry-After means too much spending in flight, not an empty account.
     kind, cause, advice = _diagnose(endpoint, 429 if status == 402 and wait else status, body)
+    wait = None if kind in ("quota", "overflow") else wait
     detail = f"It redirects to {headers.get('location')}" if 300 <= status < 400 else _detail(body)
     said = quoted(endpoint, detail)
     message = f"{endpoint.name.rstrip(':')} {cause} (HTTP {status}){': ' if said else '.'}{said}\n{advice}"
@@ -47,14 +52,14 @@ def refusal(endpoint: Endpoint, status: int, body: str, headers: Mapping[str, st
     return ModelError(message, kind, wait, int(window[window.lastindex or 0]) if window else None, said, status)
 
 
-def stream_refusal(endpoint: Endpoint, error: Any) -> ModelError:
+def error_from_event(endpoint: Endpoint, error: Any) -> ModelError:
     """The error for an `error` object in a reply that began as a success."""
     fields = error if isinstance(error, dict) else {}
     body = json.dumps({"error": error})
     code = fields.get("code")
     if not (isinstance(code, int) and 400 <= code < 600):
         code = _STATUS_OF_NAME.get(str(code)) or _STATUS_OF_NAME.get(str(fields.get("type")), 500)
-    return refusal(endpoint, code, body, {})
+    return error_from_reply(endpoint, code, body, {})
 
 
 def quoted(endpoint: Endpoint, text: str) -> str:
@@ -65,17 +70,29 @@ def quoted(endpoint: Endpoint, text: str) -> str:
 
 
 def url_advice(endpoint: Endpoint) -> str:
-    return f"{PROVIDERS[endpoint.provider].url_variable} (now {endpoint.address})"
+    if not endpoint.base_url:
+        return "the variables that its package reads"
+    return f"{endpoint.preset.url_variable} (now {endpoint.address})"
 
 
 def _diagnose(endpoint: Endpoint, status: int, body: str) -> tuple[Kind, str, str]:
     if status == 402 or _NO_CREDIT.search(body):
         return "auth", "has no credit left", "Add credit to the account, or choose another model."
     if status in (401, 403) or _BAD_KEY.search(body):
+        if not endpoint.base_url:
+            return "auth", "refused access", "Check the credentials that its package reads."
         if endpoint.key:
             cause = "refused access" if status == 403 else "refused the API key"
-            return "auth", cause, f"Check the key in {endpoint.key_source}."
-        return "auth", "needs an API key", f"Set {PROVIDERS[endpoint.provider].key_variables[0]}."
+            return "auth", cause, f"Check {endpoint.key_source}."
+        return (
+            "auth",
+            "needs an API key",
+            f"Run `fq login {endpoint.provider}`, or set {endpoint.preset.key_variables[0]}.",
+        )
+    if _TOO_LARGE.search(body):
+        return "overflow", "cannot take this much input within its rate limit", "Send less, or raise the limit."
+    if status == 429 and _DAILY.search(body):
+        return "quota", "has used up its daily quota", "Try again tomorrow, raise the quota, or choose another model."
     if status == 429:
         return "rate_limit", "is rate limited", "Try again later, or choose another model."
     if status == 413 or _OVERFLOW.search(body):

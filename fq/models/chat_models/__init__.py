@@ -1,0 +1,1 @@
+"""LangChain chat models, and the messages and options that they are given."""

@@ -1,0 +1,1 @@
+"""Reading the events of each protocol into LangChain chunks."""

@@ -1,0 +1,1 @@
+"""Reaching a provider through its SDK, and explaining what goes wrong."""
