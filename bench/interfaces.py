@@ -8,7 +8,7 @@ import itertools
 
 from bench.harness import InstantModel, fq_command, header, medians, ms, new_user, row, seconds
 from bench.scale import ask_over_the_socket
-from tests.cli.test_acp import editor_of
+from tests.acp.test_acp import editor_of
 
 ROUNDS = 5
 

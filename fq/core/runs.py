@@ -151,6 +151,7 @@ class Request:
     piped: str = ""
     shell_context: str = ""
     files: dict[str, str] = field(default_factory=dict)  # named with @ in the prompt: their text
+    tables: list[str] = field(default_factory=list)  # data files that came as bytes: where they are kept
     images: list[Image] = field(default_factory=list)
     modes: dict[str, Mode] = field(default_factory=dict)  # the user's own, as they were at the submit
     trusted: bool = False  # whether the project's own files count
@@ -158,7 +159,7 @@ class Request:
 
     def with_prompt(self, prompt: str) -> "Request":
         """The same place and settings, with nothing attached."""
-        return replace(self, prompt=prompt, piped="", shell_context="", files={}, images=[])
+        return replace(self, prompt=prompt, piped="", shell_context="", files={}, tables=[], images=[])
 
 
 @dataclass

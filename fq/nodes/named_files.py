@@ -32,6 +32,7 @@ class NamedFiles:
 
 def named_files(context: RunContext) -> NamedFiles:
     tools, found, room = registry.available(context), NamedFiles(), TOTAL_BYTES
+    found.texts += [_given_table(context, Path(path)) for path in context.request.tables]
     for name, path in _mentioned(context):
         suffix = path.suffix.lower()
         try:
@@ -56,8 +57,23 @@ def _may_attach(context: RunContext, name: str, suffix: str) -> bool:
 def _columns(context: RunContext, name: str, path: Path) -> list[str]:
     if path.stat().st_size > LOADED_BYTES or not reads_unasked(context, "load_data", name):
         return []
+    return [_loaded(context, name, path)]
+
+
+def _given_table(context: RunContext, path: Path) -> str:
+    """The user attached it, so it needs no approval, and a failure is not passed over."""
+    try:
+        if "query_data" not in registry.available(context):
+            raise FqError(f"{context.run.mode} mode cannot query data. Ask in auto or data mode.")
+        return _loaded(context, path.name, path)
+    except FqError as error:
+        context.notice(fault := f"{path.name} was not loaded: {error}")
+        return fault
+
+
+def _loaded(context: RunContext, name: str, path: Path) -> str:
     about = fence(context.redact(data.about_file(context, path)), "attached_file")
-    return [f"{name} is loaded for query_data:\n{about}"]
+    return f"{name} is loaded for query_data:\n{about}"
 
 
 def _mentioned(context: RunContext) -> list[tuple[str, Path]]:

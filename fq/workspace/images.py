@@ -23,7 +23,10 @@ def media_type_of(data: bytes) -> str:
 
 def read_image(path: Path) -> tuple[str, bytes]:
     with explained("read", path), open_regular(path) as file:
-        data = file.read(MAX_IMAGE_BYTES + 1)
+        return check_image(path, file.read(MAX_IMAGE_BYTES + 1))
+
+
+def check_image(path: Path | str, data: bytes) -> tuple[str, bytes]:
     if not (media_type := media_type_of(data)):
         raise UsageError(f"{path} is not a PNG, JPEG, GIF or WebP image. Convert it to one of these.")
     if len(data) > MAX_IMAGE_BYTES:

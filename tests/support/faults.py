@@ -4,6 +4,7 @@ import os
 import signal
 from functools import wraps
 from pathlib import Path
+from types import SimpleNamespace
 
 from tests.support.waiting import wait_until
 
@@ -23,6 +24,27 @@ def park_at_any_rate_limit():
     from fq.nodes import calling
 
     calling.LONGEST_WAIT_SECONDS = 0
+
+
+def die_before_answering(op, folder):
+    """The first such request is carried out, and the service is killed before it can say so."""
+    from fq.service import server
+
+    def answer(connection, line, give_way, answer=server.answer):
+        last = answer(connection, line, give_way)
+        if f'"op": "{op}"'.encode() in line and not Path(folder, op).exists():
+            Path(folder, op).touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return last
+
+    server.answer = answer
+
+
+def belong_to_another_user():
+    """The service takes itself for another user's, which a test that is not root could not make it."""
+    from fq.service import server
+
+    server.os = SimpleNamespace(**{**vars(os), "getuid": lambda: os.getuid() + 1})
 
 
 def lose_every_first_read(table):

@@ -39,7 +39,7 @@ def _submit(connection: Connection, asked: Ask) -> None:
     session = sessions.check_id(session or run_id)
     request = new_request(caller)
     request.prompt, request.modes = prompt, modes
-    attached = attachments.attach(request, caller, asked)
+    attached = attachments.attach(request, caller, asked, session)
     model = model_name(
         connection, caller, "" if "default_model" in caller.flags or mode.model == "small" else mode.model
     )
