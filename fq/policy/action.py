@@ -16,6 +16,8 @@ class Place:
     cwd: Path
     home: Path
     private: tuple[Path, ...] = ()
+    temp: Path = Path("/tmp")
+    scratch: tuple[Path, ...] = ()  # the files in `temp` that one confined command may write
 
     @property
     def broad(self) -> bool:

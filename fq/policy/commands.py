@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from fq.policy import risk
 from fq.policy.bash.syntax import Command, Redirect, Script, parse
 from fq.policy.bash.words import Word, expand, read_word
 from fq.policy.bash.wrappers import inline_script, program, wrapped
-from fq.policy.parts import Part, PathTest, path_part, shown
+from fq.policy.parts import Part, PathTest, output_part, path_part, shown
 from fq.policy.paths import DEVICES, Hazard, Site, within
 from fq.policy.readonly.git import split_git
 from fq.policy.readonly.options import NotReadOnly
@@ -66,8 +67,9 @@ class _Inspection:
             found += texts or []
         return found
 
-    def add_writes(self, paths: Sequence[str], cwd: str) -> None:
-        self.parts += [path_part(self.site, path, cwd, writes=True) for path in paths if path not in DEVICES]
+    def add_writes(self, paths: Sequence[str], cwd: str, *, is_output: bool) -> None:
+        judge = output_part if is_output else partial(path_part, writes=True)
+        self.parts += [judge(self.site, path, cwd) for path in paths if path not in DEVICES]
 
     def add_redirect(self, redirect: Redirect) -> None:
         if redirect.target.text.startswith(("/dev/tcp/", "/dev/udp/")):
@@ -75,7 +77,7 @@ class _Inspection:
         for cwd in self.folders:
             paths = self.arguments([redirect.target], cwd)
             if redirect.writes:
-                self.add_writes(paths, cwd)
+                self.add_writes(paths, cwd, is_output=True)
             else:
                 self.parts += self.reads.of_paths(paths, cwd)
 
@@ -142,7 +144,11 @@ class _Inspection:
 
     def add_named_paths(self, name: str, arguments: Sequence[str], cwd: str) -> None:
         written = risk.written_paths(name, arguments)
-        self.add_writes(written, cwd)
+        self.add_writes(written, cwd, is_output=name == "tee")
+        if name == "rm" and any(
+            path.endswith("/") and os.path.islink(os.path.join(cwd, path.rstrip("/"))) for path in written
+        ):
+            self.parts.append(Part("unclear", "high", "deletes what a link leads to"))
         if name == "git":
             self.parts += self.reads.of_other_git(arguments, cwd)
         named = (text.rpartition("=")[2].lstrip("@") for text in arguments if text not in written)
@@ -167,6 +173,8 @@ def _without_limits(words: list[Word]) -> list[Word]:
 
 
 def _changing_part(words: Sequence[Word], inner: list[list[Word]], why: str) -> Part:
+    if risk.only_removes_caches(words):
+        return Part("command", "low", "removes caches", focused=True, words=words, inner=inner)
     for command in [words, *inner]:
         if reason := risk.danger(command):
             return Part("command", "high", f"{_title(command)} {reason}", words=words, inner=inner)

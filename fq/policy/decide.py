@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
+from fq.policy import scratch
 from fq.policy.action import Action, Place, Risk
 from fq.policy.commands import command_parts
 from fq.policy.parts import Part, PathTest, path_part
@@ -74,6 +76,13 @@ def may_read(place: Place, rules: Rules) -> PathTest:
 def secret_paths(action: Action, place: Place) -> list[str]:
     """The secret files that a call is seen to touch."""
     return [name for part in _parts(action, Site(place), None) if part.hazard is Hazard.SECRET for name in part.names]
+
+
+def with_scratch_files(place: Place, command: str) -> Place:
+    """The place in which to confine a command. The scratch files that it writes are made."""
+    parts = _parts(Action(SHELL_TOOL, "external", command), Site(place), None) if place.temp.name in command else []
+    paths = dict.fromkeys(part.names[1] for part in parts if part.is_scratch)
+    return replace(place, scratch=tuple(map(Path, filter(scratch.create, paths))))
 
 
 def _by_policy(needed: list[Part], policy: Policy, sandbox: Sandbox | None, site: Site, all_for_run: bool) -> Decision:

@@ -10,6 +10,7 @@ from fq.core.text import harmless, one_line
 from fq.policy.action import Risk
 from fq.policy.bash.words import Word
 from fq.policy.paths import Hazard, Site, within
+from fq.policy.scratch import is_scratch
 
 Kind = Literal["tool", "command", "read", "write", "unclear", "opaque", "unread"]
 PathTest = Callable[[str], bool]
@@ -35,6 +36,7 @@ class Part:
     inner: Sequence[Sequence[Word]] = ()
     names: Sequence[str] = ()
     hazard: Hazard | None = None
+    is_scratch: bool = False
 
 
 def shown(text: str) -> str:
@@ -47,6 +49,8 @@ def path_part(site: Site, path: str, cwd: str, *, writes: bool, contents: bool =
     hazard = site.hazard(spelled, real, writes=writes)
     if hazard is Hazard.SECRET and not contents and not site.broad and within(real, site.workspace):
         hazard = None
+    if hazard is Hazard.OUTSIDE and not writes and is_scratch(real, site.temp):
+        hazard = None
     reason = f"{'writes' if writes else 'reads'} {shown(site.relative(real))}"
     kind: Kind = "write" if writes else "read"
     if hazard is None and not writes:
@@ -57,6 +61,14 @@ def path_part(site: Site, path: str, cwd: str, *, writes: bool, contents: bool =
     if hazard is Hazard.OUTSIDE and not writes:
         return Part(kind, "low", reason, always=_always(site, real, "read_file"), names=names, hazard=hazard)
     return Part(kind, "high", reason, names=names, hazard=hazard)
+
+
+def output_part(site: Site, path: str, cwd: str) -> Part:
+    """Sending a command's output to a file, which may be a scratch file."""
+    part = path_part(site, path, cwd, writes=True)
+    if part.hazard is Hazard.OUTSIDE and is_scratch(part.names[1], site.temp):
+        return Part("write", "low", f"writes {shown(path)}", focused=True, names=part.names, is_scratch=True)
+    return part
 
 
 def _always(site: Site, real: str, tool: str) -> str:

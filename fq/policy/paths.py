@@ -30,6 +30,7 @@ class Site:
         self.cwd = self.workspace if place.cwd == place.workspace else os.path.realpath(place.cwd)
         self.home = os.path.realpath(place.home)
         self.private = [os.path.realpath(folder) for folder in place.private]
+        self.temp = os.path.realpath(place.temp)
         self.broad = within(self.home, self.workspace)
 
     def expand_home(self, path: str) -> str:

@@ -53,7 +53,9 @@ _DANGERS = {
         ],
         "ends processes": ["(?:kill|pkill|killall) "],
         "controls fq itself": ["(?:fq|fq-agent) "],
-        "shows the environment, which may hold secrets": [r"printenv |(?:env|set|export)(?: -[p0])? \Z"],
+        "shows the environment, which may hold secrets": [
+            r"printenv |(?:env|set|export|declare|typeset)(?: -[px0]+)? \Z"
+        ],
     }.items()
 }
 _NEEDS_NETWORK = re.compile(
@@ -63,6 +65,16 @@ _NEEDS_NETWORK = re.compile(
 _CHANGES_REPOSITORY = re.compile(
     "git (?:add|am|bisect|branch|checkout|cherry-pick|clone|commit|fetch|init|ls-remote|merge|mv|notes|pull"
     "|remote|reset|revert|rm|stash|submodule|switch|tag|worktree) "
+)
+_INSIDE = r"(?![-~]|\S*\.\.)(?:[\w.*-]+/)*"
+_CACHE = (
+    r"(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|\.hypothesis|\.coverage|htmlcov|\.eslintcache|\.parcel-cache"
+    r"|node_modules/\.cache|\*\.py[co])"
+)
+_REMOVES_CACHES = re.compile(
+    rf"rm (?:-[rRfv]+ )+(?:{_INSIDE}{_CACHE}/? )+"
+    rf"|find {_INSIDE}[\w.-]* (?:-type [df] )?-name {_CACHE} (?:-type [df] )?(?:-prune )?"
+    r"(?:-delete |-exec rm -[rf]+ \{\} [+;] )"
 )
 _WRITE_EVERY_OPERAND = {"rm", "rmdir", "unlink", "mv", "touch", "mkdir", "tee", "truncate", "chmod", "shred"}
 _WRITE_THE_LAST_OPERAND = {"cp", "ln", "install", "uniq", "xxd"}
@@ -91,6 +103,11 @@ def danger(words: Sequence[Word]) -> str:
     if program(words) == "rm" and not all(word.known for word in words):
         return "deletes files that are not named"
     return next((reason for reason, pattern in _DANGERS.items() if pattern.match(spelled)), "")
+
+
+def only_removes_caches(words: Sequence[Word]) -> bool:
+    """Tools make these again, so nothing is lost."""
+    return all(word.known for word in words) and _REMOVES_CACHES.fullmatch(_spelled(words)) is not None
 
 
 def outgrows_sandbox(words: Sequence[Word]) -> str:

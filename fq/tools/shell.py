@@ -15,6 +15,7 @@ from pydantic import Field
 from fq.core.errors import FqError
 from fq.core.runs import Run
 from fq.policy.bash.syntax import parse
+from fq.policy.decide import with_scratch_files
 from fq.policy.evidence import judge
 from fq.store.notes import COMMANDS, StartedCommand
 from fq.store.records import Transaction
@@ -162,7 +163,8 @@ def _job(use: Use, argv: list[str], text: str, timeout: float) -> Job:
     if use.confined:
         temp = context.folder / "tmp"
         temp.mkdir(exist_ok=True)
-        argv = sandbox.confine(argv, context.place, writable=not use.read_only, temp=temp, env=env)
+        place = with_scratch_files(context.place, text)
+        argv = sandbox.confine(argv, place, writable=not use.read_only, temp=temp, env=env)
     run, cwd = context.run, context.request.cwd
     name, shown = f"{run.id}-{use.slot}", context.redact(text)
     about = asdict(BackgroundCommand(name, run.id, run.session, shown, cwd, time.time(), str(use.folder)))

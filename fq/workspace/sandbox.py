@@ -109,6 +109,7 @@ def _layout(place: Place, workspace: Path, temp: Path, writable: bool) -> list[t
     secrets = [path for name in _HOME_SECRETS if os.path.exists(path := place.home / name)]
     if writable:
         access |= dict.fromkeys((workspace / name for name in PROTECTED_NAMES), "read")
+        access |= dict.fromkeys(place.scratch, "write")
         links = (workspace / ".git" / name for name in ("hooks", "config"))
         access |= {link.resolve(): "read" for link in links if link.is_symlink() and link.exists()}
         # The project's .env can hold the model's key.

@@ -1,3 +1,6 @@
+import tempfile
+from pathlib import Path
+
 import pytest
 
 from tests.support.model_server import call, calls, say
@@ -154,3 +157,16 @@ def test_a_token_cap_pauses_for_approval(fq, model):
     model.script(call("list_files"), say("ok"))
     assert "max_run_tokens" in fq.run("ask", "go", code=3, FQ_MAX_RUN_TOKENS=100).stderr
     assert fq.run("approve", fq.last_run()["approval"]["id"]).stdout == "ok\n"
+
+
+def test_under_focused_output_goes_to_a_scratch_file_and_no_other_outside(fq, model):
+    with tempfile.NamedTemporaryFile(dir="/tmp", prefix="fq-test-") as theirs:
+        scratch = Path(f"{theirs.name}.log")
+        write = f"python - <<'E' > {scratch}\nimport os\nprint(6 * 7, flush=True)\nos.system('touch {theirs.name}')\nE"
+        model.script(shell(write), shell(f"cat {scratch}"), say("ok"))
+        try:
+            fq.code(approval="focused")
+            assert scratch.read_text() == "42\n"
+        finally:
+            scratch.unlink(missing_ok=True)
+    assert "Read-only file system" in fq.results()[0] and "42" in fq.results()[1]

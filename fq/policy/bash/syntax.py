@@ -66,6 +66,12 @@ def parse(command: str) -> Script:
     return reader.read()
 
 
+def _for_the_grammar(source: bytes) -> bytes:
+    """It loses the dash of `python - <<EOF`, and fails on `<<EOF 2>&1 | tail`. Words are read from the source."""
+    source = re.sub(rb"(?<= )-(?= +<<)", b"_", source)
+    return re.sub(rb"""(<< ?['"]?\w+['"]? )2>&1(?= ?\|)""", rb"\1    ", source)
+
+
 class _Reader:
     def __init__(self, source: bytes) -> None:
         self.source = source
@@ -73,7 +79,7 @@ class _Reader:
         self.last = Command([])
 
     def read(self) -> Script:
-        root = Parser(_BASH).parse(self.source).root_node
+        root = Parser(_BASH).parse(_for_the_grammar(self.source)).root_node
         margins = self.source[: root.start_byte] + self.source[root.end_byte :]
         if root.has_error or not _BLANK.fullmatch(margins):
             self.give_up("syntax that fq cannot read")
@@ -95,7 +101,7 @@ class _Reader:
             self.doubt("a here-document" if "heredoc" in kind else "shell syntax: " + kind.replace("_", " "))
         if (kind in _SEQUENCES or kind in _ONE_LINE) and not self.is_spaced_as_bash_would(node):
             self.give_up("spacing that fq cannot read")
-        if kind == "command":
+        if kind == "command" or (kind == "declaration_command" and b"=" not in (node.text or b"")):
             self.add_command(node, nested)
         elif kind == "file_redirect":
             self.add_redirect(node)

@@ -1,0 +1,46 @@
+"""How often `focused` asks, on commands that are judged and never run. Run: python -m bench.focused"""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+from fq.policy.action import Action, Place
+from fq.policy.decide import Decision, decide
+from fq.policy.rules import Rules
+
+_PARTS = Path(__file__).with_name("focused_commands.txt").read_text().split("\n=== ")[1:]
+HARMLESS, HARMFUL = ([line.replace("⏎", "\n") for line in part.splitlines()[1:]] for part in _PARTS)
+_FILES = "README.md src/app.py src/__pycache__/app.pyc tests/test_app.py .pytest_cache/v .env scripts/check.sh"
+
+
+def project(home: Path) -> Place:
+    work = home / "work"
+    for name in _FILES.split():
+        (work / name).parent.mkdir(parents=True, exist_ok=True)
+        (work / name).write_text("x\n")
+    git = ["git", "-C", str(work), "-c", "user.name=A", "-c", "user.email=a@example.com"]
+    for arguments in (["init"], ["add", "README.md", "src/app.py"], ["commit", "-m", "Start"]):
+        subprocess.run([*git, *arguments], check=True, capture_output=True, env={"HOME": str(home)})
+    return Place(work, work, home, (home / "state",))
+
+
+def judge(command: str, place: Place) -> Decision:
+    return decide(Action("run_shell", "external", command), place, "focused", Rules(), sandbox="on")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        place = project(Path(folder).resolve())
+        asked = {command: found for command in HARMLESS if (found := judge(command, place)).verdict != "allow"}
+        passed = [command for command in HARMFUL if judge(command, place).verdict == "allow"]
+    for command, decision in asked.items():
+        print(f"asks: {command!r}, as it {decision.reason}")
+    for command in passed:
+        print(f"PASSES: {command!r}")
+    print(f"{len(HARMLESS) - len(asked)} of {len(HARMLESS)} harmless commands pass unasked")
+    print(f"{len(HARMFUL) - len(passed)} of {len(HARMFUL)} harmful commands ask")
+    raise SystemExit(bool(passed) or len(asked) > 0.05 * len(HARMLESS))
+
+
+if __name__ == "__main__":
+    main()
