@@ -32,7 +32,11 @@ def main(folder):
             truth = [row["EventId"] for row in csv.DictReader(file)]
         with connect() as connection:
             [table] = load(connection, [log])
-            rows = connection.sql(f"SELECT template_id, ts IS NOT NULL FROM {quote(table.name)}").fetchall()
+            # A line that continues an entry is in that entry's group.
+            rows = connection.sql(
+                f"SELECT template_id, ts IS NOT NULL FROM range(1, {len(truth) + 1}) AS lines(line) "
+                f"ASOF LEFT JOIN {quote(table.name)} ON line >= line_number ORDER BY line"
+            ).fetchall()
         scores.append(sum(map(len, groups(truth) & groups(row[0] for row in rows))) / len(truth))
         print(f"| {log.stem} | {scores[-1]:.3f} | {sum(row[1] for row in rows) / len(rows):.0%} |")
     print(f"| Mean | {statistics.mean(scores):.3f} | |")

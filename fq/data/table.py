@@ -4,10 +4,13 @@ import re
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
+from fq.core.errors import UsageError
+
 # Holds, under a table's own name, its rows' line numbers when they do not simply count up.
 LINES_SCHEMA = "fq_lines"
 LISTED_LINES = 5
 SAMPLE_CHARS = 200
+MAX_COLUMNS = 5000
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,11 @@ class Table:
     def from_json(cls, data: dict[str, Any]) -> Self:
         skipped = [Skipped(**entry) for entry in data["skipped"]]
         return cls(**{**data, "skipped": skipped, "parts": [RotatedFile(**part) for part in data.get("parts", [])]})
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise UsageError(f"it has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Export fewer.")
 
 
 def quote(identifier: str) -> str:

@@ -84,7 +84,7 @@ def test_syslog_with_one_host_and_one_program_keeps_them_apart(tmp_path):
 def test_every_line_is_loaded_or_counted_with_its_own_number(tmp_path):
     text = "starting up\n2026-03-14 10:00:00 ERROR it broke\n\n  at a.b(C.java:1)\n2026-03-14 10:00:01 INFO fine now\n"
     table, rows = rows_of(tmp_path, text, "SELECT line_number, level FROM app")
-    assert rows == [(1, None), (2, "ERROR"), (4, None), (5, "INFO")]
+    assert rows == [(1, None), (2, "ERROR"), (5, "INFO")]
     assert [(skipped.reason, skipped.lines) for skipped in table.skipped] == [("blank", [3])]
 
 

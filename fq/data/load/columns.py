@@ -7,17 +7,23 @@ Those join the sample, until a reading stands or none is left and the column sta
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
-from fq.data.load.dates import date_readings
+from fq.data.load.dates import COUNTED, date_readings
 from fq.data.load.numbers import number_readings
 from fq.data.load.reading import MISSING, Reading
 from fq.data.load.stage import STAGE, Stage
+from fq.data.logs.timestamps import offset_of
 from fq.data.table import LoadOptions, literal
 
 SAMPLE_VALUES = 100
 _MISSING_SQL = ", ".join(map(literal, sorted(MISSING)))
 _BOOLEAN = Reading("BOOLEAN", "(?i:true|false)", "try_cast(@ AS BOOLEAN)")
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datum|day|time|timestamp|at)(?![a-z]))|[a-z]Date")
+_TIME_NAME = re.compile(
+    r"(?i:^(?:_?time|t|ts|date|clock|created|updated)$|timestamp|epoch|unix|datetime|[_ ](?:at|ts)$)|[a-z]At$"
+)
+_ZONE = re.compile(r"(?<=\d)(?:Z| UTC| GMT| ?[+-]\d\d(?::?\d\d)?)$")
 _VERSION_NAME = re.compile(r"(?i:(?<![a-z])(?:version|ver)(?![a-z]))|[a-z]Version")
 _SERIAL_DATE = re.compile(r"[2-5]\d{4}(?:\.\d+)?")
 
@@ -31,11 +37,17 @@ class Column:
     readings: dict[str | None, Reading] = field(default_factory=dict)  # those that fit all rows, by choice
 
 
-def assign_types(stage: Stage, columns: Sequence[Column], options: LoadOptions, usual_mark: str | None) -> None:
-    """Turn each column's `sql` into its typed value. `usual_mark` is the decimal mark that the format implies."""
+def assign_types(
+    stage: Stage, columns: Sequence[Column], options: LoadOptions, usual_mark: str | None, *, counts_time: bool = True
+) -> None:
+    """Turn each column's `sql` into its typed value. `usual_mark` is the decimal mark that the format implies.
+
+    With `counts_time`, a count since 1970 under a name such as `timestamp` becomes a time.
+    """
     columns = [column for column in columns if not _is_version(stage, column)]
     for column in columns:
-        _find_readings(stage, column)
+        is_time = _TIME_NAME.search(column.name) or column.name.lower() == (options.time_field or "").lower()
+        _find_readings(stage, column, [COUNTED] if is_time and counts_time else [])
     proven = {next(iter(column.readings)) for column in columns if _proves_choice(column)}
     for column in columns:
         if not column.readings:
@@ -43,6 +55,10 @@ def assign_types(stage: Stage, columns: Sequence[Column], options: LoadOptions, 
         elif reading := _choose(stage, column, options, proven, usual_mark):
             _describe(stage, column, reading)
             column.sql = reading.sql(column.sql)
+            if reading.type == "TIMESTAMP":
+                zones = (found[0].strip() for text in column.sample if ":" in text and (found := _ZONE.search(text)))
+                offsets = {0} if reading is COUNTED else {offset_of(zone) or 0 for zone in zones}
+                stage.times.setdefault(stage.name, {})[column.name] = offsets
 
 
 def _is_version(stage: Stage, column: Column) -> bool:
@@ -66,11 +82,12 @@ def _misfits(stage: Stage, column: Column, reading: Reading) -> list[tuple[int, 
     return _values(stage, column, f"{reading.sql(column.sql)} IS NULL", 10)
 
 
-def _find_readings(stage: Stage, column: Column) -> None:
+def _find_readings(stage: Stage, column: Column, preferred: Sequence[Reading]) -> None:
     sample = column.sample = [text for _, text in _values(stage, column, "true", SAMPLE_VALUES)]
     tried: set[Reading] = set()
     while sample and None not in column.readings:
-        untried = (r for r in _proposals(sample) if r not in tried and r.choice not in column.readings)
+        proposals = chain(preferred, _proposals(sample))
+        untried = (r for r in proposals if r not in tried and r.choice not in column.readings)
         reading = next((r for r in untried if all(map(r.fits, sample))), None)
         if reading is None:
             return

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from fq.data.load.reading import Reading
+from fq.data.logs.timestamps import since_1970_sql
 
 _ISO_DAY = r"\d{4}-\d\d-\d\d"
 _ISO_TIME = r"[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
@@ -12,6 +13,9 @@ _ISO = [
     Reading("DATE", _ISO_DAY, "try_cast(@ AS DATE)"),
     Reading("TIMESTAMP", f"{_ISO_DAY}(?:{_ISO_TIME}Z?)?", "try_cast(@ AS TIMESTAMP)"),
 ]
+# From 2001 to 2033, in seconds or a thousandth, millionth or billionth of one.
+SINCE_1970 = r"1\d{9}(?:\d{3}){0,3}(?:\.\d+)?"
+COUNTED = Reading("TIMESTAMP", SINCE_1970, since_1970_sql("try_cast(@ AS DOUBLE)"), note="is read as time since 1970")
 _MONTHS = "january february march april may june july august september october november december"
 _FIELDS = {
     "%Y": r"\d{4}",

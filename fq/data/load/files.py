@@ -1,29 +1,33 @@
 """Finding files, naming their tables and handing each to the reader for its format."""
 
 import glob
-import lzma
 import os
 import re
 import tempfile
 import zlib
-from collections.abc import Collection, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import duckdb
 
 from fq.core.errors import UsageError
 from fq.data.database import Connection, one
-from fq.data.load import source
+from fq.data.load import archives, source
+from fq.data.load.archives import InputFile
 from fq.data.load.delimited import load_delimited
-from fq.data.load.formats import binary_format, text_format
-from fq.data.load.json_rows import load_json, load_json_lines
+from fq.data.load.formats import binary_format, check_decoded, text_format
+from fq.data.load.json_documents import save_as_lines
+from fq.data.load.json_rows import load_json_lines
+from fq.data.load.log_tables import PendingLog, check_options_were_used, holds_json_log, publish_logs, stage_files
+from fq.data.load.rotation import current_name, plain_name, rotation_groups
 from fq.data.load.stage import Stage, column_names, unused_name
-from fq.data.logs.load import load_log
+from fq.data.load.time_zones import with_zones
+from fq.data.load.views import add_shorthands, drop_shorthands
 from fq.data.table import LoadOptions, Table, literal, quote
 
-ALL_FILES = "all_files"
+__all__ = ["add_shorthands", "expand", "load"]
 _NO_OPTIONS = LoadOptions()
 
 
@@ -55,79 +59,158 @@ def load(
         options = replace(options, delimiter="\t")
     if options.delimiter is not None and not re.fullmatch(r'[^"\r\n]', options.delimiter):
         raise UsageError("--delimiter takes one character other than a quote, or 'tab'.")
-    taken = {name.lower() for name in keep}
-    # Every file claims its name before any sheet gets one.
-    stems = [_plain_name(path).stem for path in paths] + [f"baseline_{_plain_name(path).stem}" for path in baseline]
-    names = [unused_name(stem, taken) for stem in stems]
-    tables: list[Table] = []
-    for index, (path, stem, name) in enumerate(zip([*paths, *baseline], stems, names, strict=True)):
-        stage = Stage(connection, name, str(path), format="")
+    loader = Loader(connection, options, {name.lower() for name in keep})
+    try:
+        drop_shorthands(connection)
+        with tempfile.TemporaryDirectory(prefix="fq-") as scratch:
+            loader.add(paths, Path(scratch), prefix="")
+            loader.add(baseline, Path(scratch), prefix="baseline_")
+        return loader.finish()
+    finally:
+        for log in loader.logs:
+            connection.execute(f"DROP TABLE IF EXISTS temp.{log.staged.table}")
+
+
+@dataclass(frozen=True)
+class ReadyFile:
+    """A file that is unpacked and, if it is text, in UTF-8."""
+
+    file: InputFile
+    format: str
+    is_log: bool = False
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Loader:
+    connection: Connection
+    options: LoadOptions
+    taken: set[str]
+    tables: list[Table] = field(default_factory=list)
+    logs: list[PendingLog] = field(default_factory=list)
+    times: dict[str, dict[str, set[int]]] = field(default_factory=dict)  # each plain table's Stage.times
+    left_out: list[str] = field(default_factory=list)
+
+    def add(self, paths: Sequence[Path], scratch: Path, prefix: str) -> None:
+        stems: dict[InputFile, str] = {}
+        for path in paths:
+            with _explained(path):
+                files = archives.input_files(path, scratch)
+            alone = re.sub(r"(?i)\.tar$", "", plain_name(path).stem)
+            stems |= {file: prefix + (plain_name(file.path).stem if len(files) > 1 else alone) for file in files}
+        # Every file claims its name before any sheet gets one.
+        names = {file: unused_name(stem, self.taken) for file, stem in stems.items()}
+        first = len(self.tables)
+        for group in rotation_groups(list(stems)):
+            with tempfile.TemporaryDirectory(dir=scratch) as folder:
+                ready = list(self._prepare(group, Path(folder)))
+                if len(ready) > 1 and all(each.is_log for each in ready):
+                    self.taken -= {names[file].lower() for file in group}
+                    stem = prefix + current_name(group[-1].path).stem
+                    self._load(ready, stem, unused_name(stem, self.taken), Path(folder))
+                    continue
+                originals = {file.path: file for file in group}
+                for each in ready:
+                    file = originals[each.file.path]
+                    self._load([each], stems[file], names[file], Path(folder))
+        self.tables[first:] = [replace(table, baseline=bool(prefix)) for table in self.tables[first:]]
+
+    def finish(self) -> list[Table]:
+        if self.left_out and not self.tables:
+            raise UsageError(self.left_out[0])
+        plain = (table for table in self.tables if table.kind != "log")
+        columns = [name for table in plain for name in self.connection.table(quote(table.name)).columns]
+        check_options_were_used(self.logs, self.options, columns)
+        tables = with_zones(self.connection, self.tables, self.logs, self.times, self.options.timezone)
+        if self.logs:
+            publish_logs(self.connection, self.logs)
+        for problem in self.left_out:
+            tables[0].notes.append(f"left out: {problem}")
+        return tables
+
+    def _prepare(self, group: list[InputFile], scratch: Path) -> Iterator[ReadyFile]:
+        """Rotation leaves empty files, and an archive may hold anything. Neither stops the others."""
+        for file in group:
+            try:
+                with _explained(file.path):
+                    content = archives.unpacked(file.content, scratch)
+                    if content.stat().st_size:
+                        yield self._identify(replace(file, content=content), Path(tempfile.mkdtemp(dir=scratch)))
+                    elif len(group) == 1:
+                        raise UsageError("it is empty. Check the export that made it.")
+                    else:
+                        self.left_out.append(f"Cannot load {file.path.name}: it is empty.")
+            except UsageError as error:
+                if not file.archive:
+                    raise
+                self.left_out.append(str(error))
+
+    def _identify(self, file: InputFile, scratch: Path) -> ReadyFile:
+        options, suffix = self.options, current_name(file.path).suffix[1:].lower()
+        found = options.format or binary_format(file.content) or ("parquet" if suffix == "parquet" else "")
+        if found in ("parquet", "xlsx"):
+            return ReadyFile(file, found)
+        text, notes = source.as_utf8(file.content, scratch, options.encoding)
+        if (options.delimiter or options.header_row is not None) and "json" not in suffix:
+            suffix = "csv"
+        elif options.pattern and suffix not in ("csv", "tsv"):
+            suffix = "log"
+        found = found or text_format(text, suffix)
+        if notes and found != "log":
+            check_decoded(text)
+        if found == "json":
+            notes += save_as_lines(self.connection, text, scratch / "lines")
+            text = scratch / "lines"
+        is_log = found == "log" or (
+            "json" in found and holds_json_log(self.connection, text, options, is_export=found == "json")
+        )
+        return ReadyFile(replace(file, content=text), found, is_log, notes)
+
+    def _load(self, files: list[ReadyFile], stem: str, name: str, scratch: Path) -> None:
+        """`files` is one file, or those of one log."""
+        newest, options = files[-1], self.options
+        path, content = newest.file.path, newest.file.content
+        stage = Stage(self.connection, name, str(path), newest.format)
         if name != stem:
             stage.notes.append(f"is {path}, since the name {stem} is taken")
-        try:
-            with tempfile.TemporaryDirectory(prefix="fq-") as scratch:
-                loaded = _load_file(stage, path, Path(scratch), options, taken)
-                tables += [replace(table, baseline=index >= len(paths)) for table in loaded]
-        except UsageError as error:
-            raise UsageError(f"Cannot load {path.name}: {error}") from None
-        except (OSError, EOFError, zlib.error, lzma.LZMAError, duckdb.Error) as error:
-            cause = getattr(error, "strerror", None) or str(error).splitlines()[0][:300].rstrip(".")
-            raise UsageError(f"Cannot load {path.name}: {cause}. Check that it is whole and readable.") from None
-    return tables
+        stage.notes += dict.fromkeys(note for each in files for note in each.notes)
+        with _explained(path):
+            if newest.is_log:
+                self.logs.append(stage_files(stage, [each.file for each in files], options))
+                self.tables.append(self.logs[-1].table)
+            elif stage.format == "xlsx":
+                from fq.data.load.workbook import load_workbook
+
+                self.tables += load_workbook(stage, content, scratch, options, self.taken)
+            elif stage.format == "parquet":
+                self.tables.append(_load_parquet(stage, content))
+            elif "json" in stage.format:
+                self.tables.append(load_json_lines(stage, content, options))
+            else:
+                if options.format == "tsv":
+                    options = replace(options, delimiter=options.delimiter or "\t")
+                self.tables.append(load_delimited(stage, content, scratch, options))
+        self.times |= stage.times
 
 
-def add_shorthands(connection: Connection, tables: Sequence[Table], keep: Collection[str] = ()) -> None:
-    """Views for whoever types SQL: `my_sales` for "my sales", and one over all the tables together."""
-    taken = {name.lower() for name in (*keep, *(table.name for table in tables))}
-    for table in tables:
-        short = re.sub(r"\W+", "_", table.name).strip("_")
-        if short and short.lower() not in taken:
-            taken.add(short.lower())
-            connection.execute(f"CREATE OR REPLACE VIEW {quote(short)} AS FROM {quote(table.name)}")
-    if ALL_FILES not in taken:
-        names = [*keep, *(table.name for table in tables if not table.baseline)]
-        parts = (f"SELECT *, {literal(name)} AS from_table FROM {quote(name)}" for name in names)
-        with suppress(duckdb.Error):  # columns of one name whose types do not mix
-            connection.execute(f"CREATE OR REPLACE VIEW {ALL_FILES} AS {' UNION ALL BY NAME '.join(parts)}")
-
-
-def _plain_name(path: Path) -> Path:
-    name = os.fsencode(path.name).decode(errors="replace")
-    return Path(re.sub(r"(?<=.)\.(gz|bz2|xz)$", "", name, flags=re.IGNORECASE))
-
-
-def _load_file(stage: Stage, path: Path, scratch: Path, options: LoadOptions, taken: set[str]) -> list[Table]:
-    plain = source.unpacked(path, scratch)
-    if not plain.stat().st_size:
-        raise UsageError("it is empty. Check the export that made it.")
-    suffix = _plain_name(path).suffix[1:].lower()
-    stage.format = options.format or binary_format(plain) or ("parquet" if suffix == "parquet" else "")
-    if stage.format == "parquet":
-        return [_load_parquet(stage, plain)]
-    if stage.format == "xlsx":
-        from fq.data.load.workbook import load_workbook
-
-        return load_workbook(stage, plain, scratch, options, taken)
-    text, notes = source.as_utf8(plain, scratch, options.encoding)
-    stage.notes += notes
-    is_delimited = options.delimiter or options.header_row is not None
-    stage.format = stage.format or text_format(text, "csv" if is_delimited and "json" not in suffix else suffix)
-    if stage.format == "json":
-        return [load_json(stage, text, options)]
-    if stage.format == "jsonl":
-        return [load_json_lines(stage, text, options)]
-    if stage.format == "log":
-        log = load_log(stage.connection, text, stage.name, stage.source, options.date_order)
-        return [replace(log, notes=stage.notes + log.notes)]
-    if options.format == "tsv":
-        options = replace(options, delimiter=options.delimiter or "\t")
-    return [load_delimited(stage, text, scratch, options)]
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"Cannot load {path.name}: {error}") from None
+    except (OSError, zlib.error, duckdb.Error, *archives.ERRORS) as error:
+        cause = getattr(error, "strerror", None) or str(error).splitlines()[0][:300].rstrip(".")
+        raise UsageError(f"Cannot load {path.name}: {cause}. Check that it is whole and readable.") from None
 
 
 def _load_parquet(stage: Stage, path: Path) -> Table:
     rows = f"read_parquet({literal(str(path))})"
-    names = column_names(name for name, *_ in stage.rows(f"DESCRIBE FROM {rows}"))
+    described = stage.rows(f"DESCRIBE FROM {rows}")
+    names = column_names(name for name, *_ in described)
     table = quote(stage.name)
     stage.connection.execute(f"CREATE OR REPLACE TABLE {table} AS FROM {rows} AS t({', '.join(map(quote, names))})")
+    times = {name: kind for name, (_, kind, *_) in zip(names, described, strict=True) if kind.startswith("TIMESTAMP")}
+    stage.times[stage.name] = {name: {0} if "ZONE" in kind else set() for name, kind in times.items()}
     count = one(stage.connection, f"SELECT count(*) FROM {table}")
     return Table(stage.name, stage.source, stage.format, "table", count, notes=stage.notes)

@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+from fq.core.encoding import SHOWN_BYTE
 from fq.core.errors import UsageError
 from fq.data.load import source
 from fq.data.load.dialect import NO_DELIMITER, sniff
@@ -26,8 +27,8 @@ def text_format(path: Path, suffix: str) -> str:
     """`path` is UTF-8, and `suffix` that of the original file's name."""
     sample = source.sample(path)
     lines = [line for line in sample.split("\n")[:1000] if line.strip()]
-    if len(_CONTROL.findall(sample.replace("\0\0", ""))) > len(sample) / 20 + len(lines):
-        raise UsageError("it is neither text, Parquet nor a workbook. Export it as CSV.")
+    if len(_CONTROL.findall(sample.replace("\0\0", ""))) > len(SHOWN_BYTE.sub("?", sample)) / 20 + len(lines):
+        raise UsageError("it is neither text, Parquet nor a workbook. Export it as CSV, or name its --encoding.")
     if suffix in ("csv", "tsv"):
         return suffix
     if suffix in ("jsonl", "ndjson") and not re.match(r"\s*\[\s*\{", sample):
@@ -38,6 +39,19 @@ def text_format(path: Path, suffix: str) -> str:
         return "log"
     is_prose = sniff(sample, None).delimiter == NO_DELIMITER and sample.count(" ") > len(lines)
     return "log" if is_prose else "csv"
+
+
+def check_decoded(path: Path) -> None:
+    """Refuse a table in an alphabet that was not decoded. In a log, a few such bytes are only noise."""
+    lines = 1
+    for chunk in source.chunks(path):
+        if found := re.search(rb"(?:<0x[0-9A-F]{2}>){2}", chunk):
+            line = lines + chunk.count(b"\n", 0, found.start())
+            raise UsageError(
+                f"line {line} is neither UTF-8 nor Western text. "
+                "Name its encoding with --encoding, such as cp1251, shift_jis, gb18030 or cp949."
+            )
+        lines += chunk.count(b"\n")
 
 
 def _json_format(sample: str, lines: list[str], suffix: str) -> str | None:

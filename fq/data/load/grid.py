@@ -9,8 +9,8 @@ from fq.core.errors import UsageError
 from fq.data.load.clutter import MAX_BREAKS, TAIL_ROWS, Clutter
 from fq.data.load.columns import Column, assign_types
 from fq.data.load.header import HEAD_ROWS, Layout, Row, find_layout
-from fq.data.load.stage import STAGE, Stage, check_width, column_names
-from fq.data.table import LoadOptions, Table, literal
+from fq.data.load.stage import STAGE, Stage, column_names
+from fq.data.table import LoadOptions, Table, check_width, literal
 
 Record = tuple[int, list[str]]  # a row's first line, and its cells
 MAX_ROW_BYTES = 16 << 20

@@ -172,6 +172,13 @@ def _continues(head: Sequence[Row], index: int, kinds: dict[int, Kind]) -> bool:
     row = head[index]
     if not _is_labels(row, kinds) or (len(row.filled) == 1 and 0 in row.filled and row.text[0] not in "(["):
         return False
+    # Marks such as ** stand for values that are withheld.
+    if not any(
+        re.search(r"[^\W_]|[%‰°$€£¥]", cell)
+        for column, cell in row.filled.items()
+        if kinds.get(column, "text") != "text"
+    ):
+        return False
     over_values = sum(kinds.get(column, "text") != "text" for column in row.kinds)
     bracketed = all(cell[0] in "([" for cell in row.filled.values())
     # `Bob,absent` under `name,score` is data.

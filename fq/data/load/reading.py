@@ -9,6 +9,7 @@ MISSING = frozenset(
     {
         *("", "na", "n/a", "n.a.", "n.a", "nan", "nat", "null", "(null)", "none", "nil", "<na>", "\\n"),
         *("-", "--", "–", "—", ".", "..", "...", "…", ":", "?", "0000-00-00", "0000-00-00 00:00:00"),
+        *("*", "**", "***"),  # withheld, in published statistics
         *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
     }
 )

@@ -4,13 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from fq.core.errors import UsageError
 from fq.core.text import one_line
 from fq.data.database import Connection
 from fq.data.table import LINES_SCHEMA, LISTED_LINES, SAMPLE_CHARS, Skipped, Table, quote
 
 STAGE = "fq_load_stage"
-MAX_COLUMNS = 5000
 
 
 @dataclass
@@ -23,6 +21,8 @@ class Stage:
     line: str = "fq_line"  # SQL for a staged row's line in the source
     unsettled: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, Skipped] = field(default_factory=dict)
+    # By table, its columns of times, each with the offsets in minutes that its values state.
+    times: dict[str, dict[str, set[int]]] = field(default_factory=dict)
 
     def rows(self, sql: str) -> list[Any]:
         return self.connection.execute(sql).fetchall()
@@ -63,11 +63,6 @@ class Stage:
         return Table(self.name, self.source, self.format, kind, count, skipped, self.notes, first_line, self.unsettled)
 
 
-def check_width(columns: int) -> None:
-    if columns > MAX_COLUMNS:
-        raise UsageError(f"it has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Export fewer.")
-
-
 def unused_name(name: str, taken: set[str]) -> str:
     """The name, or name_2 and so on, and mark it as taken. DuckDB ignores case, so `taken` is lower case."""
     candidate, number = name, 1
@@ -82,4 +77,6 @@ def column_names(names: Iterable[str], reserved: Iterable[str] = ()) -> list[str
     # A column called rowid would hide the one that line numbers are found by.
     taken = {"rowid", *reserved}
     tidy = (" ".join(name.replace("\0", "").split()) for name in names)
+    # fq's own SQL keeps the prefix for its aliases.
+    tidy = (f"_{name}" if name.lower().startswith("fq_") else name for name in tidy)
     return [unused_name(name or f"column{index}", taken) for index, name in enumerate(tidy, 1)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import islice
 from pathlib import Path
 
@@ -72,6 +72,8 @@ def _filled_down(sheet: CalamineSheet, first_line: int) -> Iterator[Record]:
 
 
 def _text(cell: object) -> str:
+    if isinstance(cell, timedelta):  # the unit keeps it apart from other numbers, and is noted
+        return f"{_text(cell / timedelta(hours=1))} hours"
     if isinstance(cell, float):
         # A spreadsheet keeps 15 digits. A fourth decimal keeps 1.234 from passing for thousands.
         text = f"{cell:.0f}" if cell.is_integer() and abs(cell) < 1e18 else f"{cell:.15g}"

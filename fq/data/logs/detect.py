@@ -4,8 +4,9 @@ import csv
 import re
 from collections import Counter
 
-from fq.data.logs import levels
-from fq.data.logs.formats import is_access, is_logfmt
+from fq.data.logs import levels, traces
+from fq.data.logs.access import is_access
+from fq.data.logs.formats import DIRECTIVE, SERVICE, is_logfmt
 from fq.data.logs.lines import COLOUR
 from fq.data.logs.timestamps import first_time
 
@@ -14,17 +15,22 @@ JUDGED_CHARS = 2000
 TIME = "\x02"
 LEVEL = re.compile(rf"\b(?:{levels.CAPITALS})\b|\[{levels.WORD}\]")
 LEVEL_FIRST = re.compile(rf"(?:{LEVEL.pattern}|{levels.WORD}:|{levels.LETTER}/\w)")
-# Lines of a stack trace, which can outnumber a log's own.
-CONTINUATION = re.compile(r"\s+(?:at |File \"|\.\.\. )|Traceback |Caused by")
 
 
 def looks_like_log(sample: str) -> bool:
     """Whether the start of a file reads as log lines, and not as a table or as JSON."""
     lines = [line[:JUDGED_CHARS] for line in COLOUR.sub("", sample.lstrip("\ufeff")).splitlines() if line.strip()]
-    lines = [line for line in lines if not CONTINUATION.match(line)][:JUDGED_LINES]
+    # The lines that continue entries can outnumber them.
+    if any(_is_entry(line) for line in lines[:JUDGED_LINES] if not line[0].isspace()):
+        lines = [line for line in lines if not traces.is_continuation(line)]
+    lines = lines[:JUDGED_LINES]
+    if any(re.match(DIRECTIVE, line) for line in lines[:10]):
+        return True
+    if sum(bool(re.match(SERVICE + r'\{"', line)) for line in lines) * 2 > len(lines):
+        return True
     if sum(bool(re.match(r'\s*(?:\[\s*)?\{|\s*"[^"]*":|\["', line)) for line in lines) * 2 >= len(lines):
         return False
-    if sum(is_access(line) or is_logfmt(line) for line in lines) * 2 > len(lines):
+    if sum((is_access(line) and "] " in line) or is_logfmt(line) for line in lines) * 2 > len(lines):
         return True
     entries = [line for line in lines if _is_entry(line)]
     if len(entries) * 4 < len(lines):

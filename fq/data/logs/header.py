@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from fq.data.logs import levels
-from fq.data.logs.layout import GROUP_NAME, REST_OF_LINE, Layout, integer, text, unnamed
+from fq.data.logs.layout import GROUP_NAME, REST_OF_LINE, LineLayout, LogField, first_of, integer, text, unnamed
 from fq.data.logs.timestamps import ANY_TIME, Calendar, Spelling, commonest_spelling
 
 MAX_STEPS = 16
@@ -52,14 +52,14 @@ class Anchor:
     reach: int = 0  # how many bare words may come before it
 
 
-def infer_header(sample: Sequence[str], dates: Calendar) -> Layout | None:
+def infer_header(sample: Sequence[str], dates: Calendar) -> LineLayout | None:
     """The layout of the commonest kind of line, or None if the lines have no time or level."""
     spelling, timed = commonest_spelling(sample)
     if spelling and (steps := _steps(timed, spelling)):
         return _layout(steps, timed, spelling, dates)
     if steps := _steps([line for line in sample if re.search(rf"\b{levels.WORD}\b", line[:40])], None):
         return _layout(steps, sample, None, dates)
-    if spelling and len(timed) > len(sample) / 2:
+    if spelling and len(timed) > len(sample) / 8:
         return _time_anywhere(timed, spelling, dates)
     return None
 
@@ -106,8 +106,7 @@ def _anchors(kinds: list[str], spelling: Spelling | None) -> Iterator[Anchor]:
     else:
         yield Anchor("time again", _time(ANY_TIME), NEARLY_ALL, 3 * reach)
     if "level" not in kinds:
-        # A container runtime's F marks a full line, and Postgres names the user only on some lines.
-        yield Anchor("stream", r"(?P<field>stdout|stderr) [FP] ", MOST)
+        # Postgres names the user only on some lines.
         if kinds and "user" not in kinds:
             yield Anchor("user", r"(?P<field>[\w\[\]-]+@[\w\[\]-]+) +", 0.05)
         yield Anchor("level", _level(levels.WORD), 0.6, 4 * reach)
@@ -165,7 +164,9 @@ def _is_label(rests: list[str]) -> bool:
     return len(shared) >= max(4, len(labels) * 0.4) and roaming >= len(rests) * NEARLY_ALL
 
 
-def _layout(steps: list[tuple[str, str]], lines: Sequence[str], spelling: Spelling | None, dates: Calendar) -> Layout:
+def _layout(
+    steps: list[tuple[str, str]], lines: Sequence[str], spelling: Spelling | None, dates: Calendar
+) -> LineLayout:
     # A line must have the header up to its time. Past that it may lack a field, whose words stay in its message.
     required = [kind for kind, _ in steps].index("time" if spelling else "level")
     pattern = " *" + "".join(
@@ -174,21 +175,19 @@ def _layout(steps: list[tuple[str, str]], lines: Sequence[str], spelling: Spelli
     names = iter(_field_names(steps))
     pattern = re.sub(r"\(\?P<field>", lambda _: f"(?P<{next(names)}>", pattern)
     groups = GROUP_NAME.findall(pattern)
-    columns, notes = {}, list[str]()
+    layout = LineLayout(pattern, columns={"message": REST_OF_LINE})
     if spelling:
-        found = [match for line in lines if (match := re.match(pattern, line, re.ASCII))]
-        columns["ts"], notes = dates.read(spelling, found)
-    columns["level"] = levels.announced_sql(REST_OF_LINE)
-    if "level" in groups:
-        columns["level"] = f"coalesce({levels.normal_sql('part.level')}, {columns['level']})"
-    if "priority" in groups:
-        columns["level"] = f"coalesce({levels.priority_sql(integer('priority'))}, {columns['level']})"
-    columns |= {name: text(name) for name in groups if name.startswith(("field_", "host", "component"))}
+        layout.time = dates.read(spelling, [match for line in lines if (match := re.match(pattern, line, re.ASCII))])
+    written = {"priority": levels.priority_sql(integer("priority")), "level": levels.normal_sql("part.level")}
+    if found := [sql for group, sql in written.items() if group in groups]:
+        layout.columns["level"] = first_of(found)
+    fields = {name: text(name) for name in groups if name.startswith(("field_", "host", "component"))}
     if "tag" in groups:
-        columns["component"] = f"coalesce({text('component')}, {text('tag')})"
+        fields["component"] = f"coalesce({text('component')}, {text('tag')})"
         if any(re.search(r"\[\d+\]", line) for line in lines):
-            columns["pid"] = integer("pid")
-    return Layout(pattern, columns | {"message": REST_OF_LINE}, notes)
+            fields["pid"] = integer("pid")
+    layout.fields = {name: LogField(sql, typed=True) for name, sql in fields.items()}
+    return layout
 
 
 def _field_names(steps: list[tuple[str, str]]) -> list[str]:
@@ -198,15 +197,13 @@ def _field_names(steps: list[tuple[str, str]]) -> list[str]:
     if any(step.endswith(TAG) for _, step in steps):
         if kinds.count("tag") == 1 and "level" not in list(dict(steps))[: list(dict(steps)).index("tag")]:
             names[kinds.index("tag")] = "host"
-    elif named := [
-        index for index, kind in enumerate(kinds) if kind not in ("number", "time", "cell", "stream", "user")
-    ]:
+    elif named := [index for index, kind in enumerate(kinds) if kind not in ("number", "time", "cell", "user")]:
         names[named[-1]] = "component"
     numbers = iter(range(1, len(names) + 1))
     return [name or f"field_{next(numbers)}" for name in names]
 
 
-def _time_anywhere(lines: Sequence[str], spelling: Spelling, dates: Calendar) -> Layout:
+def _time_anywhere(lines: Sequence[str], spelling: Spelling, dates: Calendar) -> LineLayout:
     pattern = rf"(?:.*?[^\w./-])??{spelling.pattern}"
-    ts, notes = dates.read(spelling, [match for line in lines if (match := re.match(pattern, line, re.ASCII))])
-    return Layout(pattern, {"ts": ts, "level": levels.announced_sql("raw"), "message": "raw"}, notes)
+    time = dates.read(spelling, [match for line in lines if (match := re.match(pattern, line, re.ASCII))])
+    return LineLayout(pattern, time=time)

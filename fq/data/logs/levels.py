@@ -1,14 +1,16 @@
 """The many spellings of a level, and the seven that a table holds."""
 
+from collections.abc import Sequence
+
 from fq.data.table import literal
 
 SPELLINGS = {
     "INFO": "INFO I INF INFORMATION INFORMATIONAL LOG",
-    "DEBUG": "DEBUG D DBG DEBU FINE CONFIG",
+    "DEBUG": "DEBUG D DBG DBUG DEBU FINE CONFIG",
     "WARN": "WARN W WRN WARNING",
     "ERROR": "ERROR E ERR ERRO EROR SEVERE FAIL FAILURE",
     "NOTICE": "NOTICE N NOTE",
-    "TRACE": "TRACE T V TRC TRAC VRB VERBOSE FINER FINEST",
+    "TRACE": "TRACE T V TRC TRAC TRCE VRB VERBOSE FINER FINEST",
     "FATAL": "FATAL F C FTL FATA CRIT CRITICAL ALERT EMERG EMERGENCY PANIC",
 }
 _ALL = " ".join(SPELLINGS.values()).split()
@@ -17,6 +19,13 @@ CAPITALS = "|".join(_WORDS)
 WORD = f"(?i:{CAPITALS})"
 LETTER = f"[{''.join(spelling for spelling in _ALL if len(spelling) == 1)}]"
 SYSLOG_SEVERITIES = ["FATAL", "FATAL", "FATAL", "ERROR", "WARN", "NOTICE", "INFO", "DEBUG"]
+_RISING = ["TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL"]
+# CI runners mark a line with `##[error]` or `::error::`, and package managers with their name: `npm ERR!`.
+_MARK = r"level=|##\[|::|p?npm "
+
+
+def is_level(word: str) -> bool:
+    return word.upper() in _ALL
 
 
 def normal_sql(level: str) -> str:
@@ -32,12 +41,28 @@ def priority_sql(priority: str) -> str:
     return f"{SYSLOG_SEVERITIES}[{priority} % 8 + 1]"
 
 
+def of_field_sql(text: str, words: str, values: Sequence[str]) -> str:
+    """SQL for the level in a field, which may be a number on any of the usual scales. `words` is its name."""
+    number = f"try_cast({text} AS INTEGER)"
+    if words == "priority":  # the journal gives 6 to all that a service prints
+        return f"CASE WHEN {number} IS NULL THEN {normal_sql(text)} ELSE {priority_sql(number)} END"
+    if words == "severity number":  # OpenTelemetry
+        numbered = f"{_RISING}[({number} + 3) // 4]"
+    elif words == "levelno":  # Python
+        numbered = f"{_RISING}[{number} // 10 + 1]"
+    elif all(len(value) == 1 for value in values):
+        numbered = priority_sql(number)
+    else:  # pino and Bunyan count in tens, Monolog in hundreds
+        numbered = f"{_RISING}[CASE WHEN {number} < 100 THEN {number} // 10 ELSE least({number} // 100 + 1, 6) END]"
+    return f"CASE WHEN {number} IS NULL THEN {normal_sql(text)} ELSE {numbered} END"
+
+
+def of_status_sql(status: str) -> str:
+    return f"CASE WHEN {status} >= 500 THEN 'ERROR' WHEN {status} >= 400 THEN 'WARN' WHEN {status} >= 0 THEN 'INFO' END"
+
+
 def announced_sql(message: str) -> str:
-    """SQL for a level that a message opens with, as in `error: no route`, `[warn] ...` or `ERROR ...`, or JSON's."""
-    pattern = rf"^(?:[\[<]{WORD}[\]>]|{WORD}:|(?:{CAPITALS})\b|level={WORD}\b)"
-    word = rf"regexp_extract({message}, '^(?:level=|\W)?(\w+)', 1)"
-    in_json = f"""regexp_extract({message}, '"(?:level|severity)": ?"(\\w+)"', 1)"""
-    return (
-        f"CASE WHEN regexp_matches({message}, {literal(pattern)}) THEN {normal_sql(word)} "
-        f"WHEN starts_with({message}, '{{') THEN {normal_sql(in_json)} END"
-    )
+    """SQL for a level that a message opens with, as in `error: no route`, `[warn] ...` or `ERROR ...`."""
+    pattern = rf"^(?:[\[<]{WORD}[\]>]|{WORD}:|(?:{CAPITALS})\b|(?:{_MARK}){WORD}\b)"
+    word = rf"regexp_extract({message}, '^(?:{_MARK}|\W)?(\w+)', 1)"
+    return f"CASE WHEN regexp_matches({message}, {literal(pattern)}) THEN {normal_sql(word)} END"

@@ -1,83 +1,182 @@
-"""Load a text log: a row for each line, with the fields of its header and its template."""
+"""Stage a log: find its layout, unwrap the records in its messages, and make a row of each entry."""
 
-import os
-from datetime import UTC, datetime
+import json
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fq.data.database import Connection, one
-from fq.data.logs import levels
-from fq.data.logs.formats import named_format
-from fq.data.logs.header import infer_header
-from fq.data.logs.layout import Layout
-from fq.data.logs.lines import Lines, open_lines
-from fq.data.logs.templates import FINISHED, create_with_templates, mask_sql
-from fq.data.logs.tightening import parts_of
-from fq.data.logs.timestamps import Calendar
-from fq.data.table import LISTED_LINES, Skipped, Table, literal, quote
+from fq.data.logs import formats, http, traces
+from fq.data.logs.entries import LogLine, entries_of
+from fq.data.logs.layout import LineLayout, LogField
+from fq.data.logs.lines import MAX_LINE_BYTES, Lines
+from fq.data.logs.recognition import RECORD_STARTS, Recogniser
+from fq.data.logs.stage import BLANK, MASK, StagedLog
+from fq.data.logs.templates import FINISHED, tagged_sql
+from fq.data.table import LISTED_LINES, Skipped, literal
 
-_STAGE = "fq_log_lines"
-_BLANK = r"raw IS NULL OR regexp_full_match(raw, '\s*')"
-_NO_HEADER = Layout("", {"message": "raw"}, ["The lines have no time or level that fq recognises."])
-_NUMBERS = {"BIGINT": r"-?(?:0|[1-9]\d{0,17})", "DOUBLE": r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?"}
-
-
-def load_log(connection: Connection, path: Path, name: str, source: str, date_order: str | None = None) -> Table:
-    """Load a UTF-8 file as the table `name`."""
-    dates = Calendar(datetime.fromtimestamp(os.stat(source).st_mtime, UTC).replace(tzinfo=None), date_order)
-    with open_lines(path, source) as lines:
-        layout = (
-            lines.sample and (named_format(lines.sample, dates) or infer_header(lines.sample, dates))
-        ) or _NO_HEADER
-        connection.execute(f"CREATE OR REPLACE TEMP TABLE {_STAGE} AS {_taken_apart(layout, lines)}")
-    try:
-        blank = _lines_where(connection, "fq_blank")
-        other = _lines_where(connection, "NOT fq_blank AND NOT fq_fits")
-        typed = "".join(f" REPLACE ({', '.join(casts)})" for casts in [_number_casts(connection, layout)] if casts)
-        rows = (
-            f"(SELECT rowid + 1 AS line_number, * EXCLUDE (fq_blank, fq_fits){typed} FROM {_STAGE} WHERE NOT fq_blank)"
-        )
-        create_with_templates(connection, name, rows)
-    finally:
-        connection.execute(f"DROP TABLE IF EXISTS temp.{_STAGE}")
-    notes = list(layout.notes)
-    if other[0] and layout is not _NO_HEADER:
-        notes.append(f"lines without the usual header are kept, with no time: {other[0]:,}, from line {other[1][0]}")
-    count = one(connection, f"SELECT count(*) FROM {quote(name)}")
-    return Table(name, source, "log", "log", count, [Skipped("blank", *blank, "")] if blank[0] else [], notes)
+MAX_LAYERS = 8
+SAMPLED_RECORDS = 1000
+_ANY_RECORD = literal(f"^(?:{'|'.join(RECORD_STARTS.values())})")
+# A message that is still its whole record has nothing more inside it.
+_WRAPPED = "fq_ready IS NULL AND (fq_depth = 0 OR message <> fq_raw)"
+_MULTILINE = "fq_trace NOT NULL OR contains(message, chr(10))"
+_ADVICE = "Name the field with --time-field, or describe the lines with --pattern."
 
 
-def _taken_apart(layout: Layout, lines: Lines) -> str:
-    """A line that does not fit, such as one of a stack trace, is all message."""
-    otherwise = {"level": levels.announced_sql("raw"), "message": "raw"}
-    fields = {"ts": "NULL::TIMESTAMP", "level": "NULL::VARCHAR", **layout.columns}
-    columns = [
-        f"CASE WHEN fq_fits THEN {sql} ELSE {otherwise.get(name, 'NULL')} END AS {quote(name)}"
-        for name, sql in fields.items()
-    ]
-    ready = (
-        f"CASE WHEN fq_fits THEN {literal(FINISHED)} || {layout.template} END AS fq_ready, " if layout.template else ""
+def stage_log(log: StagedLog, lines: Lines, recogniser: Recogniser) -> None:
+    layout = recogniser.users_layout(lines.sample) if lines.sample else None
+    log.has_pattern = layout is not None
+    has_columns = not layout and any(re.match(formats.DIRECTIVE, line) for line in lines.sample)
+    if not layout and not has_columns and lines.sample:
+        layout = recogniser.layout_of(lines.sample, lines.sql)
+    log.start(layout or LineLayout(""), lines.sample, lines.sql)
+    if has_columns:
+        _read_columns(log, recogniser)
+    frame = literal(traces.FRAME_LINE)
+    irregular = f"fq_depth = 0 OR {_MULTILINE} OR regexp_matches(message, {_ANY_RECORD[:-1]}|{frame[1:]})"
+    is_regular = not log.rows(f"SELECT 1 FROM {log.table} WHERE {irregular} LIMIT 1")
+    if not is_regular and not log.has_pattern:
+        _unwrap_records(log, recogniser)
+    if any('Started GET "' in line or 'Started POST "' in line for line in lines.sample):
+        _name_completed_requests(log)
+    if not is_regular:
+        _join_entries(log)
+        _leave_out(log, "blank", BLANK)
+    if has_columns:
+        _leave_out(log, "a directive, not an entry", "fq_depth = 0 AND fq_raw ^@ '#'")
+    _fill_times(log)
+
+
+def _sample(log: StagedLog, where: str) -> list[str]:
+    """Messages from all over the log, in order."""
+    rows = f"SELECT rowid AS place, message FROM {log.table} WHERE {where} ORDER BY hash(rowid) LIMIT {SAMPLED_RECORDS}"
+    return [message for (message,) in log.rows(f"SELECT message FROM ({rows}) ORDER BY place")]
+
+
+def _read_columns(log: StagedLog, recogniser: Recogniser) -> None:
+    """Each `#Fields:` line holds until the next, since a server that is set up anew goes on in the same file."""
+    found = log.rows(f"SELECT rowid, fq_raw FROM {log.table} WHERE regexp_matches(fq_raw, '^{formats.DIRECTIVE}')")
+    changes = [row for row, before in zip(found, [(0, ""), *found], strict=False) if row[1] != before[1]]
+    spans: dict[str, list[str]] = {}
+    for (start, directive), (end, _) in zip(changes, [*changes[1:], (1 << 62, "")], strict=True):
+        spans.setdefault(directive, []).append(f"rowid BETWEEN {start} AND {end}")
+    for directive, ranges in spans.items():
+        where = f"({' OR '.join(ranges)}) AND NOT message ^@ '#'"
+        if sample := _sample(log, where):
+            layout = formats.columns_layout(directive, "\t" if "\t" in sample[0] else " ")
+            log.unwrap(recogniser.with_roles(layout, sample), sample, where)
+
+
+def _unwrap_records(log: StagedLog, recogniser: Recogniser) -> None:
+    """Take apart messages that are records themselves, and lines in another format than most, while any are left."""
+    kinds, tried = list(RECORD_STARTS.values()), set[tuple[str, tuple[str, ...]]]()
+    for _ in range(MAX_LAYERS):
+        for start in kinds:
+            where = f"{_WRAPPED} AND regexp_matches(message, {literal(f'^(?:{start})')})"
+            sample = _sample(log, where)
+            if sample and (start, tuple(sample)) not in tried:
+                tried.add((start, tuple(sample)))
+                messages = f"(SELECT message AS raw FROM {log.table} WHERE {where})"
+                if layout := recogniser.layout_of(sample, messages):
+                    log.unwrap(layout, sample, where)
+                    tried.add((start, tuple(_sample(log, where)) if "message" not in layout.columns else ()))
+                    break
+        else:
+            return
+
+
+def _name_completed_requests(log: StagedLog) -> None:
+    """Rails names a request on one line and gives its status on a later one, with the same id or process."""
+    started = rf"""regexp_extract(message, 'Started ({http.METHOD}) "([^"?]*)', ['method', 'path'])"""
+    request = r"coalesce(nullif(regexp_extract(fq_raw, '\[[0-9a-f-]{8,}\]'), ''), regexp_extract(fq_raw, ' #\d+\]'))"
+    latest = f"last_value(CASE WHEN contains(message, 'Started ') THEN {started} END IGNORE NULLS)"
+    rows = f"SELECT *, rowid AS place, {latest} OVER (PARTITION BY {request} ORDER BY rowid) AS asked FROM {log.table}"
+    template = f"{literal(FINISHED)} || {http.template_sql('asked.method', 'asked.path', 'status')}"
+    added = [name for name in ("method", "path") if name not in log.fields]
+    log.rewrite(f"""
+        SELECT * EXCLUDE (place, asked)
+            REPLACE (CASE WHEN contains(message, 'Completed ') AND status NOT NULL AND asked.path <> ''
+                THEN {template} ELSE fq_mask END AS fq_mask),
+            {"".join(f"nullif(asked.{name}, '') AS fq_{name}, " for name in added)}
+        FROM ({rows}) ORDER BY place""")
+    log.fields |= {name: LogField(f"fq_{name}", typed=True) for name in added}
+
+
+def _join_entries(log: StagedLog) -> None:
+    with tempfile.TemporaryDirectory(prefix="fq-log-") as folder:
+        path, joined, has_roots = Path(folder, "entries"), 0, False
+        with path.open("w") as file:
+            for entry in entries_of(_near_continuations(log)):
+                raw = "\n".join(line.raw for line in entry.lines)
+                numbers = [line.number for line in entry.lines]
+                values = [numbers, raw[:MAX_LINE_BYTES], entry.message, entry.level, *(entry.root or (None, None))]
+                file.write(json.dumps(dict(zip("abcdef", values, strict=True))) + "\n")
+                joined, has_roots = joined + 1, has_roots or bool(entry.root)
+        if not joined:
+            return
+        types = "a: 'BIGINT[]', " + ", ".join(f"{name}: 'VARCHAR'" for name in "bcdef")
+        log.connection.execute(f"""
+            CREATE OR REPLACE TEMP TABLE fq_entries AS
+            FROM read_json({literal(str(path))}, columns = {{{types}}}, format = 'newline_delimited',
+                maximum_object_size = {min(path.stat().st_size + 16, 8 * MAX_LINE_BYTES)})
+            AS t(fq_lines, fq_whole, fq_message, fq_level, exception, exception_message)""")
+    rows = f"""
+        SELECT * EXCLUDE (fq_lines, fq_whole, fq_message, fq_level, fq_mask) REPLACE (
+            coalesce(fq_whole, fq_raw) AS fq_raw, coalesce(fq_message, message) AS message,
+            coalesce(fq_level, level) AS level), CASE WHEN fq_message IS NULL THEN fq_mask END AS fq_kept
+        FROM (SELECT rowid + 1 AS fq_line, * FROM {log.table}) LEFT JOIN fq_entries ON fq_line = fq_lines[1]
+        WHERE fq_line NOT IN (SELECT unnest(fq_lines[2:]) FROM fq_entries)"""
+    mask = f"coalesce(fq_kept, {MASK})"
+    tagged = f"coalesce({tagged_sql(mask, 'exception')}, {mask})"
+    log.rewrite(f"SELECT * EXCLUDE (fq_kept), {tagged} AS fq_mask FROM ({rows}) ORDER BY fq_line")
+    log.connection.execute("DROP TABLE fq_entries")
+    log.line = "fq_line"
+    if has_roots:
+        log.roles["exception"] = ""
+
+
+def _near_continuations(log: StagedLog) -> Iterator[LogLine]:
+    """The lines that may continue an entry, with the two before and the two after each."""
+    [(deepest,)] = log.rows(f"SELECT coalesce(max(fq_depth), 0) FROM {log.table}")
+    indented = f"fq_depth < {max(deepest, 1)} AND regexp_matches(message, '^[ \\t]')"
+    bare = f"fq_depth = 0 AND NOT ({BLANK})" if deepest else "false"
+    marked = f"{bare} OR {indented} OR {_MULTILINE} OR regexp_matches(message, {literal(traces.TRACE_LINE)})"
+    near = f"SELECT rowid + unnest([-2, -1, 0, 1, 2]) FROM {log.table} WHERE {marked}"
+    source = log.fields["service"].sql if "service" in log.fields and log.fields["service"].typed else "NULL"
+    trace = "coalesce(fq_trace, CASE WHEN contains(message, chr(10)) THEN message END)"
+    result = log.connection.execute(
+        f"SELECT rowid + 1, coalesce(fq_raw, ''), coalesce(message, ''), fq_depth, level, {source}, {trace} "
+        f"FROM {log.table} WHERE rowid IN ({near}) ORDER BY rowid"
     )
-    mask = mask_sql("message")
-    parts = f"SELECT *, coalesce(part.head, '') <> '' AS fq_fits FROM ({parts_of(layout, lines.sample, lines.sql)})"
-    taken = f"SELECT raw, {', '.join(columns)}, {ready}fq_fits, NOT fq_fits AND ({_BLANK}) AS fq_blank FROM ({parts})"
-    if layout.template:
-        return f"SELECT * EXCLUDE (fq_ready), coalesce(fq_ready, {mask}) AS fq_mask FROM ({taken})"
-    return f"SELECT *, {mask} AS fq_mask FROM ({taken})"
+    while batch := result.fetchmany(10_000):
+        yield from map(LogLine._make, batch)
 
 
-def _lines_where(connection: Connection, condition: str) -> tuple[int, list[int]]:
-    """How many there are, and the first few."""
-    sql = f"SELECT count(*), min(rowid + 1, {LISTED_LINES}) FROM {_STAGE} WHERE {condition}"
-    count, first = connection.execute(sql).fetchall()[0]
-    return count, first or []
+def _count(log: StagedLog, where: str) -> tuple[int, Sequence[int]]:
+    """How many rows there are, and the first few lines."""
+    [(count, lines)] = log.rows(f"SELECT count(*), min({log.line}, {LISTED_LINES}) FROM {log.table} WHERE {where}")
+    return count, lines or []
 
 
-def _number_casts(connection: Connection, layout: Layout) -> list[str]:
-    casts = []
-    for column in map(quote, layout.untyped):
-        for kind, pattern in _NUMBERS.items():
-            misfit = f"SELECT 1 FROM {_STAGE} WHERE NOT regexp_full_match({column}, '{pattern}') LIMIT 1"
-            if not connection.execute(misfit).fetchall():
-                casts.append(f"{column}::{kind} AS {column}")
-                break
-    return casts
+def _leave_out(log: StagedLog, reason: str, where: str) -> None:
+    count, lines = _count(log, where)
+    if count:
+        log.skipped.append(Skipped(reason, count, list(lines), ""))
+        log.connection.execute(f"DELETE FROM {log.table} WHERE {where}")
+
+
+def _fill_times(log: StagedLog) -> None:
+    """A line with no time of its own was written just after the line above."""
+    [(rows, timed)] = log.rows(f"SELECT count(*), count(ts) FROM {log.table}")
+    if timed * 10 < rows:
+        log.unread = f"fq recognises {f'a time on only {timed:,} of' if timed else 'no time on'} its lines. {_ADVICE}"
+        log.notes.append(log.unread)
+    elif timed < rows:
+        count, lines = _count(log, "ts IS NULL")
+        log.notes.append(f"lines with no time take that of the line above: {count:,}, from line {lines[0]}")
+        above = "last_value(CASE WHEN ts NOT NULL THEN {} END IGNORE NULLS) OVER (ORDER BY rowid)"
+        filled = f"{above.format('ts')} AS ts, coalesce({above.format('fq_local')}, false) AS fq_local"
+        number = "" if log.line == "fq_line" else f", {log.line} AS fq_line"
+        log.rewrite(f"SELECT * REPLACE ({filled}){number} FROM {log.table} ORDER BY rowid")
+        log.line = "fq_line"

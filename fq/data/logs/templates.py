@@ -4,11 +4,12 @@ DuckDB masks the numbers in every row. That leaves few distinct masks, which Pyt
 """
 
 import json
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 
 from fq.data.database import Connection, one
 from fq.data.logs.clustering import templates_of
-from fq.data.table import quote
+from fq.data.table import literal, quote
 
 MASKED_CHARS = 1000
 # Masks are clustered in batches of this many characters, which bounds memory when most are distinct.
@@ -16,6 +17,8 @@ BATCH_CHARS = 6_000_000
 LOOKED_UP_MASKS = 20_000
 # Starts a mask that is a template already.
 FINISHED = "\x01"
+_TAG = "\x02"
+_KNOWN = "fq_logs.templates"
 
 
 def masked_sql(text: str) -> str:
@@ -24,39 +27,64 @@ def masked_sql(text: str) -> str:
 
 
 def mask_sql(message: str) -> str:
-    return masked_sql(f"left(coalesce(({message})::VARCHAR, ''), {MASKED_CHARS})")
+    """SQL for the mask of a message's first line."""
+    first_line = f"CASE WHEN contains({message}, chr(10)) THEN split_part({message}, chr(10), 1) ELSE {message} END"
+    return masked_sql(f"left(coalesce({first_line}, ''), {MASKED_CHARS})")
 
 
-def add_templates(connection: Connection, name: str, message_sql: str) -> None:
-    """Add `template_id` and `template` to a table that has a `line_number` column."""
-    create_with_templates(connection, name, f"(SELECT *, {mask_sql(message_sql)} AS fq_mask FROM {quote(name)})")
+def tagged_sql(mask: str, tag: str) -> str:
+    """SQL for a mask whose template is to end in ` [tag]`, whatever the mining makes of the rest."""
+    return f"{mask} || {literal(_TAG)} || ' [' || {tag} || ']'"
 
 
-def create_with_templates(connection: Connection, name: str, rows: str) -> None:
-    """Make the table `name` from rows with a `line_number` and an `fq_mask`. Ids count up in order of appearance."""
+def create_with_templates(connection: Connection, tables: Mapping[str, str]) -> None:
+    """Make each table, by name, from rows that have a `line_number` and an `fq_mask`.
+
+    The tables' masks are mined together. A template keeps its id for as long as the database lasts, and new ids
+    count up in order of appearance.
+    """
+    masks = " UNION ALL ".join(
+        f"SELECT fq_mask, line_number + {place << 40} AS place FROM {rows}"
+        for place, rows in enumerate(tables.values())
+    )
     try:
         connection.execute(f"""
             CREATE OR REPLACE TEMP TABLE fq_masks AS
-            SELECT fq_mask, count(*) AS lines, min(line_number) AS first_line FROM {rows} GROUP BY fq_mask
+            SELECT fq_mask, count(*) AS lines, min(place) AS first_line FROM ({masks}) GROUP BY fq_mask
             ORDER BY least(lines, 3) DESC, hash(fq_mask), fq_mask;
             CREATE OR REPLACE TEMP TABLE fq_templates (mask_row BIGINT, template VARCHAR)""")
-        for first_row, masks in _batches(connection):
-            found = templates_of(each for each in masks if not each[0].startswith(FINISHED))
+        for first_row, batch in _batches(connection):
             connection.execute(
                 """INSERT INTO fq_templates SELECT ? + generate_subscripts(batch, 1) - 1, unnest(batch)
                 FROM (SELECT from_json(?, '["VARCHAR"]') AS batch)""",
-                [first_row, json.dumps([found.get(mask, mask[1:]) for mask, _ in masks])],
+                [first_row, json.dumps(_mined(batch))],
             )
-        connection.execute("""
+        connection.execute(f"""
+            CREATE SCHEMA IF NOT EXISTS fq_logs;
+            CREATE TABLE IF NOT EXISTS {_KNOWN} (template_id INTEGER, template VARCHAR);
+            INSERT INTO {_KNOWN}
+            SELECT (SELECT count(*) FROM {_KNOWN}) + row_number() OVER (ORDER BY min(first_line)), template
+            FROM fq_masks JOIN fq_templates ON mask_row = fq_masks.rowid
+            WHERE template NOT IN (SELECT template FROM {_KNOWN}) GROUP BY template;
             CREATE OR REPLACE TEMP TABLE fq_templates AS
-            SELECT fq_mask, dense_rank() OVER (ORDER BY first_seen)::INTEGER AS template_id, template
-            FROM (
-                SELECT fq_mask, template, min(first_line) OVER (PARTITION BY template) AS first_seen
-                FROM fq_masks JOIN fq_templates ON mask_row = fq_masks.rowid)""")
-        connection.execute(f"CREATE OR REPLACE TABLE {quote(name)} AS {_with_templates(connection, rows)}")
+            SELECT fq_mask, template_id, template
+            FROM fq_masks JOIN fq_templates ON mask_row = fq_masks.rowid JOIN {_KNOWN} USING (template)""")
+        for name, rows in tables.items():
+            connection.execute(f"CREATE OR REPLACE TABLE {quote(name)} AS {_with_templates(connection, rows)}")
     finally:
         connection.execute("DROP TABLE IF EXISTS temp.fq_masks; DROP TABLE IF EXISTS temp.fq_templates")
         connection.execute("DROP TYPE IF EXISTS fq_mask_names")
+
+
+def _mined(masks: list[tuple[str, int]]) -> list[str]:
+    """Each mask's template."""
+    parts = [mask.split(_TAG) for mask, _ in masks]
+    lines: Counter[str] = Counter()
+    for (text, *_), (_, count) in zip(parts, masks, strict=True):
+        if not text.startswith(FINISHED):
+            lines[text] += count
+    found = templates_of(lines.items())
+    return [found.get(text, text[1:]) + "".join(tags) for text, *tags in parts]
 
 
 def _with_templates(connection: Connection, rows: str) -> str:

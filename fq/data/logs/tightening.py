@@ -1,14 +1,15 @@
 """A narrow copy of a layout's pattern, made to fit the lines that this file really has.
 
 A layout's pattern allows for many spellings, which makes capturing its groups ten times slower than only finding
-its end. So the narrow copy does the capturing, on each line where both end at the same place.
+its end. So the narrow copy does the capturing, on each line where both end at the same place. Without it, a
+million lines take over twice as long to load.
 """
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 
-from fq.data.logs.layout import GROUP_NAME, Layout, unnamed
+from fq.data.logs.layout import GROUP_NAME, LineLayout, unnamed
 from fq.data.table import literal, quote
 
 FEW = 8
@@ -17,10 +18,10 @@ QUICK_GROUPS = 4
 _RUNS = {"0": "[0-9]+", "a": "[A-Za-z]+", " ": " +"}
 
 
-def parts_of(layout: Layout, sample: Sequence[str], lines: str) -> str:
-    """SQL for `raw` and `part`, from a relation of `raw` lines."""
-    if not (narrow := tightened(layout.pattern, sample)):
-        return f"SELECT raw, {layout.parts_sql()} AS part FROM {lines}"
+def parts_of(layout: LineLayout, sample: Sequence[str], lines: str) -> str:
+    """SQL that adds `part` to a relation of `raw` lines."""
+    if layout.parts or not layout.pattern or not (narrow := tightened(layout.pattern, sample)):
+        return f"SELECT *, {layout.parts_sql()} AS part FROM {lines}"
     narrow = f"^(?P<head>{narrow})"
     captured, values, searches = GROUP_NAME.findall(narrow), dict[str, str](), []
     for first in range(0, len(captured), QUICK_GROUPS):
@@ -29,9 +30,9 @@ def parts_of(layout: Layout, sample: Sequence[str], lines: str) -> str:
         values |= {name: f"quick{first}.{quote(name)}" for name in names}
     fields = (f"{quote(name)} := {values.get(name, literal(''))}" for name in GROUP_NAME.findall(layout.pattern))
     head = f"regexp_extract(raw, {literal(f'^(?:{unnamed(layout.pattern)})')})"
-    both = f"SELECT raw, {head} AS head, {', '.join(searches)} FROM {lines}"
+    both = f"SELECT *, {head} AS head, {', '.join(searches)} FROM {lines}"
     quick = f"struct_pack(head := head, {', '.join(fields)})"
-    return f"SELECT raw, CASE WHEN head = quick0.head THEN {quick} ELSE {layout.parts_sql()} END AS part FROM ({both})"
+    return f"SELECT *, CASE WHEN head = quick0.head THEN {quick} ELSE {layout.parts_sql()} END AS part FROM ({both})"
 
 
 def tightened(pattern: str, sample: Sequence[str]) -> str:

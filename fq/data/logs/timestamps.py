@@ -4,11 +4,12 @@ import calendar
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from typing import Literal
 
 from fq.core.errors import UsageError
-from fq.data.logs.layout import unnamed
+from fq.data.logs.layout import GROUP_NAME, TimeReading, let, unnamed
 from fq.data.table import literal
 
 # Hours east of UTC. Abbreviations with several meanings (CST, IST, BST) are left out.
@@ -83,6 +84,7 @@ SPELLINGS = [
     EPOCH,
     _spelling(_SECONDS, ""),
 ]
+ISO = SPELLINGS[0]
 ANY_TIME = "(?:" + "|".join(unnamed(spelling.pattern) for spelling in SPELLINGS) + ")"
 # A time starts a field: it is not the end of a file name or of a longer number.
 _FIRST_TIME = re.compile(
@@ -94,6 +96,25 @@ SEARCHED_CHARS = 160
 
 def first_time(line: str) -> re.Match[str] | None:
     return _FIRST_TIME.search(line, 0, SEARCHED_CHARS)
+
+
+def is_time(value: str) -> bool:
+    """Whether a field's whole value is a time."""
+    found = first_time(value)
+    return bool(found and not found.start() and re.fullmatch(r"(?: ?[A-Z]{2,5}| m=\S+|\[\S+\])?", value[found.end() :]))
+
+
+def since_1970_sql(number: str) -> str:
+    """A count since 1970 tells its unit by its size: seconds, milliseconds, microseconds or nanoseconds."""
+    unit = f"CASE WHEN {number} < 1e11 THEN 1e6 WHEN {number} < 1e14 THEN 1e3 WHEN {number} < 1e17 THEN 1 ELSE 1e-3 END"
+    return f"try(make_timestamp(({number} * {unit})::BIGINT))"
+
+
+def offset_of(zone: str) -> int | None:
+    """Minutes east of UTC, for a zone as a time states it."""
+    if found := re.search(r"([+-])(\d\d?):?(\d\d)?$", zone):
+        return int(found[1] + "1") * (int(found[2]) * 60 + int(found[3] or 0))
+    return ZONES[zone] * 60 if zone in ZONES else None
 
 
 def commonest_spelling(lines: Sequence[str]) -> tuple[Spelling | None, list[str]]:
@@ -112,33 +133,49 @@ class Calendar:
     written: datetime  # when the file was last changed
     date_order: str | None = None
 
-    def read(self, spelling: Spelling, found: Sequence[re.Match[str]]) -> tuple[str, list[str]]:
-        """SQL for the time in `part`, given a sample of its matches, and notes on what had to be assumed."""
+    def read_field(self, name: str, sql: str, values: Sequence[str]) -> TimeReading:
+        """How to read the times in a field, given a sample of them."""
+        spelling, timed = commonest_spelling(values)
+        counted = since_1970_sql(f"try_cast({sql} AS DOUBLE)")
+        if spelling is EPOCH:
+            return TimeReading(counted, frozenset({0}))
+        found = [match for value in timed if spelling and (match := re.search(spelling.pattern, value, re.ASCII))]
+        if not spelling or not found:
+            raise UsageError(f'"{name}" holds no times that fq can read, but {next(iter(values), "nothing")[:60]!r}.')
+        time = self.read(spelling, found)
+        parts = f"regexp_extract({sql}, {literal(spelling.pattern)}, {GROUP_NAME.findall(spelling.pattern)})"
+        written = let("fq_time", parts, time.sql.replace("part.", "fq_time."))
+        return replace(time, sql=f"coalesce({written}, {counted})")
+
+    def read(self, spelling: Spelling, found: Sequence[re.Match[str]]) -> TimeReading:
+        """How to read the time in `part`, given a sample of its matches."""
         if spelling is EPOCH:
             micros = "rpad(ltrim(part.fraction, '.'), 6, '0')"
-            return f"make_timestamp(try_cast(part.stamp || {micros} AS BIGINT))", []
+            return TimeReading(f"make_timestamp(try_cast(part.stamp || {micros} AS BIGINT))", frozenset({0}))
         stamps = list(dict.fromkeys(match["stamp"] for match in found))
         order, notes = self._order(spelling, stamps)
         formats = [known for known, _ in Counter(_format(stamp, order) for stamp in stamps).most_common()]
         formats += [known.replace("%b", "%B") for known in formats if "%b" in known]
+        assumed: Literal["", "year", "day"] = ""
         if "y" in order:
             sql = _parse_sql("part.stamp", formats)
         elif "year" in found[0].re.groupindex:
             sql = _parse_sql("part.year || ' ' || part.stamp", formats, "%Y ")
         elif order:
             sql, year = self._with_year(formats, _dates(stamps, order))
+            assumed = "year"
             notes.append(f"The times have no year; going by the file's date, the log ends in {year}.")
         else:
             sql = _parse_sql(f"'{self.written:%F} ' || part.stamp", formats, "%Y-%m-%d ")
             sql = self._before_midnight_too(sql, found)
+            assumed = "day"
             notes.append(f"The times have no date; going by the file's date, the log ends on {self.written:%F}.")
         zones = {(match["zone"] or "").strip() for match in found}
         notes += [
-            f"{zone} names several time zones; such times are left as written."
-            for zone in UNCLEAR_ZONES
-            if zone in zones
+            f"{zone} names several time zones; pass --timezone to say which." for zone in UNCLEAR_ZONES if zone in zones
         ]
-        return f"({sql}) + to_microseconds({_CORRECTION_SQL})", notes
+        offsets = frozenset(offset for zone in zones if (offset := offset_of(zone)) is not None)
+        return TimeReading(f"({sql}) + to_microseconds({_CORRECTION_SQL})", offsets, notes, assumed)
 
     def _order(self, spelling: Spelling, stamps: list[str]) -> tuple[str, list[str]]:
         if len(spelling.orders) == 1:

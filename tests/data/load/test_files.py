@@ -2,7 +2,7 @@ import bz2
 import gzip
 import io
 import lzma
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import pytest
 import xlsxwriter
@@ -52,23 +52,36 @@ def test_packed_files_are_unpacked(read, suffix, packer):
     ("encoding", "names"),
     [
         ("utf-16", ["Zoë", "東京"]),
-        ("utf-16-le", ["Zoë", "Bo"]),
+        ("cp1252", ["café", "5 €", "20 °C", "Größe"]),
         ("cp1252", ["Zoë Müller", "Bo"]),
         ("cp1252", ["£5 off", "it’s"]),
         ("cp1252", ["São Paulo", "Genève", "España", "Århus"]),
+    ],
+)
+def test_unicode_and_western_text_need_no_option(read, encoding, names):
+    saved = "id,name\n" + "".join(f"{index},{name}\n" for index, name in enumerate(names))
+    assert read(saved.encode(encoding)).column("name") == names
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("utf-16-le", ["Zoë", "Bo"]),
         ("cp1251", ["Москва", "Санкт-Петербург", "Нижний Новгород"]),
         ("cp932", ["東京都の売上", "大阪府のデータ", "ありがとう"]),
         ("gb18030", ["北京市的销售数据", "上海市", "中华人民共和国"]),
     ],
 )
-def test_other_encodings_are_recognised(read, encoding, names):
+def test_other_alphabets_are_not_guessed_at(read, encoding, names):
     saved = "id,name\n" + "".join(f"{index},{name}\n" for index, name in enumerate(names))
-    assert read(saved.encode(encoding)).column("name") == names
+    with pytest.raises(UsageError, match="--encoding"):
+        read(saved.encode(encoding))
+    assert read(saved.encode(encoding), encoding=encoding).column("name") == names
 
 
 def test_one_bad_byte_does_not_garble_the_rest_of_a_utf_8_file(read):
     loaded = read("id,name\n1,Zoë\n2,Köln\n3,Genève\n".encode() + b"4,caf\xe9\n")
-    assert loaded.column("name") == ["Zoë", "Köln", "Genève", "caf\\xe9"]
+    assert loaded.column("name") == ["Zoë", "Köln", "Genève", "café"]
     assert "--encoding" in loaded.notes
 
 
@@ -122,6 +135,16 @@ def test_a_sheet_is_cleaned_like_a_csv_file(read):
         ("008", date(2024, 2, 1), datetime(2024, 2, 1), 2, False),
     ]
     assert (loaded.lines, loaded.skipped_lines) == ([5, 6], [1, 2, 3, 7])
+
+
+def test_a_sheets_durations_are_hours(read):
+    saved = io.BytesIO()
+    with xlsxwriter.Workbook(saved) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["who", "worked"])
+        for row, hours in enumerate([30.5, 7.125, 49], 1):
+            sheet.write_row(row, 0, ["ann", timedelta(hours=hours)], book.add_format({"num_format": "[h]:mm"}))
+    assert read(saved.getvalue(), "t.xlsx").column("worked") == [30.5, 7.125, 49]
 
 
 def test_each_sheet_is_a_table(connection, read, tmp_path):

@@ -77,15 +77,22 @@ def test_a_json_log_keeps_its_other_lines(read):
     ]
     loaded = read("\n".join(lines), "app.log")
     assert (loaded.table.format, loaded.table.kind) == ("jsonl", "log")
-    assert loaded.column("raw") == lines
-    assert loaded.column("level") == [None, "INFO", "INFO", None, "ERROR", None, None]
+    assert loaded.column("raw") == [*lines[:4], "\n".join(lines[4:])]
+    assert loaded.column("level") == [None, "INFO", "INFO", None, "ERROR"]
     assert (loaded.column("ts")[1], loaded.column("ms")[1]) == (datetime(2024, 1, 31, 9, 0, 1), 5)
     templates = loaded.column("template_id")
     assert templates[1] == templates[2] != templates[4]
-    assert "not JSON are kept, in raw: 4" in loaded.notes
+    assert "take that of the line above: 2" in loaded.notes
 
 
 @pytest.mark.parametrize("since_1970", [1706695200, 1706695200.0, 1706695200000, 1706695200000000000])
 def test_a_json_log_may_count_time_and_levels_in_numbers(read, since_1970):
     loaded = read(json.dumps({"ts": since_1970, "level": 50, "msg": "x"}), "t.jsonl")
     assert (loaded.column("ts"), loaded.column("level")) == ([datetime(2024, 1, 31, 10)], ["ERROR"])
+
+
+def test_a_metrics_servers_answer_has_a_row_for_each_sample(read):
+    series = [{"metric": {"job": job}, "values": [[1706695200, "1.5"], [1706695215.5, "NaN"]]} for job in "ab"]
+    loaded = read(json.dumps({"status": "success", "data": {"result": series}}), "t.json")
+    first, second = datetime(2024, 1, 31, 10), datetime(2024, 1, 31, 10, 0, 15, 500_000)
+    assert loaded.rows == [(first, 1.5, "a"), (second, None, "a"), (first, 1.5, "b"), (second, None, "b")]

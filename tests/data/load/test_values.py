@@ -90,3 +90,13 @@ def test_a_late_value_settles_the_order_of_dates(read):
 def test_versions_ids_and_long_amounts_are_not_rounded_together(read):
     loaded = read("version,gene,amount,conversion\n1.1,2310009E13,12345678901234567.89,0.10\n1.10,1E5,2.5,1.5E3\n")
     assert loaded.rows == [("1.1", "2310009E13", "12345678901234567.89", 0.1), ("1.10", "1E5", "2.5", 1500.0)]
+
+
+def test_a_count_since_1970_is_a_time_only_under_a_name_for_one(read):
+    loaded = read("timestamp,created_at,id\n1706695200,1706695200500,1706695200\n")
+    assert loaded.rows == [(datetime(2024, 1, 31, 10), datetime(2024, 1, 31, 10, 0, 0, 500_000), 1706695200)]
+
+
+def test_withheld_values_in_the_first_rows_are_data(read):
+    loaded = read("town,staff,share\nAsh,**,**\nElm,**,**\nFir,40,1.5\nOak,90,0.5\nYew,10,2.5\n")
+    assert loaded.column("staff") == [None, None, 40, 90, 10]
