@@ -18,7 +18,7 @@ class ModelError(FqError):
         said: str = "",
         status: int = 0,
     ) -> None:
-        super().__init__(message, "model_failed")
+        super().__init__(message, "refused" if kind == "refusal" else "model_failed")
         self.kind = kind
         self.retry_after = retry_after
         # The most tokens that a request may hold, when an overflow error names it.
@@ -35,8 +35,6 @@ class ModelError(FqError):
 
 class RefusalError(ModelError):
     """The model, or its provider's filter, declined to answer. The call is still billed."""
-
-    code = "refused"
 
     def __init__(self, model: str, reason: str, usage: Usage) -> None:
         advice = "Reword the request in a new session, or choose another model."

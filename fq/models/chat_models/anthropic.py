@@ -13,7 +13,7 @@ from fq.models.network.sdk import SdkClient
 from fq.models.providers import Endpoint
 
 
-class AnthropicChat(BatchedChatModel, ChatAnthropic):  # type: ignore[misc]
+class AnthropicChat(BatchedChatModel, ChatAnthropic):
     """Adds cache markers, and puts signed thinking back in its place."""
 
     path: ClassVar[str] = "/v1/messages"

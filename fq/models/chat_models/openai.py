@@ -14,7 +14,7 @@ from fq.models.network.sdk import SdkClient
 from fq.models.providers import Endpoint
 
 
-class OpenAIChat(BatchedChatModel, ChatOpenAI):  # type: ignore[misc]
+class OpenAIChat(BatchedChatModel, ChatOpenAI):
     """Adds the reasoning and signatures that ChatOpenAI drops."""
 
     path: ClassVar[str] = "/chat/completions"

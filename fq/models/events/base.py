@@ -53,7 +53,8 @@ class EventReader(ABC):
         """The words that have arrived since the last one."""
         text, thinking = "".join(self.text), "".join(self.thinking)
         self.text, self.thinking = [], []
-        return AIMessageChunk(text, additional_kwargs={"reasoning_content": thinking} if thinking else {}, **fields)
+        reasoning = {"reasoning_content": thinking} if thinking else {}
+        return AIMessageChunk(content=text, additional_kwargs=reasoning, **fields)
 
     def last_chunk(self) -> AIMessageChunk:
         arguments = ["".join(call.pieces) for call in self.calls]
