@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from fq.policy.secrets.values import Span, is_secret_variable, is_stand_in
 
-_VALUE = r"""(?:"(?P<double>[^"\n]*)"|'(?P<single>[^'\n]*)'|(?P<bare>[^\s'"]+))"""
+_VALUE = r"""(?:"(?P<double>[^"\n]*)"|'(?P<single>[^'\n]*)'|(?P<bare>[^\s'"]{1,4096}))"""
 _OPTIONS = r"\s(?:[^|;&\n]{0,300}?\s)?"
 _BY_PROGRAM = tuple(
     re.compile(pattern + _VALUE)

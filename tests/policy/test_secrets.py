@@ -1,0 +1,267 @@
+"""What is hidden, and what is left alone. Every secret here is made up."""
+
+import base64
+import json
+import random
+import re
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench.redaction import TUNED, filled, misses
+from fq.core.errors import FqError
+from fq.policy.secrets import Redactor, editing, is_secret_file, reading, redact, redactor_for, scan, secret_values
+
+CHANCE = random.Random(1)
+
+
+def noise(length):
+    return re.sub(r"\W", "", base64.b64encode(CHANCE.randbytes(length * 2)).decode())[: length - 1] + "7"
+
+
+def key_lines(width=64, size=300):
+    body = base64.b64encode(CHANCE.randbytes(size)).decode()
+    return [body[start : start + width] for start in range(0, len(body), width)]
+
+
+def armoured(label, lines):
+    return [f"-----BEGIN {label}-----", *lines, f"-----END {label}-----"]
+
+
+def wrong(table, redactor=redact):
+    """In each row, exactly what stands in «» must be hidden. ⏎ is a line break."""
+    rows = [row.strip().replace("⏎", "\n") for row in table.strip().splitlines()]
+    shown = (re.sub(r"\[fq-redacted:.*?\]", "«»", redactor(re.sub("[«»]", "", row))) for row in rows)
+    return [(row, text) for row, text in zip(rows, shown, strict=True) if text != re.sub("«.*?»", "«»", row)]
+
+
+def test_tokens_are_known_by_their_shapes():
+    starts = {"sk-proj-": 40, "gsk_": 48, "xai-": 60, "ghp_": 36, "github_pat_1": 60, "glpat-": 20, "AIza": 35}
+    starts |= {"ya29.": 40, "hf_": 34, "npm_": 36, "pypi-AgE": 60, "xoxb-1": 30, "hvs.": 30}
+    table = "\n".join(f"see «{start}{noise(length)}», then" for start, length in starts.items())
+    table += f"""
+        id «AKIA{noise(16).upper()}» not AKIAIOSFODNN7EXAMPLE
+        jwt «eyJ{noise(20)}.eyJ{noise(30)}.{noise(43)}» not eyJ{noise(20)}
+        sk_live_«{noise(24)}» not pk_live_{noise(24)}
+        https://hooks.slack.com/services/T01/B02/«{noise(24)}»
+        sent Bearer «{noise(16)}», not Bearer authentication_scheme or Bearer YOUR_TOKEN_A1B2C3
+        ghp_{"x" * 36} task-{noise(40)}
+        https://«{noise(20)}»@host and ssh://git@host and https://u:${{P}}@host and a://u:abc@host
+        amqp://u:«p@ss»@host/ and postgres://postgres:postgres@db
+        u:«Fig1»@tcp(db) and u:password@tcp(db) and @tcp(db)"""
+    assert wrong(table) == []
+
+
+@pytest.mark.parametrize(
+    ("label", "width"), [("RSA PRIVATE KEY", 64), ("OPENSSH PRIVATE KEY", 70), ("PRIVATE KEY", 64)]
+)
+def test_no_part_of_a_private_key_is_shown(label, width):
+    body = key_lines(width)
+    lines = armoured(label, body)
+    for first in range(len(lines)):
+        for last in range(first + 1, len(lines) + 1):
+            for gutter in ("", "{}\t", "keys/a.txt:{}:", "+", "    "):
+                part = lines[first:last]
+                shown = redact("\n".join(gutter.format(n) + line for n, line in enumerate(part, 1)) + "\nnext line")
+                is_only_the_stub = part == body[-1:]
+                assert is_only_the_stub or not any(line[:12] in shown for line in body), (first, last, gutter)
+                assert shown.count("\n") == len(part) and shown.endswith("\nnext line")
+    for text in (json.dumps("\n".join(lines)), " ".join(lines), "".join(f'"{line}\\n"\r\n' for line in lines)):
+        assert not any(line[:12] in redact(text) for line in body) and lines[-1] in redact(text)
+    encrypted = armoured(label, ["Proc-Type: 4,ENCRYPTED", "DEK-Info: AES,00", "", *key_lines(48)])
+    assert redact("\n".join(encrypted)).count("[fq-redacted:private-key]") == 9
+    assert scan("\n".join(["", *lines, "", *lines])) == [(3, "private-key"), (len(lines) + 4, "private-key")]
+
+
+def test_certificates_digests_and_talk_of_keys_are_left_alone():
+    lines = armoured("CERTIFICATE", key_lines())
+    others = [f"sha384-{key_lines()[0]}", "0f" * 32, "Word" * 16, key_lines(76)[0], f"id = {key_lines()[0]}"]
+    for part in (lines, lines[:3], lines[2:], ["-----BEGIN PRIVATE KEY-----", "abc="], *([text] for text in others)):
+        assert redact("\n".join(part)) == "\n".join(part)
+
+
+def test_a_secret_is_found_in_every_common_syntax():
+    assert misses(TUNED, 6).keys() <= {"compose, command", "log, sentence"}  # those miss two lower-case words
+
+
+def test_a_value_is_hidden_whole_and_alone():
+    assert not wrong(r"""
+        password: «a#b!1» # note
+        - DB_PASS=«a&b=1;c=2»
+        x?password=«Fig12»&user=ann
+        "a": "Server=a;Password=«Fig12»;Port=1"
+        (user=ann, password=«Fig12»)
+        it ran with password=«figtree» today
+        <password>«Fig1»</password>
+        {\"secret\":\"«Fig12»\"}
+        password = "«a\"b1»" x
+        passphrase = "«correct horse battery»"
+        db_password_prod_2 = '«fig-tree»'
+        [db]⏎password = «fig_tree»⏎  password = «figtree»
+        password: «fig.tree1»
+        password «figtree»
+        password: «fig-tree»
+        ENV DB_PASSWORD «figtree»
+        12:00 using password: «figTree»
+        signing = {key: "«k3Jx9QvT2mZp7LwB5nRc8Hd4»"}
+        token = "«release-2024-abc»"
+        Authorization: Basic «k3Jx9QvT2m»
+        mysql -u a -p«Fig12» db; redis-cli -a "«Fig 12»"; sshpass -p «Fig12» ssh
+        id,password⏎1,«Fig12»⏎2,"«a,b1»"⏎3,⏎⏎4,Fig12
+        id;token;note⏎1;«k3Jx9QvT2m»;Fig12⏎2;Fig12⏎3;k3Jx9QvT2mX;a
+        [users] line: ["id", "password"]⏎2: ["1","«Fig12»"]
+        """)
+
+
+def test_code_and_prose_about_secrets_are_left_alone():
+    assert not wrong("""
+        password: str
+        password: SecretStr
+        password: Optional[str] = None
+        x⏎    password = args.password2
+        x⏎    password = get_password(1)
+        x⏎    self.password = value
+        x⏎    password = user_input
+        x⏎    password = password1
+        password: dbPassword
+        password: *anchor1
+        password: ${DB_PASSWORD}
+        password: "{{ vault_password }}"
+        password: /run/secrets/db
+        password: changeme
+        password: ""
+        password: 1234, more
+        password == "Fig12"
+        connect(user=user, password=entered)
+        connect(password=entered if a else b)
+        PASSWORD=OTHER
+        x⏎    PASSWORD=entered,
+        PASSWORD = "db_password"
+        PASSWORD = "DB_PASSWORD"
+        password = "Enter your password:"
+        password = "two words"
+        password = "abcd" + rest
+        print("password: ", abcd, "x")
+        f(PWD="/tmp")
+        fields = ["user", "password", "host1"]
+        check_password("Fig12")
+        Pass `Fig12` to it
+        the password Fig12 is weak
+        Enter a password: anything
+        12:00 bad password: rejected
+        a->password>Fig12<b
+        token = "identifier"
+        token = "[a-z]{12}[0-9]"
+        next_token = "k3Jx9QvT2mZp"
+        public_key = "k3Jx9QvT2mZp7LwB5nRc8Hd4"
+        key = "k3Jx9QvT2mZp"
+        max_tokens = 128000
+        mysql -p$PASSWORD
+        user, password, host⏎a, Fig12, c
+        """)
+
+
+def test_in_a_secret_file_only_what_is_plainly_harmless_is_shown():
+    strict = Redactor(strict=True)
+    assert not wrong(
+        """
+        SEED=«fig tree» # note
+        export SEED="«fig»"
+        seed: '«fig»'
+        # SEED=«fig»
+        # the old one was «k3Jx9QvT»
+        DEBUG=true⏎PORT=80⏎DB_HOST=db.local⏎EMPTY=⏎[section]⏎nested:⏎}
+        PIN=«123456»⏎PASSWORD=«true»⏎HOST=«k3Jx9QvT2mZp7LwB5nRc8Hd4»
+        URL=https://example.com/api⏎URL=«https://example.com/k3Jx9QvT2mZp»⏎HOST=«https://a/?b=c»
+        URL=postgres://ann:«abc»@db/shop
+        {"type": "user", "seed": "«fig»", "a": "«b»"}
+        machine a login ann password «fig» account «b»
+        db:*:shop:ann:«fig»
+        ⏎  «anything else»⏎«Zmln=»
+        """,
+        strict,
+    )
+    diff = "diff --git a/.env b/.env⏎--- a/.env⏎@@ -1 +1 @@ A=«fig»⏎-B=«fig»⏎ PORT=1⏎commit 1⏎ C=fig"
+    assert not wrong(f"{diff}\ndiff --git a/.env b/a⏎+A=«fig»⏎diff --git a/b b/b⏎+A=fig")
+
+
+def test_after_a_secret_file_is_read_its_lines_and_values_are_hidden_and_no_other_text(tmp_path):
+    (tmp_path / ".env").write_text("\ufeffA=fig\r\nB=walnut\nC=changeme\n")
+    (tmp_path / "link").symlink_to(".env")
+    table = "A=«fig»⏎2\tA=«fig»⏎.env:1:A=«fig»⏎.env:A=«fig»⏎a «walnut» and a fig⏎D=fig changeme"
+    assert not wrong(table, reading(Redactor(), [tmp_path / "link"]))
+    assert not wrong("1\tD=«fig»", reading(Redactor(), [tmp_path / ".env.gone"]))
+    assert not wrong("D=fig", reading(Redactor(), [tmp_path / "gone"]))
+
+
+def test_known_values_are_hidden_even_when_cut(tmp_path):
+    token, plain = noise(40), noise(16)
+    (tmp_path / ".env").write_text(f"SEED={plain}\nDB_PASSWORD=Walnut12\nTITLE=Our-Shop-1\nPASSWORD=postgres\n")
+    (tmp_path / "notes").write_text("password=Chestnut12")
+    env = {
+        "A_TOKEN": token,
+        "URL": "a://u:Hazelnut1@h",
+        "A_KEY": "/home/a/id.pem",
+        "B_KEY": "not-needed",
+        "C_KEY": "Ab1",
+    }
+    assert secret_values({**env, "KEYS": "Ab1Ab1Ab1"}) == [token, "Hazelnut1"]
+    redactor = redactor_for([env], [str(tmp_path), "/nowhere"], tmp_path)
+    table = f"«{token}»«{token}» «{token[:25]}»… …«{token[-25:]}» «{plain}» «Walnut12» Our-Shop-1 postgres Chestnut12"
+    assert not wrong(f"{table}\n«Walnut12»", redactor)
+    again, other = (redactor_for([env], [], folder) for folder in (tmp_path, tmp_path / "other"))
+    assert redactor(token) == again(token) != other(token) and again(token) != again("Hazelnut1")
+    assert (tmp_path / "redaction.key").stat().st_mode & 0o777 == 0o600
+
+
+def test_in_a_typed_command_even_a_plain_word_is_a_secret():
+    table = """
+        TOKEN=«fig» A=b x --env=PASS='«a b»' --token «fig» --token -v KEY=$A KEY=""
+        curl -H 'Authorization: Bearer «fig»' a://u:«fig»@h -u a:«root»
+    """
+    assert not wrong(table, Redactor(typed=True))
+
+
+def test_structured_values_are_hidden_by_their_field_or_column():
+    table = {"columns": ["id", "password"], "rows": [["Oslo1", "Fig1"], [2, None]]}
+    value = [table, {"name": "token", "top": [("k3Jx9QvT2m", 2)]}, {"secret": "a b c"}, "of k3Jx9QvT2m", {"rows": 1}]
+    shown = json.dumps(Redactor().json(value))
+    assert shown == re.sub("Fig1|k3Jx9QvT2m", "[fq-redacted:secret]", json.dumps(value))
+
+
+def test_secret_files_are_known_by_name():
+    secret = ".env .ENV.local a/.env~ #.env# .env.swp .netrc.bak id_rsa a.pem x/.ssh/config /proc/1/environ .pgpass"
+    assert all(map(is_secret_file, secret.split()))
+    assert not any(map(is_secret_file, [".env.example", "id_rsa.pub", "cacert.pem", "env.py", "a.ssh/b", "a~"]))
+
+
+KEYED = Redactor(key=lambda: b"key")
+PIECES = [text for case in TUNED.values() for text, _ in filled(case, 1)] + key_lines() + ["", "é İ", "\r"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=8), st.sampled_from(["\n", "\r\n"]), st.booleans())
+def test_redaction_keeps_the_lines_is_settled_and_can_be_undone(pieces, ending, strict):
+    text, redactor = ending.join(pieces), replace(KEYED, strict=strict)
+    shown = redactor(text)
+    assert shown.count("\n") == text.count("\n") and KEYED(shown) == shown
+    assert editing.restore(shown, editing.hidden_values(redactor, text), text) == text
+
+
+def test_an_edit_takes_only_markers_that_it_can_put_back_unseen():
+    literal = "[fq-redacted:password]"
+    assert editing.restore(literal, {}, f"a {literal}") == literal
+    with pytest.raises(FqError, match="no value"):
+        editing.restore(literal, {}, "")
+    editing.check_still_hidden(KEYED, "password: Fig12\n# Fig12", "# Fig12\nsecret: Fig12", ["Fig12"])
+    with pytest.raises(FqError, match="no longer seen"):
+        editing.check_still_hidden(KEYED, "password: Fig12", "a: Fig12", ["Fig12"])
+
+
+def test_a_diff_hides_old_values_and_shows_new_ones():
+    before = "A=fig\r\nB=plum\n"
+    table = "--- a⏎+++ b⏎@@ -1 +1 @@⏎ A=«fig»\r⏎-B=«plum»⏎+C=«plum» fig «Elm12» password=Yew12⏎"
+    rows = re.sub("[«»]", "", table).replace("⏎", "\n")
+    shown = editing.redact_diff(Redactor(strict=True), rows, before, ["Elm12"])
+    assert shown == re.sub("«.*?»", "[fq-redacted:secret]", table).replace("⏎", "\n")
