@@ -55,7 +55,9 @@ class Settings(BaseModel):
 
     queue: str = _setting("", "The queue for runs. Empty: this host's.", pattern=r"^[\w.@-]{0,80}$")
     keep_days: float = _setting(30, "Days to keep a finished run's events and command output.", gt=0, le=36_500)
-    threads: int = _setting(32, "Runs that a worker executes at once. Read at its start.", ge=1, le=1024)
+    threads: int = _setting(
+        32, "Runs that a worker executes at once, besides those in a tool. Read at its start.", ge=1, le=1024
+    )
     idle_seconds: float = _setting(3600, "The service leaves when idle this long. Read at its start.", gt=0)
     lease_seconds: float = _setting(15, "A silent worker loses its runs after this. Read at its start.", ge=1, le=3600)
 

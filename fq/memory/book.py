@@ -43,7 +43,7 @@ _COLUMNS = "id, project, kind, text, pinned, at, session"
 
 
 @dataclass
-class Entry:
+class MemoryEntry:
     id: int
     project: str
     kind: str
@@ -85,7 +85,7 @@ class Book:
     def add_turn(self, project: str, session: str, run_id: str, text: str) -> None:
         self._add(project, TURN, text, False, session, run_id)
 
-    def facts(self, project: str, limit: int = -1, *, standing: bool = False) -> list[Entry]:
+    def facts(self, project: str, limit: int = -1, *, standing: bool = False) -> list[MemoryEntry]:
         """Pinned first, then newest. `standing`: only those that bear on every request."""
         only = "AND (pinned OR kind IN ('profile', 'preference'))" if standing else ""
         return self._select(
@@ -96,7 +96,7 @@ class Book:
 
     def search(
         self, project: str, query: str, limit: int, *, turns: bool, besides: str = "", loose: bool = False
-    ) -> list[Entry]:
+    ) -> list[MemoryEntry]:
         """The best facts, or past turns outside the session `besides`. A rare term counts for more."""
         terms = telling_terms(query[:2000]) or (terms_of(query[:200]) if loose else [])
         terms = sorted(terms, key=len, reverse=True)[:MAX_TERMS]
@@ -113,7 +113,7 @@ class Book:
         # One shared word out of many is chance.
         least = 2 if turns and len(terms) > 4 and not loose else 1
         ranked = sorted((row for row in scores if hits[row] >= least), key=lambda row: (-scores[row], -row))
-        best: list[Entry] = []
+        best: list[MemoryEntry] = []
         for start in range(0, len(ranked), 50):
             rows = ranked[start : start + 50]
             entries = self._select(f"id IN ({','.join(map(str, rows))}) AND +project IN (?, '')", project)
@@ -123,7 +123,7 @@ class Book:
                 break
         return best[:limit]
 
-    def get(self, project: str, entry_id: int) -> Entry:
+    def get(self, project: str, entry_id: int) -> MemoryEntry:
         if not 0 < entry_id < 2**63 or not (found := self._select("id = ? AND project IN (?, '')", entry_id, project)):
             raise UsageError(f"There is no memory {entry_id} here.", "unknown_memory")
         return found[0]
@@ -187,10 +187,10 @@ class Book:
             _index(db, row, project, kind, text)
         return int(row)
 
-    def _select(self, where: str, *values: object) -> list[Entry]:
+    def _select(self, where: str, *values: object) -> list[MemoryEntry]:
         with self._using() as db:
             rows = db.execute(f"SELECT {_COLUMNS} FROM entries WHERE {where}", values).fetchall()
-        return [Entry(row[0], row[1], row[2], row[3], bool(row[4]), row[5], row[6]) for row in rows]
+        return [MemoryEntry(row[0], row[1], row[2], row[3], bool(row[4]), row[5], row[6]) for row in rows]
 
     def _delete(self, where: str, value: object) -> int:
         with self._using() as db:

@@ -49,7 +49,6 @@ class History:
 
     def absorb(self, messages: list[Message], summary: str, room: int) -> None:
         """Move the oldest hot messages to the warm tier. `room` is the characters for each verbatim part."""
-        failed = {message.call_id for message in messages if message.failed}
         for message in messages:
             if message.role == "user" and message.text:
                 self.task = cut_middle(message.text, room)
@@ -58,21 +57,17 @@ class History:
                 self.rules += [
                     rule for rule in dict.fromkeys(found) if rule not in self.goal and rule not in self.rules
                 ]
-            for call in message.calls:
-                if (
-                    isinstance(path := call.args.get("path"), str)
-                    and call.name.endswith("_file")
-                    and call.id not in failed
-                ):
-                    entry = f"{one_line(path, 120)} ({'read' if call.name == 'read_file' else 'edited'})"
-                    self.files = [*(other for other in self.files if other != entry), entry][-MAX_FILES:]
         size = sum(map(len, self.rules))
         while size > room and len(self.rules) > 2:  # the earliest and the latest matter most
             size -= len(self.rules.pop(len(self.rules) // 2))
         self.warm.append(Summary(messages[0].at, messages[-1].at, summary))
         self.first += len(messages)
 
-    def memo(self, todos: list[str], *, mid_task: bool) -> str:
+    def note_file(self, path: str, *, edited: bool) -> None:
+        entry = f"{one_line(path, 120)} ({'edited' if edited else 'read'})"
+        self.files = [*(other for other in self.files if other != entry), entry][-MAX_FILES:]
+
+    def memo(self, todos: list[str], *, mid_task: bool, search_tool: str) -> str:
         """What stands in for all that came before the hot tier."""
         parts = {
             "The user's first request": self.goal,
@@ -83,7 +78,7 @@ class History:
             "The request in hand": self.task if mid_task and self.task != self.goal else "",
         }
         body = "\n\n".join(f"{title}:\n{text}" for title, text in parts.items() if text)
-        return f"The earlier conversation was summarised; search_history finds its exact words.\n\n{body}"
+        return f"The earlier conversation was summarised; {search_tool} finds its exact words.\n\n{body}"
 
 
 HISTORY = Topic("history", History)

@@ -15,6 +15,7 @@ from fq.store import artefacts
 from fq.store.notes import TODOS
 from fq.tools import registry
 from fq.tools.context import RunContext
+from fq.tools.memory import search_history
 
 FULL_AT = 0.8
 IMAGE_TOKENS = 1200
@@ -51,7 +52,10 @@ class Budget:
         todos = [f"- {todo.status}: {todo.text}" for todo in context.notes(TODOS).todos]
         mid_task = context.run.turn.start is not None and context.run.turn.start < context.history.first
         # In mid-task, the prompt that brought the rules has been summarised away.
-        parts = [context.history.memo(todos, mid_task=mid_task), *(ground_rules(context) if mid_task else [])]
+        parts = [
+            context.history.memo(todos, mid_task=mid_task, search_tool=search_history.name),
+            *(ground_rules(context) if mid_task else []),
+        ]
         return [Message("user", context="\n".join(parts)), *self.hot]
 
     @cached_property

@@ -5,7 +5,7 @@ import json
 from fq.core.messages import Message
 from fq.core.runs import Run
 from fq.core.text import cut_middle, fence, one_line
-from fq.memory.history import Summary
+from fq.memory.history import History, Summary
 from fq.models.catalog import estimate_tokens
 from fq.models.chat import ModelRequest
 from fq.models.errors import ModelError
@@ -15,7 +15,9 @@ from fq.nodes.state import AgentState
 from fq.protocol.events import StageEvent
 from fq.store.records import Transaction
 from fq.tools.context import RunContext
+from fq.tools.files import read_file
 from fq.tools.long_output import interrupted_output
+from fq.tools.registry import built_in
 
 # Shares of the room. Going well below full makes this rare, so that providers' caches keep hitting.
 ENOUGH = 0.6
@@ -85,6 +87,7 @@ def _summarise(context: RunContext, cut: int, room: int, focus: str) -> None:
         text = _within("\n".join(map(_as_text, chunk)), most)
         prompts = "; ".join(one_line(message.text, 100) for message in chunk if message.role == "user" and message.text)
         summary, calls = _ask(context, text, chars, focus, f"The user asked: {prompts}")
+        _note_files(history, chunk)
         history.absorb(chunk, summary, max(400, int(room * VERBATIM * 3)))
         if len(history.warm) > 1 and estimate_tokens("".join(map(str, history.warm))) > room * WARM:
             calls += _merge(context, chars, most)
@@ -143,3 +146,12 @@ def _as_text(message: Message) -> str:
 def _within(text: str, most: int) -> str:
     size = estimate_tokens(text)
     return text if size <= most else cut_middle(text, len(text) * most // size)
+
+
+def _note_files(history: History, messages: list[Message]) -> None:
+    failed = {message.call_id for message in messages if message.failed}
+    for call in (call for message in messages for call in message.calls if call.id not in failed):
+        tool = built_in().get(call.name)
+        argument = tool and (read_file.reads if tool is read_file else tool.writes)
+        if argument and isinstance(path := call.args.get(argument), str):
+            history.note_file(path, edited=tool is not read_file)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from fq.store.table import Reader, Table, Writer
+from fq.store.table import Reader, StoreTable, Writer
 from fq.store.tables import NOTES, Json
 
 T = TypeVar("T")
@@ -12,7 +12,7 @@ T = TypeVar("T")
 class Topic(Generic[T]):
     def __init__(self, name: str, kind: type[T]) -> None:
         self._name, self._kind = name, kind
-        self._table = Table(NOTES.bucket, kind)
+        self._table = StoreTable(NOTES.bucket, kind)
 
     def get(self, reader: Reader, session: str) -> T:
         """An empty one if none is stored."""

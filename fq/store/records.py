@@ -11,7 +11,7 @@ from fq.protocol.events import Event
 from fq.protocol.records import to_plain
 from fq.store.base import Batch, Store, StoreFull
 from fq.store.migrations import migrate
-from fq.store.table import Table, numbered
+from fq.store.table import StoreTable, numbered
 from fq.store.tables import EVENTS, RUN_CHANGES, TIMERS, UNFINISHED, WORK, RunChange, Work, runs_table
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ class UnknownRun(UsageError):
 class _Standing:
     """What the rest of the store says of a run, and must be kept in step with it."""
 
-    indexes: dict[tuple[Table[Any], str], Any]
+    indexes: dict[tuple[StoreTable[Any], str], Any]
     lease: str
     runnable: bool
     shown: RunChange | None
@@ -103,8 +103,8 @@ class Transaction:
         return ready
 
 
-def _index_entries(run: Run) -> dict[tuple[Table[Any], str], Any]:
-    entries: dict[tuple[Table[Any], str], Any] = {}
+def _index_entries(run: Run) -> dict[tuple[StoreTable[Any], str], Any]:
+    entries: dict[tuple[StoreTable[Any], str], Any] = {}
     if run.status == "running" or (run.status == "queued" and not run.concurrency.blocked):
         entries[WORK, run.id] = Work(run.queue, run.origin.host, run.background, run.execution.lease)
     if run.finished and not run.execution.cleaned_up:

@@ -28,7 +28,7 @@ def numbered(number: float) -> str:
     return f"{int(number):010d}"
 
 
-class Table(Generic[T]):
+class StoreTable(Generic[T]):
     def __init__(self, bucket: str, kind: type[T]) -> None:
         self.bucket = bucket
         self._adapter = TypeAdapter(kind)

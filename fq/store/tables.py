@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from fq.core.messages import Message
 from fq.core.runs import Approval, Request, Run, Session, Status
 from fq.store.migrations import run_from_format_1
-from fq.store.table import Table
+from fq.store.table import StoreTable
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -82,7 +82,7 @@ class RunChange:
     approvals: list[str]
 
 
-class RunTable(Table[Run]):
+class RunTable(StoreTable[Run]):
     """Each record starts with its format, so that an older fq fails to read it and cannot save it with parts lost."""
 
     def decode(self, data: bytes) -> Run:
@@ -96,38 +96,38 @@ class RunTable(Table[Run]):
 
 RUNS = RunTable("runs", Run)  # by id, which sorts by time
 INNER_RUNS = RunTable("inner-runs", Run)  # ids with a dot, which `fq runs` leaves out
-REQUESTS = Table("requests", Request)
-SESSIONS = Table("sessions", Session)
-HOSTS = Table("hosts", HostName)
-WORKERS = Table("workers", WorkerInfo)
-CONCURRENCY = Table("lines", list[str])  # by concurrency key: its unfinished runs, in order
-GRANTS = Table("grants", list[str])  # by host and workspace: the rules saved by "always"
-OWNERS = Table("owners", list[str])  # an artefact's digest: the sessions that have it
-RUN_CHANGES = Table("run-changes", RunChange)  # a log; see feed.py
-RESULTS = Table("results", Json)  # by a request's idempotency key
+REQUESTS = StoreTable("requests", Request)
+SESSIONS = StoreTable("sessions", Session)
+HOSTS = StoreTable("hosts", HostName)
+WORKERS = StoreTable("workers", WorkerInfo)
+CONCURRENCY = StoreTable("lines", list[str])  # by concurrency key: its unfinished runs, in order
+GRANTS = StoreTable("grants", list[str])  # by host and workspace: the rules saved by "always"
+OWNERS = StoreTable("owners", list[str])  # an artefact's digest: the sessions that have it
+RUN_CHANGES = StoreTable("run-changes", RunChange)  # a log; see feed.py
+RESULTS = StoreTable("results", Json)  # by a request's idempotency key
 
 # Indexes, so that no everyday request reads more as the store grows.
-WORK = Table("work", Work)
-UNFINISHED = Table("unfinished", str)  # run id: status
-TIMERS = Table("timers", str)  # due time and run id: its host
-ENDED = Table("ended", str)  # expiry time and run id: run id
-RESULT_EXPIRY = Table("result-expiry", str)  # expiry time and idempotency key: that key
-RECENT_SESSIONS = Table("recent-sessions", str)  # id of its last run: session id
-LAST_SESSION = Table("last-session", str)  # by host and workspace
+WORK = StoreTable("work", Work)
+UNFINISHED = StoreTable("unfinished", str)  # run id: status
+TIMERS = StoreTable("timers", str)  # due time and run id: its host
+ENDED = StoreTable("ended", str)  # expiry time and run id: run id
+RESULT_EXPIRY = StoreTable("result-expiry", str)  # expiry time and idempotency key: that key
+RECENT_SESSIONS = StoreTable("recent-sessions", str)  # id of its last run: session id
+LAST_SESSION = StoreTable("last-session", str)  # by host and workspace
 
-RUN_TABLES: list[Table[Any]] = []
-SESSION_TABLES: list[Table[Any]] = []
+RUN_TABLES: list[StoreTable[Any]] = []
+SESSION_TABLES: list[StoreTable[Any]] = []
 
 
-def per_run(bucket: str, kind: type[T]) -> Table[T]:
+def per_run(bucket: str, kind: type[T]) -> StoreTable[T]:
     """A table that lasts until its run expires."""
-    RUN_TABLES.append(table := Table(bucket, kind))
+    RUN_TABLES.append(table := StoreTable(bucket, kind))
     return table
 
 
-def per_session(bucket: str, kind: type[T]) -> Table[T]:
+def per_session(bucket: str, kind: type[T]) -> StoreTable[T]:
     """A table that lasts until its session is deleted. A run with no session is its own."""
-    SESSION_TABLES.append(table := Table(bucket, kind))
+    SESSION_TABLES.append(table := StoreTable(bucket, kind))
     return table
 
 
@@ -145,5 +145,5 @@ SEEN = per_session("seen", str)  # path: the fingerprint of the content that the
 NOTES = per_session("notes", Json)  # by topic; use it through notes.py
 
 
-def runs_table(run_id: str) -> Table[Run]:
+def runs_table(run_id: str) -> StoreTable[Run]:
     return INNER_RUNS if "." in run_id else RUNS

@@ -6,9 +6,9 @@ import pytest
 from fq.core.errors import UsageError
 from fq.store import idempotency
 from fq.store.base import StoreDown
-from fq.store.table import Table
+from fq.store.table import StoreTable
 
-COUNTS = Table("counts", int)
+COUNTS = StoreTable("counts", int)
 
 
 def count(tx):

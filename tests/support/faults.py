@@ -108,7 +108,7 @@ def die_at_boundaries(folder, journal=True):
     for store in (SqliteStore, RedisStore):
         surround(store, "commit", name_of_write)
     surround(Queue, "put", lambda run_id: "enqueue")
-    surround(Command, "run", lambda job, stops: "command")
+    surround(Command, "run", lambda *_: "command")
     if not journal:
         _forget_what_has_begun()
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fq.core.errors import FqError, UsageError
 from fq.core.paths import make_private_dir, state_dir
-from fq.memory.book import GLOBAL, Book, Entry, book_in
+from fq.memory.book import GLOBAL, Book, MemoryEntry, book_in
 from fq.policy.secrets import has_redaction_marker, redact, secret_values
 from fq.protocol.memory import AddMemory, DeleteMemory, ListMemory, MemoryInfo, PinMemory, SearchMemory
 from fq.service.connection import Connection
@@ -21,7 +21,7 @@ def _open(connection: Connection) -> tuple[Book, str]:
     return book_in(state), connection.caller.project
 
 
-def _shown(entry: Entry) -> MemoryInfo:
+def _shown(entry: MemoryEntry) -> MemoryInfo:
     return MemoryInfo(
         id=entry.id,
         scope="global" if entry.project == GLOBAL else "project",
