@@ -16,6 +16,7 @@ _MARKS = {
     codecs.BOM_UTF8: "utf-8",
 }
 _SAMPLE_BYTES = 8192
+PDF_START = b"%PDF-"
 SHOW_BYTES = "fq-show-bytes"  # an error handler for decoding
 SHOWN_BYTE = re.compile(r"<0x([89A-F][\dA-F])>")
 RAW_BYTE = re.compile("[\udc80-\udcff]")  # as the handler surrogateescape carries it
@@ -51,7 +52,7 @@ def encoding_of(data: bytes) -> Encoding | None:
     for mark, codec in _MARKS.items():
         if data.startswith(mark):
             return Encoding(codec, mark)
-    return None if b"\0" in data[:_SAMPLE_BYTES] else Encoding()
+    return None if data.startswith(PDF_START) or b"\0" in data[:_SAMPLE_BYTES] else Encoding()
 
 
 def printable(text: str) -> str:

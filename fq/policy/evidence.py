@@ -86,10 +86,10 @@ _NO_TESTS = re.compile(
 _ALL_SKIPPED = re.compile(r"^Ran (\d+) tests? in .*\s+OK \(skipped=\1\)", re.MULTILINE)
 _FILTERS = {"tail", "tee", "cat"}
 _QUIET = {"cd", "set", "export", "source", "."}
-# Edits that print nothing of their own, so a summary in the output cannot be theirs.
+# Edits, and the greps around them, print no bare line of a file, so a summary in the output cannot be theirs.
 _SILENT_EDIT = re.compile(
     r"cat $|(?:mv|cp|rm|mkdir|touch|chmod|ln|patch|git (?:apply|mv|rm|add|restore)) "
-    r"|(?:sed|perl) (?:\S+ )*?(?:-[a-zA-Z0-9]*i|--in-place)"
+    r"|(?:(?:xargs|find) (?:\S+ )*?)?(?:sed|perl) (?:\S+ )*?(?:-[a-zA-Z0-9]*i|--in-place)|grep -[a-zA-Z]*[lncq]"
 )
 _ONLY_LOOKS = re.compile(r"(?:tail|head|grep|wc|diff|cmp|ls|true|exit|git (?:status|diff|log|add|commit))(?: |$)")
 

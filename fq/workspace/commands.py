@@ -18,6 +18,8 @@ from fq.workspace.output import SavedOutput
 
 MAX_OUTPUT_BYTES = 256 << 20
 FIRST_TICK_SECONDS = 0.3
+# macOS can lose a descriptor that its sender closes before it has been received.
+NEEDS_RECEIPT = sys.platform == "darwin"
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,9 @@ class _Launcher:
         ours, theirs = socket.socketpair()
         with theirs, self._lock:
             server = self.start()
-            socket.send_fds(server, [b"."], [theirs.fileno()])
-            server.recv(1)  # macOS can lose a descriptor that is closed before it has been received
+            socket.send_fds(server, [b"?" if NEEDS_RECEIPT else b"."], [theirs.fileno()])
+            if NEEDS_RECEIPT:
+                server.recv(1)
         return ours
 
 

@@ -17,6 +17,7 @@ from fq.workspace.search import Finder
 
 SCANNED_CHARS = 1_000_000
 MAX_MENTIONS = 500
+_DROPPED_CHARS = 100_000  # later paths are in pasted text
 _MAX_MATCHES = 21  # enough to know that a glob names too many
 _MAX_REPORTED = 5
 _MAX_WORDS = 8
@@ -63,7 +64,7 @@ def find(prompt: str, cwd: Path, env: Mapping[str, str]) -> Mentions:
     code = [block.span() for block in _CODE_BLOCK.finditer(text)]
     starts = itertools.chain(
         (_MARKED.match(text, at.start()) for at in re.finditer("@", text)),
-        (match for match in _DROPPED.finditer(text) if any(map(_is_image, _readings(match, text)))),
+        (match for match in _DROPPED.finditer(text, 0, _DROPPED_CHARS) if any(map(_is_image, _readings(match, text)))),
     )
     matches = list(itertools.islice(filter(None, starts), MAX_MENTIONS + 1))
     read_to = -1

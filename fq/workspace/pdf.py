@@ -13,10 +13,6 @@ MAX_MEMORY = 1 << 30
 _NO_TEXT = "[No text on this page: it may be a scan. Turn it into an image, as with pdftoppm, and read that.]"
 
 
-def is_pdf(data: bytes) -> bool:
-    return data.startswith(b"%PDF-")
-
-
 def read_pages(data: bytes, first: int, count: int, max_chars: int) -> str:
     """Up to `count` pages from page `first`, and how to read on."""
     command = [sys.executable, "-I", "-m", "fq.workspace.pdf", str(first), str(count), str(max_chars)]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from fq.core.encoding import SHOW_BYTES, SHOWN_BYTE, encoding_of
+from fq.core.encoding import PDF_START, SHOW_BYTES, SHOWN_BYTE, encoding_of
 from fq.core.errors import FqError
 from fq.workspace import pdf
 from fq.workspace.files import MAX_FILE_BYTES, digest, explained, open_regular, read_head, size_text
@@ -75,7 +75,7 @@ def _fingerprint(file: BinaryIO, head: bytes) -> str:
 
 def _window_text(file: BinaryIO, head: bytes, offset: int, limit: int, max_chars: int) -> tuple[str, int]:
     size = size_text(os.fstat(file.fileno()).st_size)
-    if pdf.is_pdf(head):
+    if head.startswith(PDF_START):
         if len(head) > MAX_FILE_BYTES:
             raise FqError(f"The PDF is {size}, over the limit of {size_text(MAX_FILE_BYTES)}. Split it first.")
         return pdf.read_pages(head, offset, limit, max_chars), 0

@@ -24,7 +24,7 @@ MAX_PATHS_SHOWN = 200
 MAX_MATCHES = 100
 MAX_LINES = 400
 # How many entries are checked for what was skipped. It matters most when nothing was found.
-SURVEYED, SURVEYED_IF_EMPTY = 3000, 50_000
+SURVEYED, SURVEYED_IF_EMPTY = 3000, 15_000
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 

@@ -18,7 +18,6 @@ import os
 import select
 import signal
 import socket
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -65,14 +64,18 @@ class Child:
         os.set_blocking(reader, False)
         self.output = OutputPipe(reader)
         self.exit_code: int | None = None
+        streams: list[tuple[object, ...]] = [(os.POSIX_SPAWN_DUP2, writer, stream) for stream in (1, 2)]
+        folder = os.open(".", os.O_RDONLY)
+        os.umask(umask)
         try:
-            # Not posix_spawn, whose setsid is missing from Pythons built for old systems, such as conda's.
-            self._process = subprocess.Popen(
-                argv, stdout=writer, stderr=writer, cwd=cwd, env=env, umask=umask, start_new_session=True
-            )
+            os.chdir(cwd)
+            defaults = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+            # A group of its own in the wrapper's session. Some Pythons, such as conda's, lack the setsid option.
+            self.pid = os.posix_spawn(argv[0], argv, env, file_actions=streams, setpgroup=0, setsigdef=defaults)
         finally:
+            os.umask(0o077)
+            os.fchdir(folder)
             os.close(writer)
-        self.pid = self._process.pid
 
     def pump(self, seconds: float) -> None:
         sources: list[int] = [self._exited.fileno(), *([self.output.pipe] if self.output.open else [])]
@@ -81,7 +84,9 @@ class Child:
             self.output.copy()
         if self._exited.fileno() in ready:
             self._exited.recv(64)
-        self.exit_code = self._process.poll()
+        if self.exit_code is None:
+            pid, status = os.waitpid(self.pid, os.WNOHANG)
+            self.exit_code = os.waitstatus_to_exitcode(status) if pid else None
 
     def supervise(self, timeout: float, max_output: float) -> str:
         """Wait until the foreground exits. Returns why it had to be ended, or ""."""
@@ -122,7 +127,7 @@ class Child:
             # Programs such as `timeout` leave the process group, but stay in the session.
             for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
                 with suppress(OSError):
-                    if os.getsid(pid) == self.pid and os.getpgid(pid) != self.pid:
+                    if os.getsid(pid) == os.getpid() and os.getpgid(pid) not in (self.pid, os.getpid()):
                         os.kill(pid, number)
         with suppress(OSError):
             os.killpg(self.pid, number)
@@ -226,13 +231,13 @@ def wrap(worker: socket.socket) -> None:
 
 def serve(worker: socket.socket) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no wrapper is left a zombie
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.SIG_DFL)  # a command would inherit their being ignored, as under nohup
     os.umask(0o077)
-    while handed := socket.recv_fds(worker, 1, 1)[1]:
+    while (received := socket.recv_fds(worker, 1, 1))[1]:
+        message, handed = received[:2]
         os.set_inheritable(handed[0], False)
-        with suppress(OSError):
-            worker.send(b".")
+        if message == b"?":  # the worker keeps its copy open until it hears this
+            with suppress(OSError):
+                worker.send(b".")
         if os.fork() == 0:
             try:
                 worker.close()

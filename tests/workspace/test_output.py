@@ -10,7 +10,7 @@ import pytest
 
 from fq.policy.evidence import judge
 from fq.tools.long_output import both_ends
-from fq.workspace import sandbox
+from fq.workspace import commands, sandbox
 from fq.workspace.output import SavedOutput
 
 
@@ -55,6 +55,7 @@ def test_reading_on_passes_over_what_is_no_longer_kept(tmp_path):
         ("perl -pi -e s/a/b/ x.py; mv x.py y.py; pytest | tail", True),
         ("cat > x.py <<'EOF'\nx = 1\nEOF\npytest | tail -3", True),
         ("sed -i s/a/b/ x.py && python x.py", True),
+        ("grep -rl a . | xargs sed -i s/a/b/ && grep -n b x.py && pytest | tail", True),
         ("ruff check --fix && pytest && git diff", True),
         ("pytest && sed -i s/a/b/ x.py", False),
         ("pytest && echo x > x.py", False),
@@ -78,6 +79,15 @@ held = b"x" * (60 << 20)
 time.sleep(60)
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == -signal.SIGKILL
+
+
+def test_commands_start_when_each_descriptor_waits_for_a_receipt_as_on_macos(tmp_path, monkeypatch):
+    monkeypatch.setattr(commands, "NEEDS_RECEIPT", True)
+    for word in ("one", "two"):
+        (tmp_path / word).mkdir()
+        command = commands.Command(tmp_path / word)
+        command.run(commands.Job(["/bin/echo", word], "/", {}, 0o022, 30), [])
+        assert command.output.whole() == f"{word}\n"
 
 
 def test_the_macos_profile_opens_only_what_mktemp_and_gits_shim_write():
