@@ -33,6 +33,7 @@ def made_up(mark: str, chance: random.Random) -> str:
     tokens = [letters(plain, 32), letters(plain, 40), letters("0123456789abcdef", 40)]
     simple = [f"{one}{chance.randrange(10, 9999)}", f"{one}{two}7", letters(plain, 16), one + two]
     marked = [f"{one}-{two}-42", f"{one}!{chance.randrange(99)}#x", f"{one}_{two}_9", f"P@{two}$1", f"{one}.{two}1"]
+    marked += [letters(plain + "!@#%^&*()-_=+", 20), "x" + letters(plain + "!$%&*+./:?@^~", 14)]
     return chance.choice({"«T»": tokens, "«W»": simple, "«P»": simple + marked}[mark])
 
 

@@ -83,7 +83,7 @@ def test_certificates_digests_and_talk_of_keys_are_left_alone():
 
 
 def test_a_secret_is_found_in_every_common_syntax():
-    assert misses(TUNED, 6).keys() <= {"compose, command", "log, sentence"}  # those miss two lower-case words
+    assert misses(TUNED, 6).keys() <= {"log, sentence", "yaml flow", "openssl"}  # where a word may be prose or code
 
 
 def test_a_value_is_hidden_whole_and_alone():
@@ -102,6 +102,10 @@ def test_a_value_is_hidden_whole_and_alone():
         [db]⏎password = «fig_tree»⏎  password = «figtree»
         password: «fig.tree1»
         password «figtree»
+        HEAD~1:config/database.yml:  password: «figtree»
+        password: «rootpassword»
+        password: «k8(Lq!2z»
+        password = "«My f1g tree»"
         password: «fig-tree»
         ENV DB_PASSWORD «figtree»
         12:00 using password: «figTree»

@@ -10,7 +10,7 @@ _NAME_END = re.compile(rb"(?:p(?:ass|w|sk|epper|at\b)|s(?:ecret|alt|ess|ig\b)|to
 _NAME_START = re.compile(r"[\w.-]*")
 # What read_file, grep and diff put before a line.
 GUTTER = r"(?:[ ]*\d+\t|[\w./@~+-]{1,200}?(?::\d+:|-\d+-)|\d+[:-]|[+-](?!-))?"
-_GUTTER = re.compile(GUTTER)
+_GUTTER = re.compile(rf"(?:[\w./@~^+-]{{1,200}}:){{1,3}}|{GUTTER}")
 _NEXT = rf"[ \t]*\r?\n{GUTTER}[ \t]*"
 _VALUE = r"""(?:[bru@]?(?P<quote>\\?["'`]|\"\"\")(?P<quoted>(?:(?!(?P=quote))(?:[^\\\n]|\\.)){1,4096}+)(?P=quote)
            |(?P<bare>[^\s"'`\\=>][^\s"'`]{0,4096}+))"""
@@ -23,19 +23,26 @@ _FORMS = {
         "attribute": r"""["'],?[ ]+"?value"?[=:][ ]*(?=["'])""",
         "typed": r"""[ ]*:?[ ]*&?(?:[sS]tr(?:ing)?|SecretStr|Final|Optional\[str\]|str[ ]\|[ ]None|\[\])
                      [ ]*=[ ]*(?=["'])""",
-        "assigned": r"""(?:\\?["'])?\]?[ \t]{0,40}(?P<sign>=>|:=|\?=|:-|\|\|=?|\?\?|=(?![=~])|:(?!:))[ \t]{0,40}""",
-        "element": r"""(?:[ ]\w+="[^"\n]{0,80}")?>(?:<!\[CDATA\[)?(?=[^<\n]{1,500}<)""",
+        "assigned": r"""(?:\\?["'])?\]?[ \t]{0,40}(?:=>|:=|<-|\?=|:-|\|\|=?|\?\?|=(?![=~])|:(?!:)(?:\*\*[ ])?)
+                        [ \t]{0,40}(?:ConvertTo-SecureString[ ])?""",
+        "element": r"""(?:"|[ ]\w+="[^"\n]{0,80}")?>(?:<!\[CDATA\[)?(?=[^<\n]{1,500}<)""",
         "argument": r"""(?:["']\)?(?:,[ ]*(?:default=)?|[ ]or[ ]|[ ]\|\|[ ])|\()(?=["'])""",
         "spaced": r"[ \t]{1,40}",
     }.items()
 }
-_SQL = re.compile(rb"identified (?:with \w{1,40} )?by '([^'\n]{1,200})'")
+# Where no name stands before the password: in SQL, and after a user's name in a call.
+_UNNAMED = (
+    re.compile(rb"identified (?:with \w{1,40} )?by '([^'\n]{1,200})'"),
+    re.compile(rb"""auth(?<!_auth)(?:=|entication)?\([^,()\n]{1,80}, ?["']([^"'\s]{1,200})["']\)"""),
+    re.compile(rb"""login\([^,()\n]{1,80}, ?["']([^"'\s]{1,200})["']\)"""),
+)
 _SETS = re.compile(r"(?i)(?:define|env|environ\.get|env\.fetch|set\w*|put|config)\(\s*[\"']\Z")
 _TAKES_A_WORD = re.compile(
     r"(?:\b(?:machine|login|user|ENV|set|setenv|-g?x) (?:\S+ )?|^\s*)\Z",
 )
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z_]*(?:32|64|256)?")
 _CODE = re.compile(r"[\w.]*[(\[]|[A-Za-z_$@][\w$]*(?:(?:\.|->|::|\?\.)[A-Za-z_]\w*)+[,;)}!]*$|[*&!:{(\[<|~-]|\w+<\w")
+_EXPRESSION = re.compile(r"[\w.]*[(\[{][\w.,=()\[\]{}]*|[*&][\w-]+|[|>][+-]?\d")
 _TYPE = re.compile(r"[A-Z]\w*(?:(?:Private|Public)Key\w*|Str|String|Bytes|Type|Field)")
 _NAMES_ITSELF = re.compile(r"(?i)pass|pwd|secret|token|key|cred|auth|str$|type$|field$")
 _PROSE = re.compile(r"(?i)\b(?:the|a|an|is|to|of|for|not|your|be|or|and|in|must|pass\w*|secret|enter)\b|[:.?]\s*$")
@@ -53,7 +60,7 @@ def find(text: str, plain: bytes) -> Iterator[Span]:
             lead = before[: len(before) - (tail.start() - start)]
             if span := _value_after(text, tail.end(), name, kind, lead):
                 yield span
-    for match in _SQL.finditer(lower):
+    for match in (match for pattern in _UNNAMED for match in pattern.finditer(lower)):
         if is_secret_value("password", text[match.start(1) : match.end(1)]):
             yield Span(*match.span(1), "password")
 
@@ -91,7 +98,7 @@ def _fits(form: str, sign: str, name: str, lead: str, quote: str | None) -> bool
     if form == "spaced":
         if quote == "`" or name.lower() in ("pass", "key"):
             return False
-        in_sql = quote and (name.isupper() or re.search(r"(?i)\b(?:with|login|encrypted) \Z", lead[-20:]))
+        in_sql = quote and (name.isupper() or re.search(r"(?i)(?:\b(?:with|login|encrypted) |:)\Z", lead[-20:]))
         is_option = name.startswith("--") or name.lower().endswith("authorization")
         return bool(in_sql or is_option or _TAKES_A_WORD.search(lead[-80:]))
     return form != "element" or lead.endswith(("<", '"', ":"))
@@ -112,7 +119,8 @@ def _is_quoted_literal(name: str, value: str, rest: str) -> bool:
     if re.match(r"\s*(?:\+|%|\.(?:join|format)\b)", rest) or value != value.strip() or value[0] in ",)+":
         return False
     if " " in value:
-        return value.isascii() and len(value.split()) > 2 and not _PROSE.search(value) and value.islower()
+        is_phrase = (len(value.split()) > 2 and value.islower()) or re.search(r"[A-Za-z]\d", value) is not None
+        return is_phrase and value.isascii() and not _PROSE.search(value)
     # A constant that holds the name of a field, as in PASSWORD = "db_password".
     return not (re.fullmatch(r"[A-Za-z_.:/-]+", value) and _repeats(name, value) and not looks_random(value, 12))
 
@@ -120,7 +128,7 @@ def _is_quoted_literal(name: str, value: str, rest: str) -> bool:
 def _repeats(name: str, value: str) -> bool:
     letters = (re.sub("[^a-z]", "", text.lower()) for text in (name.rpartition(".")[2], value))
     shorter, longer = sorted(letters, key=len)
-    return shorter in longer and (len(shorter) > len(longer) / 2 or "_" in value or "." in value)
+    return shorter in longer and (shorter == longer or re.search("[_.]|[a-z][A-Z]", value) is not None)
 
 
 def _is_bare_literal(form: str, sign: str, name: str, value: str, lead: str, rest: str) -> bool:
@@ -135,7 +143,7 @@ def _is_bare_literal(form: str, sign: str, name: str, value: str, lead: str, res
         return False
     if _CODE.match(value):
         in_configuration = like_shell or (starts_line and ends_line and (sign == ": " or not lead))
-        return in_configuration and bool(re.search(r"\d", value)) and not re.match(r"[\w.]*[(\[]|[*&!]", value)
+        return in_configuration and bool(re.search(r"\d", value)) and not _EXPRESSION.fullmatch(value)
     if not _IDENTIFIER.fullmatch(value):
         is_word = re.fullmatch(r"[A-Za-z]+(?:[-/][A-Za-z]+)*[.,:;?)]*|_*[a-z]+(?:_[a-z\d]+)+|\d{1,5}|.*:", value)
         named = re.fullmatch(r"[a-z_]*(?:pass\w*|secret|key|token|pwd)_?\d", value)
