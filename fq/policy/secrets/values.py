@@ -54,7 +54,8 @@ _STAND_INS = words(
 )
 # A template, a variable, a format field, a masked value, or an instruction to fill one in.
 _TEMPLATE = re.compile(
-    r"\$\{\w|\$\([A-Za-z]\w*[ )]|^\$\(|^\$(?:[A-Z_][A-Z\d_]*|[a-z_][a-zA-Z_]*|\d)$|^\$env:|\{\{.*\}\}|^\{[{%]|^<%|#\{\w+\}|^%\(?\w*\)?[sdrv%]$|\{(?:[a-z_][\w.!:\[\]]*|[A-Z_]+)\}|\{\d?\}"
+    r"\$\{\w|\$\([A-Za-z]\w*[ )]|^\$\(|^\$(?:[A-Z_][A-Z\d_]*|[a-z_][a-zA-Z_]*|\d)$|^\$env:"
+    r"|\{\{.*\}\}|^\{[{%]|^<%|#\{\w+\}|^%\(?\w*\)?[sdrv%]$|\{(?:[a-z_][\w.!:\[\]]*|[A-Z_]+|\d?)\}"
     r"|^<.*>$|^\[.*\]$|^@.*@$|^__\w+__$|\*\*\*|\.\.\.|…|^ENC[\[(]|^(?:vault|op|env|file|arn|ref\+\w+):"
     r"|(?i:xxxx|^(?:your|my|some|the|a)[ _-]?(?:[a-z]+[ _-])*(?:pass(?:word)?|secret|token|key)$|^your[ _-]"
     r"|[_-]here$|example|change[_-]?(?:me|this)|replace[_-]?(?:me|with)|placeholder)"
