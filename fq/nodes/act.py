@@ -3,49 +3,30 @@
 import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from pathlib import Path
 
 from fq.core.errors import FqError
-from fq.core.messages import Message, ToolCall
+from fq.core.messages import ToolCall
 from fq.core.runs import Run, Waits
 from fq.core.stop import Stopped
-from fq.core.text import cut_middle, fence
-from fq.nodes import loops
+from fq.core.text import cut_middle
 from fq.nodes.admission import admitted
 from fq.nodes.changes import Watch
 from fq.nodes.gate import approval_of, arguments
+from fq.nodes.results import RAN_BEFORE_RESTORE, SHOWN_CHARS, ClearedCall, store_result
 from fq.nodes.state import AgentState, Clearance
-from fq.nodes.verify import note_evidence
 from fq.policy.decide import secret_paths
-from fq.policy.secrets import has_redaction_marker, reading
-from fq.protocol.events import NoticeEvent, ToolCallEvent, ToolResultEvent
+from fq.protocol.events import NoticeEvent, ToolCallEvent
 from fq.store import journal
 from fq.store.base import StoreDown, StoreFull
 from fq.store.records import Transaction
 from fq.store.tables import Json
 from fq.tools import long_output, registry
-from fq.tools.base import UNKNOWN_OUTCOME, Result, Tool, Use
+from fq.tools.base import UNKNOWN_OUTCOME, Result, Use
 from fq.tools.context import RunContext
 from fq.workspace.commands import Command
 
 MAX_PARALLEL = 8
-SHOWN_CHARS = 600
-RAN_BEFORE_RESTORE = (
-    "This very call had run before the store was put back to an earlier state. It was not run again: "
-    "the outcome is from then."
-)
 log = logging.getLogger(__name__)
-
-
-@dataclass
-class _Task:
-    call: ToolCall
-    cleared: Clearance
-    use: Use
-    tool: Tool | None = None  # None: refused
-    args: Json = field(default_factory=dict)
-    watch: Watch | None = None
 
 
 def act(state: AgentState, context: RunContext) -> AgentState:
@@ -69,23 +50,23 @@ def _act(state: AgentState, context: RunContext) -> AgentState:
     for task, outcome in zip(tasks, outcomes, strict=True):
         if isinstance(outcome, Waits):
             raise outcome
-        _store_result(context, task, outcome, repeats)
+        store_result(context, task, outcome, repeats)
     return {"calls_open": bool(transcript.open_calls()), "batch": [], "repeats": repeats}
 
 
-def _task(context: RunContext, call: ToolCall, cleared: Clearance) -> _Task:
+def _task(context: RunContext, call: ToolCall, cleared: Clearance) -> ClearedCall:
     slot, read_only = cleared["slot"], cleared["risk"] == "read-only"
     entry = journal.find(context.leased.store, context.run.id, slot)
     use = Use(context, slot, cleared["confined"], read_only, journal=entry or {}, repeated=entry is not None)
     if cleared["verdict"] == "refused":
-        return _Task(call, cleared, use)
+        return ClearedCall(call, cleared, use)
     try:
         tool = registry.find(context, call.name)
         use.approval = approval_of(context, call, slot) if cleared["verdict"] == "approved" else None
-        task = _Task(call, cleared, use, tool, arguments(tool, call, use.approval))
+        task = ClearedCall(call, cleared, use, tool, arguments(tool, call, use.approval))
     except FqError as error:  # a server or script that was there at the gate is gone
         reason = UNKNOWN_OUTCOME if use.repeated else str(error)
-        return _Task(call, {**cleared, "verdict": "refused", "reason": reason}, use)
+        return ClearedCall(call, {**cleared, "verdict": "refused", "reason": reason}, use)
     if not use.repeated:
         reply = next(message for message in reversed(context.transcript.messages) if message.role == "assistant")
         # What only reads is better run anew than collected.
@@ -101,7 +82,7 @@ def _task(context: RunContext, call: ToolCall, cleared: Clearance) -> _Task:
     return task
 
 
-def _begin(tx: Transaction, run: Run, tasks: list[_Task]) -> None:
+def _begin(tx: Transaction, run: Run, tasks: list[ClearedCall]) -> None:
     for task in tasks:
         if task.watch:
             task.watch.begin(tx, run)
@@ -114,7 +95,7 @@ def _begin(tx: Transaction, run: Run, tasks: list[_Task]) -> None:
         tx.emit(run, ToolCallEvent(call=task.call.id, tool=task.call.name, args=shown, **decision))
 
 
-def _run(task: _Task) -> Result | Waits:
+def _run(task: ClearedCall) -> Result | Waits:
     if not task.tool:
         return Result("", failed=True, note=task.cleared["reason"])
     if task.watch and task.use.repeated and not task.tool.recovers:
@@ -132,53 +113,3 @@ def _run(task: _Task) -> Result | Waits:
         log.exception("The tool %s failed", task.call.name)
         return Result(f"{task.call.name} failed: {error!r}", failed=True)
     return Result(result) if isinstance(result, str) else result
-
-
-def _store_result(context: RunContext, task: _Task, result: Result, repeats: dict[str, int]) -> None:
-    call, watch = task.call, task.watch
-    redact = context.redactor
-    if task.tool and task.cleared["risk"] == "high":
-        redact = reading(redact, secret_paths(task.tool.action(task.args), context.place))
-    text, cut = long_output.shortened(task.use, redact(result.text))
-    notes = [redact(result.note), cut]
-    result.shown = context.redactor.json(result.shown)
-    if task.use.approval and task.use.approval.answer and (edited := task.use.approval.answer.command):
-        notes.append(f"The user changed the command to: {edited}")
-    if task.use.journal.get("restored"):
-        notes.append(RAN_BEFORE_RESTORE)
-    changed = watch.end() if watch else []
-    if changed or result.pending:
-        repeats.clear()
-    if (count := loops.count_repeat(repeats, call, text + long_output.without_ids(result.note))) >= loops.WARN_AT:
-        notes.append(loops.WARNING.format(count))
-    body = "\n".join(part for part in (text and fence(text.rstrip("\n"), "tool_output"), *notes) if part)
-
-    def record(tx: Transaction, run: Run) -> None:
-        if watch:
-            watch.save(tx, run)
-        note_evidence(
-            tx.run(run.root).turn.check, changed, task.args.get(task.tool.command) if task.tool else None, result
-        )
-        shown = {
-            "slot": task.use.slot,
-            "text": cut_middle(text, SHOWN_CHARS),
-            "note": notes[0],
-            **result.shown,
-        }
-        tx.emit(run, ToolResultEvent(call=call.id, tool=call.name, failed=result.failed, **shown))
-        if result.shown.get("unknown"):
-            tx.emit(run, NoticeEvent(text=f"The outcome of {call.name} is unknown. It was not run again."))
-        if count == loops.WARN_AT:
-            tx.emit(run, NoticeEvent(text=f"The model has made the same {call.name} call {count} times."))
-        if result.also:
-            result.also(tx, run)
-
-    message = Message("tool", body or "No output.", images=result.images, call_id=call.id, failed=result.failed)
-    context.transcript.append(message, also=record)
-    if "exit_code" in result.shown and has_redaction_marker(text):
-        _drop_raw_output(task.use.folder)
-
-
-def _drop_raw_output(folder: Path) -> None:
-    for segment in folder.glob("out.*"):
-        segment.unlink(missing_ok=True)

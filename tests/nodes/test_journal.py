@@ -24,7 +24,7 @@ from fq.store.leased import LeasedRun
 from fq.store.records import Records
 from fq.store.sqlite import SqliteStore
 from fq.store.tables import APPROVALS, EVENTS, TRANSCRIPT
-from fq.tools import registry
+from fq.tools import long_output, registry
 from fq.tools.base import UNKNOWN_OUTCOME, Result, Tool
 from fq.tools.context import RunContext
 
@@ -376,7 +376,8 @@ def test_a_call_is_shown_with_long_arguments_cut(stage):
     stage.act()
     [told] = stage.events("tool_call")
     assert len(told["args"]["long"]) < 1000 and told["args"]["number"] == 7
-    assert (told["slot"], told["risk"], told["verdict"]) == (4, "low", "allow") and "alone" not in told
+    assert set(stage.batch[0]) - set(told) == {"alone"}
+    assert (told["slot"], told["risk"], told["verdict"]) == (4, "low", "allow")
 
 
 @pytest.mark.parametrize(
@@ -394,6 +395,21 @@ def test_output_stays_on_disk_unless_a_secret_was_hidden_in_it(stage, command, r
     stage.reply(("run_shell", {"command": command}), risk=risk)
     stage.act()
     assert ("correcthorse" in stage.results()[0].text) == any(stage.context.folder.glob("*/out.*")) != hidden
+
+
+@pytest.mark.parametrize(
+    ("tool", "risk", "strict"), [("run_shell", "high", True), ("run_shell", "low", False), ("t", "high", False)]
+)
+def test_the_secret_files_of_a_command_are_noted_before_it_runs_and_only_then(stage, tool, risk, strict):
+    (stage.work / ".env").write_text("PLAIN=correcthorsebattery\n")
+    stage.tool(lambda use, **args: "", reads="path")
+    stage.reply((tool, {"command": "cat .env"} if tool == "run_shell" else {"path": ".env"}), risk=risk)
+    stage.die_at(0, after=True)
+    [folder] = stage.context.folder.iterdir()
+    assert ("correcthorse" not in long_output.redactor_of(stage.context, folder)("correcthorsebattery")) == strict
+    noted = {path: path.stat().st_mtime_ns for path in folder.iterdir()}
+    stage.act()
+    assert all(path.stat().st_mtime_ns == time for path, time in noted.items())
 
 
 def test_a_result_and_what_goes_with_it_are_one_commit(stage):
