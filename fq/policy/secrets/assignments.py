@@ -30,10 +30,12 @@ _FORMS = {
         "spaced": r"[ \t]{1,40}",
     }.items()
 }
-# Where no name stands before the password: in SQL, and after a user's name in a call.
+# Where no name stands before the password: in SQL, after a user's name, and in Erlang terms.
 _UNNAMED = (
     re.compile(rb"identified (?:with \w{1,40} )?by '([^'\n]{1,200})'"),
     re.compile(rb"""auth(?<!_auth)(?:=|entication)?\([^,()\n]{1,80}, ?["']([^"'\s]{1,200})["']\)"""),
+    re.compile(rb"""pass(?:word)?, <<"([^"\s]{1,200})">>"""),
+    re.compile(rb"stats auth [^\s:]{1,80}:(\S{1,200})"),
     re.compile(rb"""login\([^,()\n]{1,80}, ?["']([^"'\s]{1,200})["']\)"""),
 )
 _SETS = re.compile(r"(?i)(?:define|env|environ\.get|env\.fetch|set\w*|put|config)\(\s*[\"']\Z")
@@ -116,7 +118,7 @@ def _trimmed(form: str, value: str, lead: str) -> str:
 def _is_quoted_literal(name: str, value: str, rest: str) -> bool:
     if name == "PWD" and value.startswith("/"):
         return False
-    if re.match(r"\s*(?:\+|%|\.(?:join|format)\b)", rest) or value != value.strip() or value[0] in ",)+":
+    if re.match(r"\s*(?:\+|%|\.(?:join|format)\b)", rest) or value != value.strip() or value[0] in ",)":
         return False
     if " " in value:
         is_phrase = (len(value.split()) > 2 and value.islower()) or re.search(r"[A-Za-z]\d", value) is not None
@@ -153,11 +155,13 @@ def _is_bare_literal(form: str, sign: str, name: str, value: str, lead: str, res
     if like_shell:
         return not (rest.startswith((",", ")")) or value.isupper() or _repeats(name, value))
     if form == "spaced":
-        return bool(re.search(r"\b(?:login|ENV) ", lead)) or (not lead and ends_line and name.islower())
+        return bool(re.search(r"\b(?:login|ENV) ", lead)) or (
+            (not lead or "_" in name) and ends_line and name.islower()
+        )
     if sign == ": " and ends_line and re.match(r"\W?\d", lead):  # a log line, which starts with its time
         return value != value.lower() and not value.istitle()
-    if sign == "=" and lead.endswith((";", "&", "?", " ")) and not starts_line:
-        return not (rest.startswith((",", ")")) or "(" in lead or _NAMES_ITSELF.search(value))
+    if sign == "=" and lead.endswith((";", "&", "?", " ", ",")) and not starts_line:
+        return not (rest.startswith((", ", ")")) or rest == "," or "(" in lead or _NAMES_ITSELF.search(value))
     if not (starts_line and ends_line) or _repeats(name, value) or value.startswith("_"):
         return False
     return not (lead and "=" in sign and ("_" in value or _NAMES_ITSELF.search(value) or "." in name))

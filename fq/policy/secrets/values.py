@@ -26,7 +26,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SUFFIXES = words("prod production dev development staging test live old new b base value plain hash ro rw raw")
 _PASSWORD = re.compile(
     r"(?:password|passwd|passphrase|secret|secret_?key|_pwd|_pw|psk|masterauth)$"
-    r"|(?:^|_|db|user|admin|root|require|store|key|ssh|smtp|ftp|mail|bind)p(?:ass|w)$|^pwd$"
+    r"|(?<!by|om|ub|ne|gh|ow|nd|ur|es|ti)pass$|(?:^|db|user|admin|root|bind)pwd?$|bindpass$"
 )
 _TOKEN = re.compile(
     r"(?:token|(?:^|_)(?:auth|authorization|credentials?|creds|salt|pepper|cookie|pat|sig|j?sessionid|sessid)"
