@@ -10,6 +10,13 @@ class Area(NamedTuple):
 
 
 AREAS = {
+    "undo": Area(
+        [
+            f"fq/workspace/{name}.py"
+            for name in ("undo", "restoring", "attribution", "recording", "targets", "snapshots")
+        ],
+        [f"tests/workspace/test_{name}.py" for name in ("restoring", "ownership", "snapshots")],
+    ),
     "policy": Area(
         ["fq/policy/*.py", "fq/policy/bash/*.py", "fq/policy/readonly/*.py"],
         [f"tests/policy/test_{name}.py" for name in ("risk", "rules", "read_only", "git", "decide")],

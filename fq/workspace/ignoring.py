@@ -10,7 +10,8 @@ from itertools import groupby
 from pathlib import Path
 
 VCS_FOLDERS = frozenset({".git", ".hg", ".svn", ".jj"})
-_TOKEN = re.compile(r"(?<![^/])\*\*+(?:/|$)|\*+|\\.|\[[!^]?+\]?+[^\]/]*\]|.", re.DOTALL)
+_TOKEN = re.compile(r"(?<![^/])\*\*+(?:/|$)|\*+|\\.|\[[!^]?+\]?+(?:\[:\w+:\]|[^\]/])*\]|.", re.DOTALL)
+_CLASSES = {"alpha": "a-zA-Z", "digit": "0-9", "alnum": "a-zA-Z0-9", "upper": "A-Z", "lower": "a-z", "space": " \t"}
 _TRAILING_SPACES = re.compile(r"(?<!\\) +$")
 _EXCLUDES_FILE = re.compile(r"^\s*excludesfile\s*=\s*\"?(.+?)\"?\s*$", re.IGNORECASE | re.MULTILINE)
 
@@ -27,7 +28,8 @@ def _token_regex(token: str) -> str:
         return "[^/]"
     if token.startswith("[") and len(token) > 2:
         negated = token[1] in "!^"
-        members = re.escape(token[1 + negated : -1]).replace("\\-", "-")
+        members = re.sub(r"\[:(\w+):\]", lambda named: _CLASSES.get(named[1], ""), token[1 + negated : -1])
+        members = re.escape(members).replace("\\-", "-")
         return f"[{'^/' if negated else ''}{members}]"
     return re.escape(token[-1])
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from fq.core.errors import FqError
 from fq.store.tables import Step
 from fq.workspace import atomic
+from fq.workspace.attribution import lineage
 from fq.workspace.objects import ABSENT, Kind
 from fq.workspace.snapshots import Delta, Snapshots, Steps, has_real_parent
 from fq.workspace.undo import Conflict, Selection, UndoPlan, plan
@@ -48,7 +49,7 @@ class _Restorer:
             if edit.after.kind in (Kind.FILE, Kind.LINK):
                 with self._attempt(name, staging=True):
                     self._stage(name, edit, f"undo-{os.getpid()}-{number}")
-        self.plan.keep_last_copies({edits[name].after.ref: name for name in edits.keys() - self.plan.edits.keys()})
+        self._keep_copies_of_failed(edits)
 
     def as_step(self) -> Step:
         sides = {name: edit.sides for name, edit in self.plan.edits.items()}
@@ -60,17 +61,17 @@ class _Restorer:
         return Step(before, after, paths=[], began=now, ended=now)
 
     def apply(self) -> None:
-        """Clears from the leaves up, then fills from the root down."""
-        edits, names = self.plan.edits, sorted(self.plan.edits)
+        """Files are put back before others are removed, apart from those in their way."""
+        edits, planned, names = self.plan.edits, dict(self.plan.edits), sorted(self.plan.edits)
         for name, (origin, _) in self.plan.moves.items():
             with self._attempt(name):
                 self._move(self._root / name, self._root / origin)
-        for name in reversed(names):
-            with self._attempt(name):
-                self._clear(name, edits[name])
-        for name in filter(edits.__contains__, names):
-            with self._attempt(name):
-                self._fill(name, edits[name])
+        retyped = {name for name in names if _needs_clearing(edits[name]) and edits[name].after != ABSENT}
+        in_the_way = {name for name in names if not retyped.isdisjoint(lineage(name))}
+        self._each(self._clear, [name for name in reversed(names) if name in in_the_way])
+        self._each(self._fill, names)
+        self._keep_copies_of_failed(planned)
+        self._each(self._clear, [name for name in reversed(names) if name not in in_the_way])
         for name in reversed(names):  # Last, because a folder's own mode may forbid writing in it.
             if name in edits and edits[name].after.kind == Kind.FOLDER:
                 with suppress(OSError):
@@ -82,6 +83,15 @@ class _Restorer:
         for staged in self._staged.values():
             with suppress(OSError):
                 staged.unlink()
+
+    def _each(self, change: Callable[[str, Delta], None], names: list[str]) -> None:
+        for name in filter(self.plan.edits.__contains__, names):
+            with self._attempt(name):
+                change(name, self.plan.edits[name])
+
+    def _keep_copies_of_failed(self, planned: dict[str, Delta]) -> None:
+        failed = {edit.after.ref: name for name, edit in planned.items() if name not in self.plan.edits}
+        self.plan.keep_last_copies(failed)
 
     @contextmanager
     def _attempt(self, name: str, *, staging: bool = False) -> Iterator[None]:

@@ -2,11 +2,14 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
 
 from fq.policy.bash.syntax import Redirect, parse
-from fq.policy.bash.words import Word, expand
-from fq.policy.bash.wrappers import inline_script, program, wrapped
+from fq.policy.bash.words import Word, expand, read_word
+from fq.policy.bash.wrappers import SHELLS, inline_script, program, wrapped
 
 
 def _names(text: str) -> frozenset[str]:
@@ -46,11 +49,16 @@ _MANIFESTS = {
 _MANIFEST_VERBS = _names("add get i init install lock mod remove uninstall update")
 _GIT_REWRITES = _names("checkout cherry-pick clean merge pull rebase reset restore revert stash switch")
 _INTERPRETERS = _names("python node ruby perl")
-_WRITES_IN_SOURCE = re.compile(r"""write|dump|save|to_csv|["'][wax]b?\+?["']""", re.IGNORECASE)
+_WRITES_IN_SOURCE = re.compile(r"""write|dump|save|to_csv|, *["'][wax]b?\+?["']""", re.IGNORECASE)
 _QUOTED_PATH = re.compile(r"""["']([\w./-]{1,200})["']""")
 _PATCHED_PATH = re.compile(r"^(?:\+\+\+|---) (?:[ab]/)?([^\t\n]+)", re.MULTILINE)
 _OUTPUT_OPTION = re.compile(r"(?:--out(?:put|file)?|of)=(.+)")
+_BINDING = re.compile(r"\bfor (\w+) in ([^;\n]+)|(?:^|[\s;(])(\w+)=([^\s;]+)")
+_BRACES = re.compile(r"(?<!\$)\{([^{}]*,[^{}]*)\}")
+_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
 _MAX_DEPTH = 4
+_MAX_SCRIPT_BYTES = 50_000
+_MAX_VALUES = 500
 
 
 @dataclass
@@ -90,10 +98,14 @@ class _TargetReader:
         self.found = Targets()
         self._folders = [cwd]  # a `cd` may be skipped or end with its subshell, so every one stays possible
         self._home = home
+        self._substitutions = 0
+        self._bindings: dict[str, list[str]] = {}  # the words that a variable is set to, or loops over
 
     def script(self, source: str, depth: int) -> None:
         script = parse(source)
         self.found.complete &= not script.opaque
+        for looped, words, assigned, word in _BINDING.findall(source):
+            self._bindings.setdefault(looped or assigned, []).extend((words or word).split())
         for step in script.steps:
             if not isinstance(step, Redirect):
                 self._command(step.words, script.documents, depth)
@@ -116,6 +128,8 @@ class _TargetReader:
             found.read |= self._paths(operands)
             self._other_program(name, words[1:], documents)
             if depth < _MAX_DEPTH:
+                if name in SHELLS or name.endswith(".sh"):
+                    self.script(self._source_of(operands[:1] if name in SHELLS else words[:1]), depth + 1)
                 for inner in wrapped(words):
                     self._command(inner, documents, depth + 1)
                 if (inline := inline_script(words)) and inline.known:
@@ -168,7 +182,7 @@ class _TargetReader:
         if name in _MANIFESTS and verb in _MANIFEST_VERBS:
             found.edited |= self._paths(list(map(Word, _MANIFESTS[name].split())))
         if name in _INTERPRETERS:
-            for source in filter(_WRITES_IN_SOURCE.search, [*texts, *documents]):
+            for source in filter(_WRITES_IN_SOURCE.search, [*texts, *documents, self._source_of(operands[:1])]):
                 found.edited |= self._paths(list(map(Word, _QUOTED_PATH.findall(source))))
         if name == "patch" or (name, verb) == ("git", "apply"):
             found.edited |= self._paths([Word(path) for text in documents for path in _PATCHED_PATH.findall(text)])
@@ -178,23 +192,43 @@ class _TargetReader:
             if verb in ("mv", "rm"):
                 self._file_command(verb, [], operands[1:])
 
+    def _source_of(self, script: list[Word]) -> str:
+        for path in self._paths(script):
+            with suppress(OSError):
+                if os.path.isfile(path) and os.path.getsize(path) <= _MAX_SCRIPT_BYTES:
+                    return Path(path).read_text(errors="replace")
+        return ""
+
     def _written(self, words: list[Word], *, follow: bool = True, folders: list[str] | None = None) -> set[str]:
-        self.found.complete &= all(self._expanded(word, self._folders[-1]) is not None for word in words)
-        # An earlier part of the command can make more files match.
-        self.found.complete &= not any(word.pattern for word in words)
+        # An earlier part of the command can make more files match a pattern.
+        self.found.complete &= all(word.known and not word.pattern for word in words)
         return self._paths(words, follow=follow, folders=folders)
 
     def _paths(self, words: list[Word], *, follow: bool = True, folders: list[str] | None = None) -> set[str]:
         paths = set()
         for folder in folders or self._folders:
-            for text in (text for word in words for text in self._expanded(word, folder) or () if text):
+            for text in (text for word in words for text in self._expanded(word, folder) if text):
                 parent, name = os.path.split(os.path.normpath(os.path.join(folder, text)))
                 path = os.path.join(os.path.realpath(parent), name)
                 paths.add(os.path.realpath(path) if follow and os.path.islink(path) else path)
         return paths
 
-    def _expanded(self, word: Word, folder: str) -> list[str] | None:
-        return None if "\0" in word.text else expand(word, folder, self._home)
+    def _expanded(self, word: Word, folder: str, depth: int = 0) -> list[str]:
+        """The arguments that the word becomes, as far as its braces and the script's plain variables tell."""
+        if word.known:
+            return [] if "\0" in word.text else expand(word, folder, self._home) or []
+        found = _BRACES.search(word.text) or _VARIABLE.search(word.text)
+        self._substitutions += 1
+        if not found or depth >= _MAX_DEPTH or self._substitutions > _MAX_VALUES:
+            return []
+        if found.re is _BRACES:
+            values = found[1].split(",")[:_MAX_VALUES]
+        else:
+            bound = map(read_word, self._bindings.get(found[1] or found[2], []))
+            values = [value for each in bound if each.known for value in self._expanded(each, folder)]
+        forms = (word.text[: found.start()] + value + word.text[found.end() :] for value in values)
+        texts = (text for form in forms for text in self._expanded(read_word(form), folder, depth + 1))
+        return list(islice(texts, _MAX_VALUES))
 
 
 def _is_plain_flag(option: str) -> bool:

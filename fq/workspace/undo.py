@@ -61,7 +61,8 @@ class UndoPlan:
 
     def listed(self) -> list[PlannedFile]:
         """For showing: in order, and without the folders that their files imply."""
-        folders = {folder for name in self.files for folder in lineage(name)[1:]}
+        names = [*self.files, *(origin for origin, _ in self.moves.values())]
+        folders = {folder for name in names for folder in lineage(name)[1:]}
         implied = ("restore", "remove", "uncertain", "keep")
         return [file for name, file in sorted(self.files.items()) if name not in folders or file.action not in implied]
 

@@ -27,7 +27,7 @@ class Project:
 
     def files(self):
         paths = (path for path in self.root.rglob("*") if path.is_file() and ".git" not in path.parts)
-        return {str(path.relative_to(self.root)): path.read_text() for path in paths}
+        return {str(path.relative_to(self.root)): path.read_text("latin-1") for path in paths}
 
     def shell(self, command):
         return subprocess.check_output(["bash", "-ec", command], cwd=self.root, env=self.env, text=True)
@@ -35,6 +35,9 @@ class Project:
     def begin(self, command="", paths=None):
         step = Step("", command=command, paths=paths and [str(self.root / name) for name in paths])
         return Recording.begin(self.snapshots, step, str(self.root))
+
+    def take_over(self, lost):
+        return Recording(self.snapshots, lost.step, str(self.root))
 
     def end(self, recording):
         self.changed = recording.end("")

@@ -1,7 +1,10 @@
+import os
+import signal
+
 import pytest
 
 from tests.support.model_server import call, calls, say
-from tests.support.waiting import text_in
+from tests.support.waiting import text_in, wait_until
 
 
 @pytest.fixture
@@ -118,3 +121,79 @@ def test_the_model_hears_of_an_undo_once_and_a_rewind_keeps_earlier_to_dos(fq, m
     assert fq.sent().count("used undo on these files, so read them again: a.md") == 1
     fq.run("session", "rewind")
     assert fq.run("session", "todos").stdout == "· early\n"
+
+
+def test_undo_means_the_last_run_even_if_nothing_of_it_can_come_back(fq, change):
+    fq.write(".gitignore", "data/\n")
+    fq.write("data/in/p.csv", "rows")
+    first = change("echo x | tee made other")
+    change("rm data/in/p.csv")
+    assert "Cannot restore data/in/p.csv" in fq.run("undo", code=1).stdout and (fq.work / "made").exists()
+    fq.run("undo", first, "--", "../made", cwd=fq.work / "data")
+    assert not (fq.work / "made").exists() and (fq.work / "other").exists()
+    assert "did not change typo" in fq.run("undo", "--", "typo", code=2).stderr
+
+
+def test_a_terminal_lists_uncertain_files_first_and_a_pipe_keeps_them(fq, change):
+    run_id = change("touch named; echo one two | xargs touch")
+    assert "Someone else may have changed" in fq.run("diff").stderr
+    with fq.terminal("fq", "undo") as terminal:
+        terminal.wait_for("leave out")
+        assert "1   named" in terminal.text and "3 ? two" in terminal.text
+        terminal.enter("1 3")
+        assert terminal.wait_for_exit() == 0
+    assert sorted(tree(fq)) == ["named", "two"]
+    assert "Kept two" in fq.run("undo", run_id, code=1).stdout and sorted(tree(fq)) == ["two"]
+    fq.run("undo", run_id, "--all")
+    assert not tree(fq)
+
+
+def waiting_command(fq):
+    """It makes a file, and ends once the returned file exists."""
+    go = fq.home / "go"
+    return call("run_shell", command=f"echo x > made; until [ -e {go} ]; do sleep 0.01; done"), go
+
+
+def test_edits_made_while_the_service_was_down_survive(fq, model):
+    command, go = waiting_command(fq)
+    model.script(command, say("ok"))
+    edited = fq.write("edited", "old")
+    run_id = fq.detach("--mode", "code", "--approval", "auto", "go", FQ_VERIFY="false")
+    text_in(fq.work / "made")
+    fq.kill_service()
+    go.touch()
+    wait_until(lambda: list(fq.state.glob("runs/*/*/status")))
+    edited.write_text("mine")
+    fq.write("created", "mine")
+    fq.wait_for(run_id, "done")
+    fq.run("undo")
+    assert {name: text for name, (text, _) in tree(fq).items()} == {"edited": "mine", "created": "mine"}
+
+
+def test_a_run_that_edits_during_anothers_command_is_not_part_of_it(fq, model):
+    go = fq.home / "go"
+    model.script(call("run_shell", command=f"touch made; until env test -e {go}; do sleep 0.01; done"))
+    first = fq.detach("--mode", "code", "--approval", "auto", "go")
+    wait_until((fq.work / "made").exists)
+    model.script(call("write_file", path="b.py", content="b"), say("B"), say("A"))
+    fq.code(FQ_VERIFY="false")
+    go.touch()
+    fq.wait_for(first, "done")
+    assert "not verified" not in str(fq.events(first)) and "Sent back" not in str(fq.events(first))
+    fq.run("undo", first)
+    assert sorted(tree(fq)) == ["b.py"]
+
+
+@pytest.mark.redis
+def test_a_run_whose_host_is_lost_during_a_command_goes_on_at_another(fq, model):
+    fq.env |= {"FQ_QUEUE": "far", "FQ_LEASE_SECONDS": "1"}
+    command, go = waiting_command(fq)
+    model.script(command, say("Done."))
+    first = fq.start_worker("far", host="one", FQ_HOME=str(fq.home / "one"))
+    client = fq.start("ask", "--mode", "code", "--approval", "auto", "go")
+    text_in(fq.work / "made")
+    os.kill(first, signal.SIGKILL)
+    go.touch()
+    fq.start_worker("far", host="two", FQ_HOME=str(fq.home / "two"))
+    assert client.communicate()[0] == "Done.\n"
+    assert "in the middle of a step" in fq.run("undo", code=1).stdout

@@ -1,0 +1,280 @@
+"""What undo does with files that the snapshots do not hold, with git, and when the disk fails it."""
+
+import errno
+import os
+import random
+import shutil
+
+import pytest
+
+from fq.core.errors import FqError, UsageError
+from fq.workspace import atomic, restoring, scanning
+from fq.workspace.undo import Selection
+from tests.workspace.project import Project
+
+LINES = "".join(f"{number}\n" for number in range(20))
+FILES = {
+    ".gitignore": "data/\n*.log\n",
+    "data/in/p.csv": "rows\n",
+    "app.log": "log\n",
+    ".env": "A=hunter2\n",
+    "a": LINES,
+}
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.setattr("fq.workspace.attribution.BURST_NS", 10**12)
+    return Project(tmp_path, FILES)
+
+
+@pytest.fixture
+def repository(project):
+    project.shell(
+        "git init -qb main; git add a .gitignore; git commit -qm 1; git checkout -qb other; "
+        "mkdir n; echo n > n/n; echo other > a; git add a n; git commit -qm 2; git checkout -q main"
+    )
+    return project
+
+
+@pytest.mark.parametrize(
+    ("command", "actions"),
+    [
+        ("rm app.log", {"app.log": "lost"}),
+        ("rm data/in/p.csv", {"data/in/p.csv": "lost"}),
+        ("find data -type f -delete", {"data/in/p.csv": "lost"}),
+        ("rm -r data; echo x > new", {"data/in/p.csv": "lost", "new": "remove"}),
+        ("echo x >> .env", {".env": "lost"}),
+        ("echo x > new.log", {"new.log": "leave"}),
+        ("mkdir __pycache__; touch __pycache__/x", {"__pycache__": "leave"}),
+        ("gzip app.log", {"app.log": "lost", "app.log.gz": "keep"}),
+        ("cp data/in/p.csv c; rm -r data; sed -i 1d a", {"a": "restore", "c": "keep", "data/in/p.csv": "lost"}),
+        ("mv app.log c; sed -i s/l/x/ c", {"app.log": "lost", "c": "keep"}),
+        ("mv app.log a", {"app.log": "lost", "a": "keep"}),
+        ("mv app.log c; echo x > app.log", {"app.log": "lost", "c": "keep"}),
+        ("cp app.log c", {"c": "remove"}),
+        ("mv ../outside c", {"c": "keep"}),
+        ("cat ../outside > c; rm ../outside", {"c": "keep"}),
+    ],
+)
+def test_what_cannot_come_back_is_named_and_its_last_copy_kept(project, command, actions):
+    project.write("../outside", "x")
+    assert project.undo(project.run(command), uncertain=True) == actions
+    assert all((project.root / name).exists() for name in actions if actions[name] == "keep")
+    assert (project.root / "data").exists() == ("rm -r data" not in command)
+
+
+def test_what_an_unknown_program_made_of_an_ignored_file_is_kept(project):
+    steps = project.run("make || true", meanwhile="cat app.log > packed; rm app.log")
+    assert project.undo(steps, uncertain=True) == {"app.log": "lost", "packed": "keep"}
+
+
+@pytest.mark.parametrize("large", [False, True])
+@pytest.mark.parametrize(
+    "command", ["mv data/in/p.csv c", "mv .env c", "mv app.log data/", "mv data c", "mkdir e; mv .env e"]
+)
+def test_a_moved_file_that_was_not_copied_is_moved_back_or_kept(project, monkeypatch, command, large):
+    monkeypatch.setattr(scanning, "MAX_IGNORED_PATHS", 1 if large else 100)
+    steps = project.run(command)
+    moved, actions = project.files(), project.undo(steps)
+    if large and "data/" in command:
+        assert project.files() == moved and "lost" in actions.values()
+        return
+    assert project.files() == FILES and set(actions.values()) == {"move_back"}
+    assert {path.name for path in project.root.iterdir() if path.is_dir()} == {"data"}
+    project.undo(project.recorded)
+    assert project.files() == moved
+
+
+def test_a_named_file_in_an_ignored_folder_too_large_to_scan_is_reported(project, monkeypatch):
+    monkeypatch.setattr(scanning, "MAX_IGNORED_PATHS", 1)
+    assert project.undo(project.run("rm data/in/p.csv")) == {"data/in/p.csv": "lost"}
+
+
+def test_a_moved_file_stays_if_its_old_place_cannot_take_it(project):
+    steps = project.run("mv a b")
+    assert project.undo(steps, paths=["b"]) == {"b": "keep"}
+    project.write("a", "mine\n")
+    assert project.undo(steps) == {"a": "conflict", "b": "keep"}
+    with pytest.raises(UsageError, match="did not change typo"):
+        project.undo(steps, paths=["typo"])
+
+
+def test_part_of_a_run_brings_back_the_folders_that_it_needs(project):
+    project.shell("mkdir -p d/e d/f; echo x > d/e/x; echo y > d/f/y; chmod 750 d")
+    assert project.undo(project.run("rm -r d a"), paths=["d/e/x"]) == {"d/e/x": "restore"}
+    assert project.shell("find d; stat -c %a d || stat -f %Lp d").split() == ["d", "d/e", "d/e/x", "750"]
+
+
+@pytest.mark.parametrize(
+    ("command", "later", "action", "check"),
+    [
+        ("sed -i 1d a", "echo mine >> a", "restore", "head -1 a | grep 0; grep mine a"),
+        ("sed -i 1d a", "chmod 700 a", "restore", "head -1 a | grep 0; test -x a"),
+        ("chmod 700 a", "echo mine >> a", "restore", "test ! -x a; grep mine a"),
+        ("sed -i 1s/0/x/ a", "sed -i 1s/x/mine/ a", "conflict", "grep mine a"),
+        ("sed -i 1d a", "printf '\\0' >> a", "conflict", "head -1 a | grep 1"),
+        ("sed -i 1d a", "rm a", "conflict", "test ! -e a"),
+        ("rm a", "mkdir a", "conflict", "test -d a"),
+        ("rm a; ln -s x a", "ln -sf y a", "conflict", "readlink a | grep y"),
+        ("rm a; mkdir a", "touch a/mine", "conflict", "test -e a/mine"),
+        ("rm a; mkdir a", "", "restore", "test -f a"),
+        ("ln a b; echo x >> a", "ln a c", "restore", "test a -ef c; ! grep x c"),
+        ("mkdir n; touch n/x", "touch n/mine", None, "test -e n/mine -a ! -e n/x"),
+    ],
+)
+def test_later_changes_are_merged_or_left(project, command, later, action, check):
+    steps = project.run(command)
+    project.shell(later)
+    assert project.undo(steps, uncertain=True).get("a") == action
+    project.shell(check)
+    assert not list(project.root.rglob(f"*{atomic.STAGED_SUFFIX}"))
+
+
+@pytest.mark.parametrize("command", ["rm d/x", "echo run > d/x", "touch d/new"])
+def test_a_folder_that_became_a_link_is_not_followed(project, command):
+    project.write("d/x", "old")
+    steps = project.run(command)
+    project.shell("mv d ../away; ln -s ../away d")
+    was = project.shell("ls ../away; cat ../away/* || true")
+    project.undo(steps)
+    assert project.shell("ls ../away; cat ../away/* || true") == was
+
+
+@pytest.mark.parametrize(
+    ("command", "name"), [("echo x > a", "a"), ("touch c", "c"), ("rm a", "a"), ("mv .env c", ".env")]
+)
+def test_an_edit_between_the_plan_and_its_execution_is_kept(project, command, name):
+    steps = project.run(command)
+    plan = restoring.undo(project.snapshots, steps, Selection(), lambda *_: project.write(name, "mine"))
+    assert [file.action for file in plan.listed()] == ["conflict"] and project.files()[name] == "mine"
+
+
+def test_an_edit_of_a_secret_file_is_named_and_not_copied(project):
+    steps = project.edit(".env", "A=swordfish\n")
+    assert project.undo(steps) == {".env": "lost"}
+    with project.snapshots.objects.session():
+        kept = [
+            project.snapshots.objects.get(key)
+            for (key,) in project.snapshots.objects._db.execute("SELECT id FROM objects")
+        ]
+    assert kept and not [data for data in kept if b"hunter2" in data or b"swordfish" in data]
+
+
+@pytest.mark.parametrize("command", ["git checkout -q other", "git merge -q other"])
+def test_files_that_followed_git_to_another_commit_stay(repository, command):
+    steps = repository.run(f"{command}; echo x > new")
+    assert repository.changed == ["a", "n/n", "new"]
+    assert repository.undo(steps) == {".git": "leave", "new": "remove"}
+    assert repository.shell("git status --porcelain -uno") == ""
+    repository.shell(repository.plan.files[".git"].reason.split("`")[1])
+    assert repository.files() == FILES
+
+
+@pytest.mark.parametrize(
+    "command", ["git checkout -q a", "git reset -q --hard other", "git checkout -qf other", "git stash -q"]
+)
+def test_uncommitted_work_that_git_threw_away_comes_back(repository, command):
+    repository.write("a", "uncommitted\n")
+    actions = repository.undo(repository.run(command, meanwhile="echo '*.tmp' >> .gitignore"))
+    assert repository.files()["a"] == "uncommitted\n" and actions[".gitignore"] == "uncertain"
+
+
+def test_a_commit_is_a_change_unless_it_was_the_users(repository):
+    commit = "git commit -q --allow-empty -m x"
+    assert repository.undo(repository.run(commit)) == {".git": "leave"}
+    assert repository.run("sleep 0", meanwhile=commit) == []
+    repository.shell("mv .git ../git; echo gitdir: ../git > .git")  # as in a linked worktree
+    assert repository.undo(repository.run(commit)) == {".git": "leave"}
+
+
+def test_a_moved_repository_goes_back_whole_or_stays_whole(project):
+    project.shell("git init -q sub; cd sub; echo x > x; git add x; git commit -qm 1")
+    project.undo(project.run("mv sub moved"))
+    assert project.shell("ls; git -C sub status --porcelain; git -C sub ls-files").split() == [
+        "a",
+        "app.log",
+        "data",
+        "sub",
+        "x",
+    ]
+    steps = project.run("mv sub moved")
+    project.shell("git -C moved commit -q --allow-empty -m 2")
+    assert project.undo(steps)["moved/x"] == "keep" and project.shell("git -C moved status --porcelain") == ""
+
+
+def failing(number, function, when=lambda *_: True):
+    def fail(*args, **options):
+        if when(*args):
+            raise OSError(number, os.strerror(number))
+        return function(*args, **options)
+
+    return fail
+
+
+def test_on_a_full_disk_nothing_is_changed(project, monkeypatch):
+    project.write("z", "old")
+    steps = project.run("echo x | tee a new z")
+    after = project.files()
+
+    def store_is_full(*_):
+        raise FqError("The store is full.")
+
+    with pytest.raises(FqError, match="store is full"):
+        restoring.undo(project.snapshots, steps, Selection(), store_is_full)
+    monkeypatch.setattr(
+        atomic, "write_new", failing(errno.ENOSPC, atomic.write_new, lambda _, data, *__: data == b"old")
+    )
+    with pytest.raises(FqError, match="nothing was undone"):
+        project.undo(steps)
+    assert project.files() == after and not project.recorded
+
+
+@pytest.mark.parametrize("function", ["fq.workspace.atomic.write_new", "os.replace"])
+def test_a_file_that_cannot_be_restored_is_reported_and_its_copy_kept(project, monkeypatch, function):
+    steps = project.run("mv a b; touch c")
+    monkeypatch.setattr(function, failing(errno.EACCES, None))
+    assert project.undo(steps) == {"a": "lost", "b": "keep", "c": "remove"}
+    assert project.files()["b"] == LINES
+
+
+def test_a_damaged_store_is_reported_and_later_steps_can_be_undone(tmp_path):
+    project = Project(tmp_path)
+    project.write("../state/snapshots/v1.db", "not a database " * 100)
+    steps = project.run("touch new")
+    assert "damaged" in " ".join(project.snapshots.take_notices()) and not project.snapshots.take_notices()
+    assert project.undo(steps) == {"new": "remove"}
+
+
+def test_a_step_without_snapshots_is_kept_as_a_gap(project):
+    recording = project.begin("touch new")
+    assert recording.end("another host") == [] and recording.matters
+    assert project.undo([recording.step]) == {} and "middle of a step" in project.plan.gaps[0]
+    recording = project.begin("touch new")
+    shutil.rmtree(project.state)
+    project.write("new", "")
+    assert project.undo(project.end(recording)) == {} and "no longer kept" in project.plan.gaps[0]
+    assert "cannot be undone" in project.snapshots.take_notices()[0]
+
+
+def test_edits_to_a_large_file_add_only_what_changed_and_outlive_pruning(project):
+    data = random.Random(1).randbytes(2**20).hex("\n", 40).encode()
+    project.write("big", data)
+    steps = project.run("echo more >> big")
+    objects = project.snapshots.objects
+
+    def stored():
+        return objects._db.execute("SELECT sum(length(data)) FROM objects").fetchone()[0]
+
+    first = stored()
+    for command in ("echo more >> big", "sed -i 1d big", "sed -i 9000,9500d big"):
+        steps += project.run(command)
+    assert stored() < first * 1.3
+    with objects.session():
+        objects.keep(expired := objects.put_tree({}))
+        with objects._db:
+            objects._db.execute("UPDATE snapshots SET used_at = 0 WHERE tree = ?", (expired,))
+    project.snapshots.prune(1)
+    assert project.undo(steps) == {"big": "restore"} and (project.root / "big").read_bytes() == data
+    project.snapshots.prune(-1)
+    assert stored() is None
