@@ -6,12 +6,16 @@ from typing import Literal
 from fq.protocol.frames import Change, Request
 from fq.protocol.records import Record
 
+# The first three change the file. The others leave it as it is, because:
+#   conflict: it was changed again since.  uncertain: the change may be someone else's.
+#   keep: it may be the only copy of something.  lost: the snapshots do not hold what it was.
+#   leave: the same, but it is history or build output, so nothing is lost.
 FileAction = Literal["restore", "remove", "move_back", "conflict", "uncertain", "keep", "lost", "leave"]
 
 
 class FileDiff(Record):
     path: str
-    text: str
+    text: str  # a unified diff, or a line on what happened to content that is not shown
     certain: bool  # False: someone else may have made the change
 
 
@@ -27,7 +31,9 @@ class GetDiff(Request[RunDiff]):
 
 
 class Selection(Record):
-    paths: Sequence[str] = ()  # only these
+    """Paths are absolute or from the workspace, and a folder stands for its files."""
+
+    paths: Sequence[str] = ()  # only these. A file that is named itself is reverted whoever changed it.
     leave_out: Sequence[str] = ()
     uncertain: bool = False  # also the changes that someone else may have made
 
@@ -36,7 +42,7 @@ class PlannedFile(Record):
     path: str
     action: FileAction
     certain: bool = True
-    reason: str = ""
+    reason: str = ""  # for move_back, the place
     partly: bool = False  # changes that may be someone else's stay
 
 
@@ -45,7 +51,7 @@ class UndoReport(Record):
     files: Sequence[PlannedFile]
     gaps: Sequence[str]
     undo_run: str = ""  # the run that takes it back, if anything was changed
-    complete: bool = True
+    complete: bool = True  # False: some of the run's work stays
 
 
 class PlanUndo(Request[UndoReport]):

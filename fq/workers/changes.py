@@ -3,13 +3,13 @@
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
-
-from pydantic import TypeAdapter
+from dataclasses import replace
 
 from fq.core.errors import FqError, UsageError
 from fq.core.runs import Request, Run
 from fq.nodes.changes import snapshots_of
+from fq.protocol.changes import RunDiff, Selection, UndoReport
+from fq.protocol.records import from_json, to_plain
 from fq.store import idempotency, lifecycle
 from fq.store.notes import UNDONE, Undone
 from fq.store.records import Transaction
@@ -17,30 +17,12 @@ from fq.store.tables import EVENTS, REQUESTS, RUNS, SESSIONS, STEPS, Step
 from fq.workers.worker import Worker
 from fq.workspace import restoring, undo
 from fq.workspace.recording import attribute_old_steps
-from fq.workspace.snapshots import FileDiff, Snapshots, gap, gaps
-from fq.workspace.undo import PlannedFile, Selection, UndoPlan
+from fq.workspace.snapshots import Snapshots, gap, gaps
+from fq.workspace.undo import UndoPlan
 
 SEARCHED_RUNS = 1000
 _CHANGING = ("restore", "remove", "move_back")
 _undoing = threading.Lock()
-
-
-@dataclass
-class RunDiff:
-    run: str
-    files: list[FileDiff]
-    gaps: list[str]  # why changes may be missing
-
-
-@dataclass
-class UndoReport:
-    """What an undo would do, or did."""
-
-    run: str
-    files: list[PlannedFile] = field(default_factory=list)
-    gaps: list[str] = field(default_factory=list)  # why some steps cannot be undone
-    undo_run: str = ""  # undo this run to take the undo back; empty if no file was changed
-    complete: bool = True  # false if some of the run's work stays
 
 
 def choose_run(worker: Worker, workspace: str, run_id: str = "", session_id: str = "") -> Run:
@@ -61,7 +43,7 @@ def has_changes(worker: Worker, run: Run) -> bool:
 
 def diff_run(worker: Worker, run: Run, env: Mapping[str, str]) -> RunDiff:
     snapshots, steps = changes_of(worker, [run], env)
-    return RunDiff(run.id, snapshots.diff(steps), gaps(steps))
+    return RunDiff(run=run.id, files=snapshots.diff(steps), gaps=gaps(steps))
 
 
 def plan_undo(worker: Worker, runs: Sequence[Run], env: Mapping[str, str], selection: Selection) -> UndoReport:
@@ -77,7 +59,7 @@ def undo_runs(
     """`runs` are in order. The client names the undo, so that a repeated request does not undo it again."""
     with _undoing:
         if known := idempotency.recall(worker.store, f"undo:{undo_id}"):
-            return TypeAdapter(UndoReport).validate_python(known)
+            return from_json(UndoReport, known)
         if runs[0].id == undo_id:  # a repeat after a crash, which found its own record to be the last run
             runs = [worker.records.run(runs[0].prompt.removeprefix("undo "))]
         _check_ended(runs)
@@ -89,7 +71,7 @@ def undo_runs(
         report = _report(runs[0], restoring.undo(snapshots, steps, selection, record))
         with suppress(FqError):  # the files have changed, and the user must hear of it even if the store is full
             report.undo_run = undo_id if RUNS.get(worker.store, undo_id) else ""
-            worker.records.transact(lambda tx: idempotency.remember(tx, f"undo:{undo_id}", asdict(report)))
+            worker.records.transact(lambda tx: idempotency.remember(tx, f"undo:{undo_id}", to_plain(report)))
         return report
 
 
@@ -97,7 +79,7 @@ def changes_of(worker: Worker, runs: Sequence[Run], env: Mapping[str, str]) -> t
     """The runs' steps and the snapshots that they refer to. A step that another host has counts as a gap."""
     request = _request(worker, runs[0])
     if any(_request(worker, run).workspace != request.workspace for run in runs):
-        raise UsageError("These turns changed more than one project. Undo each with `fq undo RUN`.")
+        raise UsageError("These turns changed more than one project. Undo each run on its own.")
     snapshots = snapshots_of(worker.files_of(runs[0]), request.workspace, env)
     found: list[Step] = []
     for run in runs:
@@ -120,7 +102,7 @@ def _report(run: Run, plan: UndoPlan) -> UndoReport:
     files = plan.listed()
     actions = {file.action for file in files}
     stays = actions - {*_CHANGING, "leave"} or actions == {"leave"} or any(file.partly for file in files)
-    return UndoReport(run.id, files, plan.gaps, complete=not (stays or plan.gaps))
+    return UndoReport(run=run.id, files=files, gaps=plan.gaps, complete=not (stays or plan.gaps))
 
 
 def _record(tx: Transaction, worker: Worker, target: Run, undo_id: str, plan: UndoPlan, step: Step) -> None:
@@ -139,7 +121,7 @@ def _record(tx: Transaction, worker: Worker, target: Run, undo_id: str, plan: Un
 
 def _check_ended(runs: Sequence[Run]) -> None:
     if unfinished := next((run for run in runs if not run.finished), None):
-        raise UsageError(f"Run {unfinished.id} has not ended. Wait for it, or `fq cancel {unfinished.id}`.")
+        raise UsageError(f"Run {unfinished.id} has not ended.", "run_unfinished", unfinished.id)
 
 
 def _request(worker: Worker, run: Run) -> Request:

@@ -1,29 +1,21 @@
 """Going back to before a turn of a session: its files, its conversation or both."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-
-from pydantic import TypeAdapter
 
 from fq.core.errors import FqError, UsageError
 from fq.core.runs import Run
 from fq.memory.book import book_in
 from fq.memory.history import HISTORY
+from fq.protocol.changes import RewindReport, Selection
+from fq.protocol.records import from_json, to_plain
 from fq.store import idempotency
 from fq.store.notes import EXTRACTED, TODOS, UNDONE, Extracted, SavedTodo, TodoList
 from fq.store.records import Transaction
 from fq.store.table import numbered
 from fq.store.tables import CONCURRENCY, RUNS, SESSION_RUNS, TRANSCRIPT, Json
 from fq.tools.conversation import set_todos
-from fq.workers.changes import UndoReport, has_changes, undo_runs
+from fq.workers.changes import has_changes, undo_runs
 from fq.workers.worker import Worker
-from fq.workspace.undo import Selection
-
-
-@dataclass
-class RewindReport:
-    prompt: str  # of the first turn that was taken back
-    undo: UndoReport | None = None  # None if files were not asked for, or none had changed
 
 
 def rewind_session(
@@ -38,26 +30,28 @@ def rewind_session(
         kinds = dict(members)
         turns = [run for run in runs if kinds[run.id] == "agent"]
         if not turns or not 0 <= turn <= len(turns):
-            raise UsageError(f"The session has {len(turns)} turns. `fq session turns` lists them.")
+            raise UsageError(f"The session has {len(turns)} turns.", "unknown_turn")
         if unfinished := CONCURRENCY.get(worker.store, f"session:{session_id}"):
-            raise UsageError(f"Run {unfinished[0]} has not ended. Wait for it, or `fq cancel {unfinished[0]}`.")
+            raise UsageError(f"Run {unfinished[0]} has not ended.", "run_unfinished", unfinished[0])
         dropped = turns[turn - 1 :]
-        report = RewindReport(dropped[0].prompt)
+        report = RewindReport(prompt=dropped[0].prompt, undo=None)
         later = [run for run in runs if run.created >= dropped[0].created and run.id != undo_id]
         if files and (changed := [run for run in later if has_changes(worker, run)]):
             report.undo = undo_runs(worker, changed, env, Selection(), undo_id)
 
+        result: Json = to_plain(report)
+
         def drop(tx: Transaction) -> Json:
             _drop_turns(tx, session_id, dropped)
-            return asdict(report)
+            return result
 
         if conversation:
             idempotency.transact_once(worker.records, key, drop)
             for run in dropped:
                 book_in(worker.files_of(run)).forget_turn(run.id)
-        return asdict(report)
+        return result
 
-    return TypeAdapter(RewindReport).validate_python(idempotency.call_once(worker.records, key, rewind))
+    return from_json(RewindReport, idempotency.call_once(worker.records, key, rewind))
 
 
 def _drop_turns(tx: Transaction, session: str, dropped: list[Run]) -> None:

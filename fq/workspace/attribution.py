@@ -19,6 +19,7 @@ from fq.workspace.targets import Targets
 
 BURST_NS = 100_000_000  # changes to one file that follow each other this closely count as one write
 _EDGE_NS = 300_000_000
+_LAYOUT = b" \t\r\n,;()'\""  # what formatters add and remove
 _EMPTY = object_id(b"")
 
 
@@ -46,7 +47,10 @@ def attribute(snapshots: Snapshots, step: Step, deltas: Mapping[str, Delta], obs
     # A folder that came or went goes with what it holds.
     for owner in (Owner.UNCERTAIN, Owner.STEP):
         for folder in {folder for name in owners if owners[name] is owner for folder in lineage(name)[1:]}:
-            if folder in deltas and {side.kind for side in deltas[folder].sides} == {Kind.FOLDER, Kind.ABSENT}:
+            if owners.get(folder, Owner.STEP) is not Owner.STEP and {side.kind for side in deltas[folder].sides} == {
+                Kind.FOLDER,
+                Kind.ABSENT,
+            }:
                 owners[folder] = owner
     step.own = sorted(name for name, owner in owners.items() if owner is Owner.STEP)
     step.others = sorted(name for name, owner in owners.items() if owner is Owner.OTHER)
@@ -109,6 +113,8 @@ class _Attribution:
             return True
         if (source := self._copied_from(path)) and self._is_copy(path, source, after):
             return True
+        if before.kind == after.kind == Kind.FILE and before.mode == after.mode and self._is_rewrite(before, after):
+            return True
         return targets.git_rewrites and after.kind == Kind.FILE and self._is_as_in_git(name, after)
 
     def _was_disturbed(self, path: str, delta: Delta) -> bool:
@@ -134,9 +140,23 @@ class _Attribution:
 
     def _is_copy(self, path: str, source: str, after: Entry) -> bool:
         if source in self._written or self._is_not_copied(source):
-            return path in self._targets.copies or os.path.lexists(source)
+            return (
+                path in self._targets.copies or os.path.lexists(source) or bool(self._entry(self._step.before, source))
+            )
         versions = (self._entry(snapshot, source) for snapshot in (self._step.before, self._step.after))
         return any(entry and (entry.kind, entry.ref) == (after.kind, after.ref) for entry in versions)
+
+    def _is_rewrite(self, before: Entry, after: Entry) -> bool:
+        """Whether the two differ only as the command's formatter or its `s/old/new/` would make them."""
+        if not (self._targets.formats or self._targets.replacements):
+            return False
+        versions = [self._snapshots.objects.get(entry.ref) for entry in (before, after)]
+        for pair in self._targets.replacements:
+            shorter, longer = sorted(map(os.fsencode, pair), key=len)
+            versions = [data.replace(longer, shorter) for data in versions]
+        if self._targets.formats:
+            versions = [data.translate(None, _LAYOUT) for data in versions]
+        return versions[0] == versions[1]
 
     def _is_as_in_git(self, name: str, after: Entry) -> bool:
         return repository.is_blob(self._index.get(name, ""), self._snapshots.objects.get(after.ref))

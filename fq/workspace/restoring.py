@@ -8,12 +8,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fq.core.errors import FqError
+from fq.protocol.changes import Selection
 from fq.store.tables import Step
 from fq.workspace import atomic
 from fq.workspace.attribution import lineage
 from fq.workspace.objects import ABSENT, Kind
 from fq.workspace.snapshots import Delta, Snapshots, Steps, has_real_parent
-from fq.workspace.undo import Conflict, Selection, UndoPlan, plan
+from fq.workspace.undo import Conflict, UndoPlan, plan
 
 
 def undo(

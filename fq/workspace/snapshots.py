@@ -3,13 +3,13 @@
 import os
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from fq.core.encoding import printable
 from fq.core.errors import FqError
 from fq.policy.secrets import is_secret_file
+from fq.protocol.changes import FileDiff
 from fq.store.tables import Step
 from fq.workspace.linediff import unified
 from fq.workspace.objects import ABSENT, Entry, Kind, Objects, SnapshotsDamaged
@@ -23,13 +23,6 @@ _BACKGROUND = {Kind.IGNORED, Kind.HISTORY}
 
 
 Steps = Sequence[Step]  # in the order in which they began; sub-agents' steps can overlap
-
-
-@dataclass(frozen=True)
-class FileDiff:
-    path: str
-    text: str  # a unified diff, or a line that says what happened to content that is not shown
-    certain: bool  # whether all of it is known to be the run's
 
 
 class Delta(NamedTuple):
@@ -96,7 +89,8 @@ class Snapshots:
             found = []
             for name, deltas in sorted(self.histories(steps).items()):
                 if text := "".join(self._describe(name, delta) for delta in deltas):
-                    found.append(FileDiff(printable(name), printable(text), all(delta.certain for delta in deltas)))
+                    certain = all(delta.certain for delta in deltas)
+                    found.append(FileDiff(path=printable(name), text=printable(text), certain=certain))
             return found
 
     def name_of(self, path: str) -> str:

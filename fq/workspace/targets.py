@@ -27,6 +27,7 @@ _REWRITERS = {
     **dict.fromkeys(_names("gofmt goimports prettier shfmt"), "-w|--write"),
     **dict.fromkeys(_names("ruff eslint"), "format|--fix"),
 }
+_FORMATTERS = _names("black clang-format gofmt prettier rustfmt shfmt")
 _PACKERS = {
     "gzip": ".gz",
     "bzip2": ".bz2",
@@ -52,6 +53,8 @@ _INTERPRETERS = _names("python node ruby perl")
 _WRITES_IN_SOURCE = re.compile(r"""write|dump|save|to_csv|, *["'][wax]b?\+?["']""", re.IGNORECASE)
 _QUOTED_PATH = re.compile(r"""["']([\w./-]{1,200})["']""")
 _PATCHED_PATH = re.compile(r"^(?:\+\+\+|---) (?:[ab]/)?([^\t\n]+)", re.MULTILINE)
+_REPLACEMENT = re.compile(r"(?:^|;\s*)s([/|#,@])(.+?)\1(.*?)\1")
+_ESCAPE = re.compile(r"\\[b<>]|\\(?=\W)")
 _OUTPUT_OPTION = re.compile(r"(?:--out(?:put|file)?|of)=(.+)")
 _BINDING = re.compile(r"\bfor (\w+) in ([^;\n]+)|(?:^|[\s;(])(\w+)=([^\s;]+)")
 _BRACES = re.compile(r"(?<!\$)\{([^{}]*,[^{}]*)\}")
@@ -72,6 +75,8 @@ class Targets:
     moded: set[str] = field(default_factory=set)  # given other mode bits, with all that they hold
     copies: dict[str, str] = field(default_factory=dict)  # destination: source, for moves too
     read: set[str] = field(default_factory=set)
+    replacements: list[tuple[str, str]] = field(default_factory=list)  # plain texts that it swaps in place, anywhere
+    formats: bool = False  # it runs a formatter, perhaps on whole folders
     runs_git: bool = False
     git_rewrites: bool = False  # git may put its own versions of any files in place
     complete: bool = True
@@ -174,6 +179,10 @@ class _TargetReader:
         found.replaced |= self._paths(outputs)
         if name in _REWRITERS and any(re.fullmatch(_REWRITERS[name] or ".*", text) for text in texts):
             found.edited |= self._paths(operands)
+            found.formats |= name in _FORMATTERS
+            for _, *sides in (match for text in texts for match in _REPLACEMENT.findall(text)):
+                found.replacements.append((_ESCAPE.sub("", sides[0]), _ESCAPE.sub("", sides[1])))
+        found.formats |= verb in ("fmt", "format") and "--check" not in texts
         if name in _PACKERS:
             for path in self._paths(operands):
                 packed = path.endswith(_PACKERS[name])

@@ -1,14 +1,13 @@
 """Planning an undo: what would become of each file. `restoring.py` carries a plan out."""
 
 import os
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
 
 from fq.core.encoding import printable
 from fq.core.errors import UsageError
+from fq.protocol.changes import FileAction, PlannedFile, Selection
 from fq.workspace.attribution import lineage
 from fq.workspace.ignoring import VCS_FOLDERS
 from fq.workspace.linediff import merge
@@ -17,7 +16,6 @@ from fq.workspace.repository import history_sign
 from fq.workspace.scanning import is_cache, sign
 from fq.workspace.snapshots import Delta, Snapshots, Steps, gaps
 
-UndoAction = Literal["restore", "remove", "move_back", "conflict", "uncertain", "keep", "lost", "leave"]
 _WHY_NOT = {
     Kind.IGNORED: "ignored files are not copied",
     Kind.HISTORY: "commits and branches are left as they are",
@@ -26,30 +24,6 @@ _WHY_NOT = {
     Kind.UNREADABLE: "it could not be read",
     Kind.SPECIAL: "a pipe, socket or device",
 }
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Which changes to take back. Paths are absolute or from the workspace, and a folder stands for its files."""
-
-    paths: Sequence[str] = ()  # none: all. A file that is named itself is reverted whoever changed it.
-    leave_out: Sequence[str] = ()
-    uncertain: bool = False  # also the changes that someone else may have made
-
-
-@dataclass(frozen=True)
-class PlannedFile:
-    """The first three actions change the file. The others leave it as it is:
-
-    conflict: changed again since. uncertain: may be someone else's change. keep: may be the only copy of something.
-    lost: the snapshots do not hold what it was. leave: the same, but history or build output, so no loss.
-    """
-
-    path: str
-    action: UndoAction
-    certain: bool = True  # whether all of its changes are known to be the run's
-    reason: str = ""  # for move_back, the place
-    partly: bool = False  # its uncertain changes stay
 
 
 @dataclass
@@ -66,9 +40,9 @@ class UndoPlan:
         implied = ("restore", "remove", "uncertain", "keep")
         return [file for name, file in sorted(self.files.items()) if name not in folders or file.action not in implied]
 
-    def set(self, name: str, action: UndoAction, reason: str = "", *, certain: bool = True) -> None:
+    def set(self, name: str, action: FileAction, reason: str = "", *, certain: bool = True) -> None:
         certain &= name not in self.files or self.files[name].certain
-        self.files[name] = PlannedFile(printable(name), action, certain, printable(reason))
+        self.files[name] = PlannedFile(path=printable(name), action=action, certain=certain, reason=printable(reason))
         if action not in ("restore", "remove"):
             self.edits.pop(name, None)
 
@@ -103,7 +77,7 @@ class _Planner:
         uncovered = {name: reason for step in self._steps for name, reason in step.uncovered.items()}
         known = {".", *(printable(outer) for name in (*self._histories, *uncovered) for outer in lineage(name))}
         if unknown := sorted(self._paths - known):
-            raise UsageError(f"The run did not change {unknown[0]}. `fq diff` shows what it did.")
+            raise UsageError(f"The run did not change {unknown[0]}. Its diff shows what it did.")
         settled = self._plan_moves()
         for name, deltas in self._histories.items():
             if self._is_selected(name) and name not in settled and not self._is_inside_a_move(name):
@@ -138,8 +112,8 @@ class _Planner:
         elif wanted is None:
             self._plan.set(name, "conflict", certain=certain)
         elif wanted != now:
-            action: UndoAction = "remove" if wanted == ABSENT else "restore"
-            self._plan.files[name] = PlannedFile(printable(name), action, certain, partly=len(allowed) < len(deltas))
+            self._plan.set(name, "remove" if wanted == ABSENT else "restore", certain=certain)
+            self._plan.files[name].partly = len(allowed) < len(deltas)
             self._plan.edits[name] = Delta(now, wanted)
 
     def _plan_uncopied(self, name: str, deltas: list[Delta], kind: Kind) -> None:
@@ -168,8 +142,9 @@ class _Planner:
             certain = all(delta.certain for delta in deltas)
             is_free = deltas[0].before == ABSENT and not os.path.lexists(self._snapshots.workspace / origin)
             settled.add(name)
-            # Moving back destroys nothing, so it does not matter who moved it.
-            if is_free and printable(name) not in self._left_out:
+            if not all(self._may_revert(name, delta) for delta in deltas):
+                self._plan.set(name, "uncertain", certain=False)
+            elif is_free and printable(name) not in self._left_out:
                 self._plan.set(name, "move_back", origin, certain=certain)
                 self._plan.moves[name] = origin, entry
                 settled.add(origin)

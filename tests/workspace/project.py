@@ -3,11 +3,11 @@
 import os
 import subprocess
 
+from fq.protocol.changes import Selection
 from fq.store.tables import Step
 from fq.workspace import restoring
 from fq.workspace.recording import Recording
 from fq.workspace.snapshots import Snapshots
-from fq.workspace.undo import Selection
 
 
 class Project:

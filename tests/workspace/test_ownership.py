@@ -41,6 +41,7 @@ def one_burst(monkeypatch):
         "sed s/1/x/ a > t && mv t a",
         "sort -o sorted a; dd if=a of=b status=none",
         "gzip a",
+        "find d -name '*.py' | xargs sed -i -e 's/\\b3\\b/33/g' -e 's|4||'",
         "timeout 60 sh -c 'echo x > new'",
         'for f in d/*.py; do sed -i s/./x/ "$f"; done; for n in 1 2; do echo x > out${n}.txt; done',
         'name=made; echo x > "d/$name"',
@@ -72,6 +73,7 @@ def test_what_a_command_names_is_undone_and_what_the_user_did_meanwhile_is_not(p
         (f"{UNKNOWN} a", "echo mine > a", "uncertain"),
         ("sed s/1/x/ a", "echo mine > a", "uncertain"),
         ("perl -e 'print \"a\"'", "echo mine > a", "uncertain"),
+        ("echo b | xargs sed -i s/1/x/", "echo mine > a", "uncertain"),
         ("touch a", "echo mine > a", "uncertain"),
         ("touch new", "echo mine > new", "uncertain"),
         ("rm a", "echo mine > a", "uncertain"),
@@ -92,6 +94,21 @@ def test_an_edit_during_a_command_survives(project, command, meanwhile, action):
     assert project.undo(project.run(command, meanwhile)).get(name) == action
     assert project.files()[name] == "mine\n"
     assert (name in project.changed) == bool(action)
+
+
+@pytest.mark.parametrize(
+    ("command", "action"),
+    [
+        ("ruff format .", "restore"),
+        ("black .", "restore"),
+        ("cargo fmt --check", "uncertain"),
+        ("ruff check .", "uncertain"),
+    ],
+)
+def test_a_formatter_owns_the_changes_that_are_only_layout(project, command, action):
+    recording = project.begin(command)
+    project.shell("echo '( 1 )' > a; echo '(2) + 1' > b; chmod +x d/x.py")
+    assert project.undo(project.end(recording)) == {"a": action, "b": "uncertain", "d/x.py": "uncertain"}
 
 
 def test_uncertain_changes_go_back_only_when_asked_for(project):

@@ -8,8 +8,8 @@ import shutil
 import pytest
 
 from fq.core.errors import FqError, UsageError
+from fq.protocol.changes import Selection
 from fq.workspace import atomic, restoring, scanning
-from fq.workspace.undo import Selection
 from tests.workspace.project import Project
 
 LINES = "".join(f"{number}\n" for number in range(20))
@@ -84,6 +84,13 @@ def test_a_moved_file_that_was_not_copied_is_moved_back_or_kept(project, monkeyp
     assert {path.name for path in project.root.iterdir() if path.is_dir()} == {"data"}
     project.undo(project.recorded)
     assert project.files() == moved
+
+
+def test_a_move_that_may_be_the_users_is_not_taken_back_unasked(project):
+    steps = project.run("env true", meanwhile="mv app.log c")
+    assert project.undo(steps)["c"] == "uncertain" and (project.root / "c").exists()
+    assert project.undo(steps, uncertain=True, leave_out=["c"])["c"] == "keep"
+    assert project.undo(steps, paths=["app.log", "c"]) == {"c": "move_back"}
 
 
 def test_a_named_file_in_an_ignored_folder_too_large_to_scan_is_reported(project, monkeypatch):

@@ -3,6 +3,9 @@ import signal
 
 import pytest
 
+from fq.client import Client
+from fq.protocol.changes import Rewind, Undo
+from fq.protocol.wire import new_id
 from tests.support.model_server import call, calls, say
 from tests.support.waiting import text_in, wait_until
 
@@ -197,3 +200,14 @@ def test_a_run_whose_host_is_lost_during_a_command_goes_on_at_another(fq, model)
     fq.start_worker("far", host="two", FQ_HOME=str(fq.home / "two"))
     assert client.communicate()[0] == "Done.\n"
     assert "in the middle of a step" in fq.run("undo", code=1).stdout
+
+
+def test_a_repeated_undo_or_rewind_changes_nothing_more(fq, change):
+    fq.env["FQ_SESSION"] = "s"
+    for number in "123":
+        change(f"echo {number} > file", f"turn-{number}")
+    client = Client(cwd=fq.work, env=fq.env)
+    for request in (Rewind(key=new_id(), session="s"), Undo(key=new_id())):
+        assert client.send(request) == client.send(request)
+        assert (fq.work / "file").read_text() == ("2\n" if isinstance(request, Rewind) else "3\n")
+    assert "turn-2" in fq.run("session", "turns").stdout
