@@ -2,11 +2,12 @@
 
 import select
 import signal
+import sys
 from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING
 
 from fq.cli.lines import approval_lines
-from fq.cli.views import View
+from fq.cli.views import JsonView, View
 from fq.client import Client
 from fq.client.stream import Stream
 from fq.core.errors import EXIT_CANCELLED, EXIT_FAILED, EXIT_WAITING, FqError
@@ -22,6 +23,16 @@ if TYPE_CHECKING:
 
 FRAME_SECONDS = 0.08
 _EXIT_CODES = {"done": 0, "failed": EXIT_FAILED, "cancelled": EXIT_CANCELLED}
+
+
+def choose_view(as_json: bool = False) -> View:
+    if as_json:
+        return JsonView()
+    if not sys.stdout.isatty():
+        return View()
+    from fq.cli.terminal.view import TerminalView
+
+    return TerminalView()
 
 
 class Leave(Exception):

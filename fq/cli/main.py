@@ -13,22 +13,25 @@ from fq.core.errors import EXIT_CANCELLED, FqError
 
 # Help section, then module: its commands.
 SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
-    "Ask": {"ask": ("ask", "chat")},
-    "Runs": {"runs": ("runs", "attach", "resume", "approve", "deny", "cancel"), "changes": ("diff", "undo")},
-    "Data": {"analyze": ("analyze", "report"), "sql": ("sql",)},
+    "Ask": {"commands.ask": ("ask",), "chat.command": ("chat",)},
+    "Runs": {
+        "commands.runs": ("runs", "attach", "resume", "approve", "deny", "cancel"),
+        "commands.changes": ("diff", "undo"),
+    },
+    "Data": {"commands.analyze": ("analyze", "report"), "commands.sql": ("sql",)},
     "Choices": {
-        "settings": ("model", "mode", "setting", "trust", "mcp"),
-        "sessions": ("session",),
-        "memory": ("memory",),
+        "commands.settings": ("model", "mode", "setting", "trust", "mcp"),
+        "commands.sessions": ("session",),
+        "commands.memory": ("memory",),
     },
     "Set-up": {
-        "login": ("login", "logout"),
-        "setup": ("init", "doctor", "acp"),
-        "service": ("worker", "status", "stop"),
+        "commands.login": ("login", "logout"),
+        "commands.setup": ("init", "doctor", "acp"),
+        "commands.service": ("worker", "status", "stop"),
     },
 }
 _MODULES = {name: module for section in SECTIONS.values() for module in section for name in section[module]}
-_MODULES["_shell"] = "setup"
+_MODULES["_shell"] = "commands.setup"
 
 
 class Commands(click.Group):
@@ -38,7 +41,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        module = __import__(f"fq.cli.commands.{_MODULES[cmd_name]}", fromlist=["*"])
+        module = __import__(f"fq.cli.{_MODULES[cmd_name]}", fromlist=["*"])
         command: click.Command = getattr(module, cmd_name)
         return command
 

@@ -67,13 +67,3 @@ class JsonView(View):
 
     def end(self, outcome: Outcome) -> None:
         self.lines(ending(outcome, self.theme, with_bill=False))
-
-
-def choose_view(as_json: bool = False) -> View:
-    if as_json:
-        return JsonView()
-    if not sys.stdout.isatty():
-        return View()
-    from fq.cli.terminal.view import TerminalView
-
-    return TerminalView()

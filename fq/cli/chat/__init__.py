@@ -1,1 +1,1 @@
-"""`fq chat`."""
+"""A conversation on a terminal."""

@@ -29,8 +29,7 @@ def analyze(files: tuple[str, ...], default_model: str | None, wait: bool, **giv
 
     Prints the run's id. `-` reads standard input.
     """
-    from fq.cli.following import Follower
-    from fq.cli.views import choose_view
+    from fq.cli.following import Follower, choose_view
 
     if given["no_model"] and (given["exhaustive"] or default_model):
         raise UsageError("--no-model cannot go with --exhaustive or --model. Leave one out.")

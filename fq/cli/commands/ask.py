@@ -1,4 +1,4 @@
-"""`fq ask` and `fq chat`."""
+"""`fq ask`."""
 
 import os
 from collections.abc import Callable
@@ -66,9 +66,8 @@ def ask(
     Piped input and @FILE are attached. The answer goes to standard output, and progress to standard error.
     Ctrl-C cancels the run. Ctrl-\\ detaches from it, as closing the terminal does.
     """
-    from fq.cli.following import Follower
+    from fq.cli.following import Follower, choose_view
     from fq.cli.stdin import read_piped
-    from fq.cli.views import choose_view
 
     if session is not None and last_session:
         raise UsageError("--session and --continue each choose the session. Give one of them.")
@@ -86,12 +85,3 @@ def ask(
         return Follower(client, choose_view(as_json)).start(request)
     say(client.send(request).run)
     return 0
-
-
-@click.command()
-@run_options
-def chat(session: str | None, last_session: bool, **flags: str | None) -> None:
-    """Talk with the agent. /help lists the commands."""
-    from fq.cli.chat.loop import start
-
-    start(session, last_session, flags)

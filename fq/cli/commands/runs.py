@@ -21,8 +21,7 @@ _detach = click.option("--detach", is_flag=True, help="Return without following 
 
 
 def follow(run_id: str, as_json: bool, after: int = 0) -> int:
-    from fq.cli.following import Follower
-    from fq.cli.views import choose_view
+    from fq.cli.following import Follower, choose_view
 
     return Follower(connect(), choose_view(as_json), cancels=False).follow(run_id, after)
 

@@ -167,8 +167,7 @@ def rewind(turn: int | None, files: bool, conversation: bool, session_id: str) -
 @click.option("--session", "session_id", metavar="ID", default="", help="Not the current one.")
 def compact(focus: tuple[str, ...], session_id: str) -> int:
     """Summarise the conversation now, dwelling on FOCUS."""
-    from fq.cli.following import Follower
-    from fq.cli.views import choose_view
+    from fq.cli.following import Follower, choose_view
 
     request = sessions.Compact(session=session_id or chat_session(), focus=" ".join(focus))
     return Follower(here(), choose_view()).start(request)
