@@ -13,7 +13,6 @@ from fq.wording.figures import dollars, duration, tokens
 
 DIFF_LINES = 24
 OUTPUT_LINES = 3
-TABLE_ROWS = 30
 _MARKS = {"done": "✓", "doing": "▸", "pending": "·"}
 
 
@@ -91,6 +90,8 @@ def progress_bar(done: int, total: int, seconds_left: float | None, width: int =
 def _result(event: events.ToolResultEvent, theme: Theme, width: int) -> list[str]:
     if event.todos is not None:
         return todo_lines(event.todos, theme)
+    if event.charts:
+        return [harmless(line)[:width] for chart in event.charts for line in chart.lines]
     if event.rows:
         return _table(event.rows, theme, width)
     if event.diff:
@@ -111,5 +112,5 @@ def _table(result: events.ResultRows, theme: Theme, width: int) -> list[str]:
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip()[:width] for row in rows]
-    more = [theme("dim", "… more rows")] if len(rows) > TABLE_ROWS + 1 or result.more else []
-    return [theme("bold", lines[0]), *lines[1 : TABLE_ROWS + 1], *more]
+    more = [theme("dim", "… more rows")] if result.more else []
+    return [theme("bold", lines[0]), *lines[1:], *more]

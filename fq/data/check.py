@@ -11,8 +11,10 @@ from fq.data.database import Connection, one
 from fq.data.figures import listed, number
 from fq.data.findings import Finding, Rows
 from fq.data.grounding import ungrounded
-from fq.data.profile.source import CELL_CHARS, EVIDENCE_ROWS, Source, lines_of
+from fq.data.load.files import ALL_FILES
 from fq.data.query import QueryError, run_query
+from fq.data.results import READ_ROWS, abridge
+from fq.data.source import CELL_CHARS, EVIDENCE_ROWS, Source, lines_of
 from fq.data.table import Table
 
 RESULT_ROWS = 30
@@ -20,8 +22,9 @@ SECONDS = 30
 _PLACEHOLDER = re.compile(r"\{\{?([A-Za-z_]\w*)(?::[^{}]*)?\}\}?")
 
 
-def select(connection: Connection, sql: str, max_rows: int = RESULT_ROWS, seconds: float = SECONDS) -> Rows:
-    result = run_query(connection, sql, max_rows=max_rows, seconds=seconds)
+def select(connection: Connection, sql: str) -> Rows:
+    """Far more rows than are shown, so that those that matter can be picked."""
+    result = run_query(connection, sql, max_rows=READ_ROWS, seconds=SECONDS)
     return Rows(result.columns, [[_cell(value) for value in row] for row in result.rows], result.truncated)
 
 
@@ -30,17 +33,20 @@ def check(connection: Connection, tables: list[Table], claim: Finding) -> Findin
     checked, tree, doubt = replace(claim), {}, "" if claim.sql else "it came with no SQL."
     if claim.sql:
         try:
-            checked.result = select(connection, claim.sql)
+            checked.result = abridge(select(connection, claim.sql), RESULT_ROWS)
             tree = json.loads(one(connection, "SELECT json_serialize_sql(?)", [claim.sql]))
         except QueryError as error:
             doubt = f"its SQL failed: {one_line(str(error), 200)}"
     names = {node["table_name"].lower() for node in _nodes(tree) if node.get("type") == "BASE_TABLE"}
-    read = [table for table in tables if table.name.lower() in names]
-    named = [table for table in tables if table.name.lower() == claim.table.lower()]
+    read = [table for table in tables if table.name.lower() in names or (ALL_FILES in names and not table.baseline)]
+    named = [table for table in tables if table.name.lower() == (_origin(checked.result) or claim.table).lower()]
     table = (named or read or tables)[0]
     cited = claim.lines or _lines_in(checked.result)
-    checked.table, checked.evidence = table.name, Source(connection, table).at_lines(cited)
+    source = Source(connection, table)
+    checked.table, checked.evidence = table.name, source.at_lines(cited)
     checked.lines = lines_of(checked.evidence)
+    if checked.lines and (span := source.span(f"line_number IN ({', '.join(map(str, checked.lines))})")):
+        checked.start, checked.end = map(source.iso, span)
     checked.title, checked.description = (_filled(t, checked.result) for t in (claim.title, claim.description))
     if not doubt and not read:
         doubt = "its SQL reads none of the tables."
@@ -89,10 +95,20 @@ def _nodes(tree: object) -> Iterator[dict[str, Any]]:
             yield from _nodes(child)
 
 
+def _origin(result: Rows, row: int = 0) -> str:
+    """The table that a row of `all_files` is from."""
+    return (
+        (result.rows[row][result.columns.index("from_table")] or "")
+        if result.rows and "from_table" in result.columns
+        else ""
+    )
+
+
 def _lines_in(result: Rows) -> list[int]:
     if "line_number" not in result.columns:
         return []
-    cells = [row[result.columns.index("line_number")] or "" for row in result.rows[:EVIDENCE_ROWS]]
+    rows = [row for index, row in enumerate(result.rows[:EVIDENCE_ROWS]) if _origin(result, index) == _origin(result)]
+    cells = [row[result.columns.index("line_number")] or "" for row in rows]
     return [int(cell) for cell in cells if re.fullmatch("[0-9]{1,15}", cell)]
 
 

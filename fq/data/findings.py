@@ -1,17 +1,20 @@
 """What an analysis finds, as plain values that cross between processes as JSON."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal, TypeVar
 
 from pydantic import TypeAdapter
 
-from fq.data.table import Table
+from fq.core.text import one_line
+from fq.data.table import Table, literal
 
 Severity = Literal["critical", "high", "medium", "low", "info"]
 SEVERITIES: tuple[Severity, ...] = ("critical", "high", "medium", "low", "info")
 ColumnKind = Literal["number", "time", "text", "other"]
 REPORT_VERSION = 1
+HEADLINE_CHARS = 110
 
 T = TypeVar("T")
 
@@ -23,17 +26,21 @@ class Rows:
     columns: list[str] = field(default_factory=list)
     rows: list[list[str | None]] = field(default_factory=list)
     more: bool = False
+    numbers: list[int] = field(default_factory=list)  # their places in a longer result, from 1, if they were picked
+    total: int = 0  # the rows of that result, if all were read
 
 
 @dataclass
 class Chart:
-    """`bars` compares named things; `series` runs along time or a range. A null value is a hole."""
+    """`bars` compares named things; `series` runs along a range, or is a line over `times`. A null is a hole."""
 
     title: str
     kind: Literal["bars", "series"]
     labels: list[str]
     values: list[float | None]
     note: str = ""
+    times: list[float] = field(default_factory=list)  # Unix times, in place of labels
+    marks: list[tuple[float, float]] = field(default_factory=list)  # the start and end of each event
 
 
 @dataclass
@@ -52,6 +59,13 @@ class Finding:
     verified: bool = True
     doubt: str = ""  # why it is not verified
     comment: str = ""  # what the model said about the same rows
+    # ISO times. A change that lasts to the end of the data has no `end`.
+    start: str | None = None
+    end: str | None = None
+    # Its part in the timeline: something that changed, or a rare line just before a change or a recovery.
+    role: Literal["", "change", "lead", "remedy"] = ""
+    subject: str = ""  # SQL for the rows that it watches, whatever their time
+    chart: Chart | None = None
 
 
 @dataclass
@@ -85,6 +99,16 @@ class Template:
     def wording(self) -> str:
         return self.text.replace("<*>", "…")
 
+    @property
+    def headline(self) -> str:
+        """Its wording, cut short but for the root exception at its end."""
+        text, exception = re.fullmatch(r"(?s)(.*?)( \[[\w.$:]{1,80}\])?", self.wording).groups("")  # type: ignore[union-attr]
+        return one_line(text, HEADLINE_CHARS) + exception
+
+    @property
+    def where(self) -> str:
+        return f"template_id = {self.id} AND " + (f"level = {literal(self.level)}" if self.level else "level IS NULL")
+
 
 @dataclass
 class Profile:
@@ -99,6 +123,18 @@ class Profile:
     rare_count: int = 0
     sample: Rows = field(default_factory=Rows)
     notes: list[str] = field(default_factory=list)
+    checked: list[str] = field(default_factory=list)  # what was looked for
+    unchecked: list[str] = field(default_factory=list)  # what could not be, and why
+    baselines: list[str] = field(default_factory=list)  # the tables that it was compared with
+
+
+@dataclass
+class TimelineEntry:
+    time: str
+    text: str
+    table: str = ""
+    severity: Severity = "info"
+    finding: int | None = None  # its index among the report's findings; a recovery has none
 
 
 @dataclass
@@ -109,6 +145,7 @@ class Query:
     sql: str
     result: Rows = field(default_factory=Rows)
     error: str = ""
+    charts: list[Chart] = field(default_factory=list)
 
 
 @dataclass
@@ -131,6 +168,7 @@ class Report:
     queries: list[Query] = field(default_factory=list)
     coverage: Coverage | None = None
     notices: list[str] = field(default_factory=list)
+    timeline: list[TimelineEntry] = field(default_factory=list)
     version: int = REPORT_VERSION
 
 

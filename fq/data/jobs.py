@@ -16,11 +16,11 @@ from pydantic import validate_call
 from fq.core.errors import FqError
 from fq.core.memory_limit import limit_memory
 from fq.data import check as checking
-from fq.data import windows
+from fq.data import export as exporting
+from fq.data import results, windows
 from fq.data.database import Connection, connect
 from fq.data.findings import Finding, Profile, Query, to_json
 from fq.data.load import files
-from fq.data.profile import build
 from fq.data.query import QueryError
 from fq.data.table import LoadOptions, Table, line_of, quote
 
@@ -30,24 +30,49 @@ CHECKING_SECONDS = 300
 
 
 def load(
-    database: Path, patterns: list[str], cwd: Path, options: LoadOptions, keep: tuple[str, ...] = ()
+    database: Path,
+    patterns: list[str],
+    cwd: Path,
+    options: LoadOptions,
+    keep: tuple[str, ...] = (),
+    baseline: tuple[str, ...] = (),
 ) -> list[Table]:
     with connect(database) as connection:
-        return files.load(connection, files.expand(patterns, cwd), options, keep=keep)
+        before = files.expand(baseline, cwd) if baseline else []
+        tables = files.load(connection, files.expand(patterns, cwd), options, keep=keep, baseline=before)
+        files.add_shorthands(connection, tables, keep)
+        return tables
 
 
 def profile(database: Path, tables: list[Table]) -> list[Profile]:
+    from fq.data.incident.survey import survey  # only this job needs NumPy
+
     with connect(database, read_only=True) as connection:
-        return [build.profile(connection, table) for table in tables]
+        return survey(connection, tables)
 
 
-def query(database: Path, queries: list[Query], max_rows: int = checking.RESULT_ROWS) -> list[Query]:
+def query(
+    database: Path, queries: list[Query], max_rows: int = checking.RESULT_ROWS, with_charts: bool = False
+) -> list[Query]:
     with _for_unvetted_sql(database) as connection:
         for planned in queries:
             try:
-                planned.result = checking.select(connection, planned.sql, max_rows)
+                whole = checking.select(connection, planned.sql)
+                planned.result = results.abridge(whole, max_rows)
+                if with_charts and len(whole.rows) > checking.RESULT_ROWS // 3:
+                    planned.charts = [chart for chart in results.charts_of(whole) if chart.times]
             except QueryError as error:
                 planned.error = str(error)
+    return queries
+
+
+def export(database: Path, queries: list[Query], path: Path, format: str) -> list[Query]:
+    """Of one query. Its result is only the total of rows."""
+    with _for_unvetted_sql(database) as connection:
+        try:
+            queries[0].result.total = exporting.export(connection, queries[0].sql, path, format)
+        except QueryError as error:
+            queries[0].error = str(error)
     return queries
 
 
@@ -66,7 +91,7 @@ def slide(database: Path, tables: list[Table], folder: Path, room: int) -> list[
     """Write a numbered file for each window over the rows. Gives each one's size in tokens."""
     sizes: list[int] = []
     with connect(database, read_only=True) as connection:
-        for table in tables:
+        for table in (table for table in tables if not table.baseline):
             header, rows = _rows_as_text(connection, table)
             for window in windows.slide(table.name, header, rows, room):
                 (folder / f"{len(sizes)}.json").write_text(json.dumps(vars(window)))
@@ -89,7 +114,7 @@ def _for_unvetted_sql(database: Path) -> Connection:
     return connect(database, read_only=True)
 
 
-JOBS: dict[str, Callable[..., Any]] = {job.__name__: job for job in (load, profile, query, check, slide)}
+JOBS: dict[str, Callable[..., Any]] = {job.__name__: job for job in (load, profile, query, export, check, slide)}
 
 
 def _exit_with_parent() -> None:
@@ -99,6 +124,7 @@ def _exit_with_parent() -> None:
 
 
 def main() -> None:
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # NumPy would reserve memory for a thread on each core
     request = json.loads(sys.stdin.readline())
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:

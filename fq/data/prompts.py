@@ -14,7 +14,7 @@ Plan the analysis. Reply with JSON only:
 {{"perspectives": ["an angle from which to read the evidence"], \
 "queries": [{{"title": "what it shows", "sql": "one SELECT"}}]}}
 Give up to 4 perspectives and up to 6 queries that together answer the question. \
-A query should aggregate, and return at most 30 rows."""
+A query should aggregate. Of a long result you see the rows that stand out, so do not LIMIT a series over time."""
 
 _FINDINGS = """Report only what matters for the question: at most 8 findings, or none. Reply with JSON only:
 {"findings": [{"title": "short", "description": "what happened and why it matters", \
@@ -32,8 +32,9 @@ You get one stretch of the rows, each led by its line number, and your notes on 
 
 SUMMARY = f"""{_ROLE}
 Answer the question from the findings and query results, in at most 150 words of plain text with no Markdown. \
-Lead with the answer. Use only figures that are given. Say so if a point is unverified, \
-or if the data cannot answer the question."""
+Lead with the answer. If there is a timeline, tell it in order, from the first change to recovery; a lead is a \
+possible cause, and background errors are not the incident. Use only figures that are given. \
+Say so if a point is unverified, or if the data cannot answer the question."""
 
 DEFAULT_QUESTION = "What in this data needs attention?"
 

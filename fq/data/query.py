@@ -47,11 +47,8 @@ def lock_down(connection: Connection) -> None:
 
 def run_query(connection: Connection, sql: str, *, max_rows: int, seconds: float, stop: Stop | None = None) -> Result:
     """Run one SELECT and give at most `max_rows` rows of JSON-safe values. Locks the database down."""
-    lock_down(connection)
-    with explained(), _interrupted_after(connection, seconds, stop):
-        _check_reads_only(connection, sql)
-        # Unlike a look at the statement's type, query() also refuses a write inside a WITH clause.
-        relation = connection.sql(f"FROM query({literal(sql)})").limit(max_rows + 1)
+    with guarded(connection, sql, seconds, stop) as whole:
+        relation = whole.limit(max_rows + 1)
         rows: list[list[Any]] = []
         size = 0
         for row in plain_rows(relation):
@@ -63,6 +60,18 @@ def run_query(connection: Connection, sql: str, *, max_rows: int, seconds: float
                 return Result(relation.columns, rows, truncated=True)
             rows.append(row)
         return Result(relation.columns, rows, truncated=False)
+
+
+@contextmanager
+def guarded(
+    connection: Connection, sql: str, seconds: float, stop: Stop | None = None
+) -> Iterator[duckdb.DuckDBPyRelation]:
+    """The rows of one SELECT, to be read within the time limit. Locks the database down."""
+    lock_down(connection)
+    with explained(), _interrupted_after(connection, seconds, stop):
+        _check_reads_only(connection, sql)
+        # Unlike a look at the statement's type, query() also refuses a write inside a WITH clause.
+        yield connection.sql(f"FROM query({literal(sql)})")
 
 
 def plain_rows(relation: duckdb.DuckDBPyRelation) -> Iterator[list[Any]]:

@@ -57,6 +57,12 @@ class TodoItem(Record):
     status: Literal["pending", "doing", "done"]
 
 
+class DrawnChart(Record):
+    title: str
+    lines: Sequence[str]  # for a terminal, from its title on
+    svg: str  # for a page that has the report's stylesheet
+
+
 class ResultRows(Record):
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]
@@ -136,7 +142,7 @@ class ToolResultEvent(Event):
     unknown: bool = False  # whether it took effect cannot be known
     todos: Sequence[TodoItem] | None = None
     rows: ResultRows | None = None
-    chart: Mapping[str, object] | None = None
+    charts: Sequence[DrawnChart] = ()
 
 
 class ApprovalEvent(Event):

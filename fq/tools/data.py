@@ -11,9 +11,10 @@ from typing import Annotated, Literal
 
 from fq.core.errors import FqError
 from fq.core.locks import locked
-from fq.data import evidence
+from fq.data import evidence, results
 from fq.data.child import run_job
 from fq.data.findings import Profile, Query, from_json, to_json
+from fq.data.incident import story
 from fq.data.table import LoadOptions, Table, quote
 from fq.protocol.wire import new_id
 from fq.store.notes import TABLES, LoadedTable
@@ -25,7 +26,7 @@ from fq.tools.sql_files import LOADABLE, TABULAR, with_table_names
 from fq.tools.unasked import reads_unasked
 
 RESULT_ROWS = 100
-MOST_FINDINGS = 25
+SHOWN_ROWS = 30
 _WITHHELD = "The user sees the result. Its values are withheld from you (send_raw_rows), so do not guess them."
 
 
@@ -78,42 +79,23 @@ def describe_data(use: Use, table: Annotated[str, "Empty: list the loaded tables
 @tool("none")
 def query_data(use: Use, sql: Annotated[str, "One DuckDB SELECT, such as SELECT count(*) FROM 'file.csv'"]) -> Result:
     """Run SQL on a CSV or other data file, to count, sum or compare its rows."""
-    context, share = use.context, use.context.settings.send_raw_rows
-    sql = with_table_names(sql, lambda name: _table_for(context, name))
-    if not (known := context.notes(TABLES)):
-        raise FqError("No table is loaded, and the query names no data file that exists.")
-    for entry in known.values():
-        if problem := from_json(Table, entry.table).unsettled_in(sql):
-            raise FqError(
-                f"{problem if share else 'A column is ambiguous.'} Ask the user, then load it again with that option."
-            )
-    with _database(context) as database:
-        [query] = run_job(
-            "query",
-            list[Query],
-            database,
-            context.stop,
-            context.redactor.json,
-            queries=[Query("", sql)],
-            max_rows=RESULT_ROWS,
-        )
+    context = use.context
+    query = run_sql(context, "query", sql, max_rows=RESULT_ROWS)
     if query.error:
-        schema = "\n".join(f"{quote(name)}: {entry.columns}" for name, entry in known.items())
-        return Result(f"{evidence.about_error(query.error, share_rows=share)}\nThe tables are:\n{schema}", failed=True)
-    shown = {"rows": to_json(query.result)}
-    if share:
+        return query_failure(context, query.error)
+    rows = results.for_display(results.abridge(query.result, SHOWN_ROWS))
+    shown = {"rows": {"columns": rows.columns, "rows": rows.rows, "more": rows.more}}
+    if context.settings.send_raw_rows:
         return Result(evidence.as_text(query.result), shown=shown)
-    return Result(f"{len(query.result.rows)} rows of {', '.join(query.result.columns)}", note=_WITHHELD, shown=shown)
+    count = query.result.total or len(query.result.rows)
+    return Result(f"{count} rows of {', '.join(query.result.columns)}", note=_WITHHELD, shown=shown)
 
 
 @tool("none")
 def suggest_analyses(use: Use, table: str) -> str:
-    """Check every row for outliers, gaps, bursts, errors and duplicates, as leads worth following."""
-    share, findings = (
-        use.context.settings.send_raw_rows,
-        _profile(use.context, table).findings[:MOST_FINDINGS],
-    )
-    return "\n".join(evidence.about_finding(finding, share_rows=share) for finding in findings) or "Nothing stands out."
+    """Check every row for changes over time, outliers, errors and duplicates, as leads worth following."""
+    profile = _profile(use.context, table)
+    return evidence.digest([profile], story.in_order(profile.findings), share_rows=use.context.settings.send_raw_rows)
 
 
 @tool("none")
@@ -171,8 +153,28 @@ def analysis_report(use: Use, run: str) -> str:
         if not request or request.workspace != context.request.workspace:
             raise FqError(f"This project has no analysis {run!r}. analysis_status lists them.")
     report = report_of(context.leased.store, context.leased.records.run(run))
-    findings = (evidence.about_finding(finding, share_rows=share) for finding in report.findings[:MOST_FINDINGS])
-    return "\n".join([evidence.schema(report.profiles), report.summary if share else "", *findings])
+    found = evidence.digest(report.profiles, report.findings, share_rows=share)
+    return "\n".join([evidence.schema(report.profiles), report.summary if share else "", found])
+
+
+def run_sql(context: RunContext, job: str, sql: str, **arguments: object) -> Query:
+    """Give a model's SQL to the job `query` or `export`, having loaded the files that it names."""
+    sql = with_table_names(sql, lambda name: _table_for(context, name))
+    if not (known := context.notes(TABLES)):
+        raise FqError("No table is loaded, and the query names no data file that exists.")
+    for entry in known.values():
+        if problem := from_json(Table, entry.table).unsettled_in(sql):
+            said = problem if context.settings.send_raw_rows else "A column is ambiguous."
+            raise FqError(f"{said} Ask the user, then load it again with that option.")
+    with _database(context) as database:
+        queries = [Query("", sql)]
+        return run_job(job, list[Query], database, context.stop, context.redactor.json, queries=queries, **arguments)[0]
+
+
+def query_failure(context: RunContext, error: str) -> Result:
+    schema = "\n".join(f"{quote(name)}: {entry.columns}" for name, entry in context.notes(TABLES).items())
+    said = evidence.about_error(error, share_rows=context.settings.send_raw_rows)
+    return Result(f"{said}\nThe tables are:\n{schema}", failed=True)
 
 
 def about_file(context: RunContext, path: Path) -> str:

@@ -67,11 +67,11 @@ def sql(query: str, files: tuple[str, ...], output: str, options: dict[str, Any]
     import tempfile
     from pathlib import Path
 
-    from fq.cli.sql_output import WRITERS
     from fq.data.database import connect
     from fq.data.load.files import add_shorthands, expand, load
     from fq.data.query import QueryError, explained, lock_down, plain_rows
     from fq.data.table import LoadOptions, quote
+    from fq.data.writers import WRITERS
 
     with tempfile.TemporaryDirectory(prefix="fq-") as folder, connect() as connection:
         names = [_save_stdin(folder) if name == "-" else name for name in dict.fromkeys(files)]

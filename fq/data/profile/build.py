@@ -3,23 +3,28 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import duckdb
 
 from fq.core.text import one_line
-from fq.data.database import Connection
-from fq.data.figures import counted
-from fq.data.findings import Chart, Column, Profile, by_severity
+from fq.data.changes.fields import fields_of
+from fq.data.changes.grid import Grid
+from fq.data.changes.search import Changes, find_changes, overlap
+from fq.data.figures import DAY, counted
+from fq.data.findings import Chart, Column, Finding, Profile, by_severity
 from fq.data.profile import columns, logs, outliers, quality
-from fq.data.profile.source import Source
 from fq.data.profile.timeline import Series, Timeline
-from fq.data.table import Table, quote
+from fq.data.severity import IS_ERROR
+from fq.data.source import Source
+from fq.data.table import quote
 
 SAMPLE_ROWS = 5
 MOST_CATEGORIES = 4
 MOST_MEASURES = 6
 # The profile of a log tells about these in its own way.
-_LOG_COLUMNS = {"line_number", "raw", "message", "template", "template_id"}
+_LOG_COLUMNS = {"line_number", "raw", "message", "template", "template_id", "file_line"}
+_TOLD_OTHERWISE = {"level", "pid", "tid", "status", "file", "exception", "exception_message"}
 _ADDS_UP = re.compile(r"(?i)amount|revenue|total|sales|cost|spend|profit|bytes|quantity|qty|units")
 _MONEY = re.compile(r"(?i)amount|revenue|total|sales|cost|spend")
 
@@ -27,8 +32,9 @@ _MONEY = re.compile(r"(?i)amount|revenue|total|sales|cost|spend")
 Usual = dict[str, str]
 
 
-def profile(connection: Connection, table: Table) -> Profile:
-    source, result, usual = Source(connection, table), Profile(table), Usual()
+def profile(source: Source, around: tuple[float, float] | None = None) -> Profile:
+    """`around` is the period that the table covers, if that is known to be longer than that of its rows."""
+    table, result, usual = source.table, Profile(source.table), Usual()
     is_log = table.kind == "log"
     for name in source.types:
         if not (is_log and name in _LOG_COLUMNS):
@@ -36,26 +42,47 @@ def profile(connection: Connection, table: Table) -> Profile:
                 result.columns.append(columns.describe(source, name))
     result.findings += quality.skipped_rows(source)
     if not table.rows:
+        result.unchecked.append("anything, as it has no rows")
         return result
+    times = [c for c in result.columns if c.kind == "time" and c.stats and (c.name == "ts" or not is_log)]
+    source.time_column = min(times, key=lambda time: time.nulls).name if times else ""
     step = max(1, table.rows // SAMPLE_ROWS)
     result.sample = source.rows(f"rowid % {step} = 0", SAMPLE_ROWS)
     if is_log:
-        with _noting(result, "the messages"):
-            logs.add_messages(source, result)
+        with _noting(result, "the kinds of message"):
+            logs.add_templates(source, result)
     for column in result.columns:
         with _noting(result, f"column {column.name}"):
             usual[column.name] = _check_column(source, result, column)
-    with _noting(result, "the times"):
-        _add_timeline(source, result, usual)
+    changes = Changes()
+    with _noting(result, "change over time"):
+        changes = _add_timeline(source, result, usual, around)
     with _noting(result, "the rows"):
         if is_log:
+            result.findings += logs.message_findings(source, result, changes.told)
             result.charts += logs.level_chart(source) + _status_chart(result)
         else:
             result.charts += _breakdowns(source, result, usual)
             result.findings += quality.duplicate_rows(source, result.columns)
             result.findings += quality.missing_values(source, result.columns)
-    result.findings = by_severity(result.findings)
+        result.checked.append(
+            "errors, rare messages and outliers" if is_log else "outliers, duplicates and empty cells"
+        )
+    result.findings = by_severity(changes.findings + [f for f in result.findings if not _is_told(f, changes)])
     return result
+
+
+def _is_told(finding: Finding, changes: Changes) -> bool:
+    """Whether a change already tells of it, and better."""
+    if finding.kind == "gap":
+        return any(c.subject == "true" and c.kind == "stopped" and overlap(c, finding) for c in changes.findings)
+    own = [change for change in changes.findings if change.column == finding.column]
+    if finding.kind == "trend":
+        return any(change.kind not in ("spike", "spread") for change in own)
+    if finding.kind not in ("outliers", "outliers in a group", "slow", "zero values") or not finding.start:
+        return False
+    first, last = (replace(finding, start=time, end=time) for time in (finding.start, finding.end))
+    return finding.column in changes.sampled or all(any(overlap(c, edge) for c in own) for edge in (first, last))
 
 
 @contextmanager
@@ -64,20 +91,23 @@ def _noting(result: Profile, what: str) -> Iterator[None]:
     try:
         yield
     except (duckdb.DataError, duckdb.OutOfMemoryException, OverflowError) as error:
-        result.notes.append(f"could not finish checking {what}: {one_line(str(error), 200)}")
+        result.unchecked.append(f"{what}, which failed: {one_line(str(error), 200)}")
 
 
 def _check_column(source: Source, result: Profile, column: Column) -> str:
     is_log, usual = source.table.kind == "log", "true"
+    if is_log and column.name in source.table.roles.values() and column.name not in ("ts", "duration_ms"):
+        return usual  # a copy of another column, or told of with the messages
     if column.stats and (column.kind == "time" or not column.is_key):
         found, usual = outliers.column_outliers(source, column)
-        result.findings += found
+        result.findings += [] if is_log and column.name == "duration_ms" else found
     if column in _measures(result):
-        result.findings += outliers.group_outliers(source, column, _categories(result), usual)
+        if not is_log:
+            result.findings += outliers.group_outliers(source, column, _categories(result), usual)
         result.findings += outliers.odd_signs(source, column, usual)
         if chart := columns.histogram(source, column, usual):
             result.distributions.append(chart)
-    if (column.kind == "text" or column.is_key) and not (is_log and column.name in ("level", "pid", "tid")):
+    if (column.kind == "text" or column.is_key) and not (is_log and column.name in _TOLD_OTHERWISE):
         result.findings += quality.odd_categories(source, column)
     if not is_log:
         result.findings += quality.text_among_numbers(source, column) + quality.repeated_keys(source, column)
@@ -95,43 +125,49 @@ def _categories(result: Profile) -> list[Column]:
     return [c for c in result.columns if c.kind == "text" and 1 < c.distinct <= most][: MOST_CATEGORIES * 2]
 
 
-def _series(column: Column, usual: Usual) -> Series:
+def _series(column: str, usual: Usual, *, may_add_up: bool = True) -> Series:
     """A measure's total where totals make sense, else its mean."""
-    adds_up, condition = bool(_ADDS_UP.search(column.name)), usual.get(column.name, "true")
-    value = columns.measure(column.name)
+    adds_up, condition = may_add_up and bool(_ADDS_UP.search(column)), usual.get(column, "true")
+    value = columns.measure(column)
     name, function = ("Total", "sum") if adds_up else ("Mean", "avg")
     sql = f"{function}({value}) FILTER (isfinite({value}){'' if condition == 'true' else ' AND ' + condition})"
-    return Series(f"{name} {column.name}", sql, adds_up, column.name, columns.caveat(condition))
+    return Series(f"{name} {column}", sql, adds_up, column, columns.caveat(condition))
 
 
-def _add_timeline(source: Source, result: Profile, usual: Usual) -> None:
+def _add_timeline(source: Source, result: Profile, usual: Usual, around: tuple[float, float] | None) -> Changes:
     is_log = source.table.kind == "log"
-    times = [c for c in result.columns if c.kind == "time" and c.stats and (c.name == "ts" or not is_log)]
-    if not times:
-        return
-    column = min(times, key=lambda time: time.nulls)
-    timeline = Timeline(source, column.name, usual.get(column.name, "true"))
-    result.period = timeline.period
-    if not timeline.longest:
-        return
-    every = [Series(f"{source.noun.capitalize()}s", "count(*)")]
-    has_errors = is_log and source.count(logs.IS_ERROR) >= 10
-    if has_errors:
-        every.append(Series("Errors", f"count(*) FILTER ({logs.IS_ERROR})"))
-    elif not is_log:
-        every += [_series(measure, usual) for measure in _measures(result)[:MOST_MEASURES]]
+    timeline = source.time_column and Timeline(source, source.time_column, usual.get(source.time_column, "true"))
+    if timeline:
+        result.period = timeline.period
+    if not timeline or not timeline.longest:
+        result.unchecked.append(f"change over time, as it has {'only one time' if timeline else 'no times'}")
+        return Changes()
+    start, end = around or (timeline.start, timeline.end)
+    grid = Grid(source, start, end, timeline.step)
+    changes = find_changes(grid, fields_of(source, result.columns), result)
+    result.findings += timeline.gaps()
+    result.charts += sorted(changes.charts, key=lambda chart: not chart.marks)[:MOST_MEASURES]
+    every = [] if changes.sampled else [Series(f"{source.noun.capitalize()}s", "count(*)")]
+    if is_log and source.count(IS_ERROR) >= 10:
+        every.append(Series("Errors", f"count(*) FILTER ({IS_ERROR})"))
+    for measure in _measures(result)[:MOST_MEASURES]:
+        series = _series(measure.name, usual, may_add_up=not is_log and measure.name not in changes.sampled)
+        # A gauge wanders, so only a steady climb is a trend.
+        every.append(replace(series, least_steadiness=0.9) if is_log or changes.sampled else series)
     for index, series in enumerate(every):
         chart, trends = timeline.chart_and_trend(series)
-        result.findings += trends
-        if (index < 2 or trends) and len(set(chart.values)) > 1:
+        # Within a day, more or less traffic is the time of day.
+        result.findings += trends if series.column or timeline.end - timeline.start > 3 * DAY else []
+        if series.note:  # a chart shows what a trend must leave out
+            chart, _ = timeline.chart_and_trend(_series(series.column, {}, may_add_up=series.adds_up))
+        if (index < 2 or trends) and len(set(chart.values)) > 1 and not (changes.charts and series.column):
             result.charts.append(chart)
-    errors = timeline.bursts("error", "high", logs.IS_ERROR) if has_errors else []
-    result.findings += errors + timeline.bursts(source.noun, "low" if errors else "medium") + timeline.gaps()
+    return changes
 
 
 def _breakdowns(source: Source, result: Profile, usual: Usual) -> list[Chart]:
     measures = _measures(result)
-    series = _series(measures[0], usual) if measures else Series("Rows", "count(*)")
+    series = _series(measures[0].name, usual) if measures else Series("Rows", "count(*)")
     charts = []
     for category in _categories(result)[:MOST_CATEGORIES]:
         groups = source.fetch(

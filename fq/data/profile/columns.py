@@ -5,17 +5,13 @@ import re
 
 from fq.data.figures import number
 from fq.data.findings import Chart, Column, ColumnKind
-from fq.data.profile.source import Source
+from fq.data.source import KEY_NAME, NUMBER_TYPE, Source
 from fq.data.table import quote
 
 TOP_VALUES = 12
 VALUE_CHARS = 200
 BINS = 24
-_NUMBER = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL\(.*\)")
 _TIME = re.compile(r"DATE|TIMESTAMP(_\w+| WITH TIME ZONE)?")
-_KEY_NAME = re.compile(
-    r"(?i:(^|[ _.-])(id|key|uuid|code|zip|postcode|pid|tid|port|status|year|phone|no|number))$|[a-z]I[dD]$"
-)
 
 
 def describe(source: Source, name: str) -> Column:
@@ -26,7 +22,7 @@ def describe(source: Source, name: str) -> Column:
         column.stats = _number_stats(source, name)
     elif column.distinct and column.kind == "time":
         column.stats = _time_stats(source, name)
-    column.is_key = bool(_KEY_NAME.search(name)) or _counts_up(source, column)
+    column.is_key = bool(KEY_NAME.search(name)) or _counts_up(source, column)
     return column
 
 
@@ -60,7 +56,7 @@ def caveat(usual: str) -> str:
 
 
 def _kind(sql_type: str) -> ColumnKind:
-    if _NUMBER.fullmatch(sql_type):
+    if NUMBER_TYPE.fullmatch(sql_type):
         return "number"
     if _TIME.fullmatch(sql_type):
         return "time"
@@ -71,8 +67,9 @@ def _count_values(source: Source, column: Column) -> None:
     # Grouping by a hash keeps memory small however long the values are.
     name = quote(column.name)
     [(distinct, filled, top)] = source.fetch(
-        f"SELECT count(*), coalesce(sum(n), 0), min_by([first, n], first - (n::HUGEINT << 40), {TOP_VALUES}) "
-        f"FROM (SELECT min(rowid) AS first, count(*) AS n FROM {source.name} "
+        f"SELECT count(*), coalesce(sum(fq_n), 0), "
+        f"min_by([fq_first, fq_n], fq_first - (fq_n::HUGEINT << 40), {TOP_VALUES}) "
+        f"FROM (SELECT min(rowid) AS fq_first, count(*) AS fq_n FROM {source.name} "
         f"WHERE {name} IS NOT NULL GROUP BY hash({name}))"
     )
     column.distinct, column.nulls = distinct, source.table.rows - filled

@@ -4,44 +4,69 @@ import re
 from collections import Counter
 
 from fq.core.text import one_line
-from fq.data.figures import counted, listed, number, share
-from fq.data.findings import SEVERITIES, Chart, Finding, Profile, Severity, Template
+from fq.data.figures import counted, listed, moment, number, share
+from fq.data.findings import HEADLINE_CHARS, Chart, Finding, Profile, Template
 from fq.data.profile.outliers import find_apart
-from fq.data.profile.source import CELL_CHARS, Source
-from fq.data.table import literal
+from fq.data.severity import IS_ERROR, is_error, rank, severity_of
+from fq.data.source import CELL_CHARS, Source
 
 TEMPLATES_READ = 50_000
 TEMPLATES_KEPT = 3000
 COMMONEST = 15
 MOST_FINDINGS = 12  # of each sort; the tables of messages list the rest
-TITLE_CHARS = 110
-
-FATAL_LEVELS = "(?i)^(fatal|crit|emerg|alert|panic)"
-ERROR_LEVELS = FATAL_LEVELS + "|^(err|severe)"
-IS_ERROR = f"regexp_matches(level, '{ERROR_LEVELS}')"
-_GRAVE_WORDS = re.compile(r"(?i)\b(panic|segfault|corrupt|out of memory|oom\b|deadlock|no space left|data loss)")
-_BAD_WORDS = re.compile(
-    r"(?i)\b(error|fail|denied|refus|unable|cannot|invalid|timed? ?out|killed|abort|unauthori|mismatch)|exception"
-)
+STEADY_LINES = 10
+FAILING_SHARE = 0.1  # of all requests: too many for background, however steady
 # Whatever holds a digit, or looks like a hash, varies from line to line.
-_SHAPE = r"regexp_replace(raw, '[^ ]*[0-9][^ ]*|[a-f]{8,}', '', 'g')"
-_TOOK = r"(?i)[ =:(]([0-9]+(?:\.[0-9]+)?) ?(ms|milliseconds)\b"
+_VARIES = "[^ ]*[0-9][^ ]*|[a-f]{8,}"
 
 
-def add_messages(source: Source, profile: Profile) -> None:
-    rare_at = max(1, min(10, source.table.rows // 2000))
-    templates = _templates(source, profile, rare_at)
-    rare = [template for template in templates if template.rare]
-    troubled = [template for template in templates if not template.rare and template.severity != "info"]
-    profile.templates = templates
+def add_templates(source: Source, profile: Profile) -> None:
+    """The most telling templates first. One that is logged at several levels counts once for each."""
+    rare_at = _rare_at(source)
+    rows = source.fetch(
+        f"WITH fq_kinds AS (SELECT template_id, level, count(*) AS n, min(line_number) AS first, "
+        f"max(line_number) AS last FROM (SELECT template_id, level, line_number FROM {source.name}) "
+        f"WHERE template_id IS NOT NULL GROUP BY ALL), "
+        f"fq_read AS (SELECT *, count(*) OVER () AS kinds, count(*) FILTER (n <= {rare_at}) OVER () AS rare "
+        f"FROM fq_kinds ORDER BY {IS_ERROR} DESC NULLS LAST, n DESC, first LIMIT {TEMPLATES_READ}) "
+        f"SELECT template_id, left(template, {CELL_CHARS}), coalesce(level, ''), n, first, last, "
+        f"left(raw, {CELL_CHARS}), kinds, rare "
+        f"FROM fq_read JOIN (SELECT line_number, template, raw FROM {source.name}) ON line_number = first"
+    )
+    templates = []
+    for id_, text, level, count, first, last, example, *totals in rows:
+        profile.template_count, profile.rare_count = totals
+        rare = count <= rare_at
+        templates.append(
+            Template(id_, text, level, count, first, last, example, severity_of(level, text, rare=rare), rare)
+        )
+    novelty = _novelty(templates)
+    templates.sort(key=lambda t: (rank(t.severity), not is_error(t.level), -t.count, -novelty[t.id], t.first_line))
+    commonest = sorted(templates[TEMPLATES_KEPT:], key=lambda template: -template.count)[:COMMONEST]
+    profile.templates = templates[:TEMPLATES_KEPT] + commonest
+
+
+def message_findings(source: Source, profile: Profile, told: str) -> list[Finding]:
+    """`told` is SQL for the lines that are already part of a change."""
+    counts = {
+        (id_, level or ""): count
+        for id_, level, count in source.fetch(
+            f"SELECT template_id, level, count(*) FROM {source.name} WHERE {told} GROUP BY 1, 2"
+        )
+    }
+    untold = [t for t in profile.templates if counts.get((t.id, t.level), 0) < t.count / 2]
     # Where much of a log is one of a kind, being so is no news by itself.
-    is_telling = profile.rare_count <= max(MOST_FINDINGS, source.table.rows / 200)
-    notable = [template for template in rare if is_telling or template.severity != "low"]
-    profile.findings += [_about(source, template) for template in notable[:MOST_FINDINGS]]
-    profile.findings += _rare_variants(source, rare_at) + _slow_lines(source)
-    for place, template in enumerate(troubled[:MOST_FINDINGS]):
-        if template.severity != "low" or place < 5:
-            profile.findings.append(_about(source, template))
+    is_telling = profile.rare_count <= min(max(MOST_FINDINGS, source.table.rows / 200), source.table.rows / 3)
+    rare = [t for t in untold if t.rare and (is_telling or t.severity != "low")][:MOST_FINDINGS]
+    troubled = [t for t in untold if not t.rare and t.severity != "info"][:MOST_FINDINGS]
+    repeated = [about(source, template) for template in troubled]
+    return [
+        *(about(source, template) for template in rare),
+        *_rare_variants(source),
+        *_slow_lines(source),
+        *_failing_requests(source, told),
+        *(finding for place, finding in enumerate(repeated) if finding.severity != "low" or place < 5),
+    ]
 
 
 def level_chart(source: Source) -> list[Chart]:
@@ -52,40 +77,49 @@ def level_chart(source: Source) -> list[Chart]:
     return [chart] if len(levels) > 1 else []
 
 
-def severity_of(level: str, text: str, *, rare: bool) -> Severity:
-    if re.search(FATAL_LEVELS, level):
-        return "critical"
-    if _GRAVE_WORDS.search(text):
-        return "high"
-    if re.search(ERROR_LEVELS, level):
-        return "high" if rare else "medium"
-    if level.lower().startswith("warn") or _BAD_WORDS.search(text):
-        return "medium" if rare else "low"
-    return "low" if rare else "info"
-
-
-def _templates(source: Source, profile: Profile, rare_at: int) -> list[Template]:
-    """The most telling templates first. One that is logged at several levels counts once for each."""
-    rows = source.fetch(
-        f"WITH kinds AS (SELECT template_id, level, count(*) AS n, min(line_number) AS first, "
-        f"max(line_number) AS last FROM {source.name} WHERE template_id IS NOT NULL GROUP BY ALL), "
-        f"read AS (SELECT *, count(*) OVER () AS kinds, count(*) FILTER (n <= {rare_at}) OVER () AS rare "
-        f"FROM kinds ORDER BY {IS_ERROR} DESC NULLS LAST, n DESC, first LIMIT {TEMPLATES_READ}) "
-        f"SELECT read.template_id, left(template, {CELL_CHARS}), coalesce(read.level, ''), n, first, last, "
-        f"left(raw, {CELL_CHARS}), kinds, rare FROM read JOIN {source.name} ON line_number = first"
+def about(source: Source, template: Template) -> Finding:
+    times = "once" if template.count == 1 else f"{template.count:,} times"
+    text = message_at(source, template.first_line) if template.count == 1 else template.headline
+    title = f"{template.level or 'Logged'} {times}: {text}"
+    first, last = span = source.span(template.where) or (0, 0)
+    when = (
+        ""
+        if not any(span)
+        else f", at {moment(first)}"
+        if last - first < 1
+        else f", from {moment(first)} to {moment(last)}"
     )
-    templates = []
-    for id_, text, level, count, first, last, example, *totals in rows:
-        profile.template_count, profile.rare_count = totals
-        rare = count <= rare_at
-        severity = severity_of(level, text, rare=rare)
-        if severity == "medium" and count >= source.table.rows * 0.05:
-            severity = "high"
-        templates.append(Template(id_, text, level, count, first, last, example, severity, rare))
-    novelty = _novelty(templates)
-    templates.sort(key=lambda t: (SEVERITIES.index(t.severity), -t.count, -novelty[t.id], t.first_line))
-    commonest = sorted(templates[TEMPLATES_KEPT:], key=lambda template: -template.count)[:COMMONEST]
-    return templates[:TEMPLATES_KEPT] + commonest
+    severity = template.severity
+    if template.count == 1:
+        description = f"The only line of its kind among {source.table.rows:,}{when}."
+    else:
+        description = f"{share(template.count, source.table.rows)} of the lines{when}."
+    is_steady = template.count >= STEADY_LINES and _is_throughout(source, template)
+    if is_steady and any(span):
+        description += " It runs through the whole log, as background."
+    elif is_error(template.level) or severity == "medium":
+        severity = severity_of(template.level, template.text, rare=True)
+    kind = "rare message" if template.rare else "repeated trouble"
+    return source.dated(
+        source.finding(kind, severity, title, description + source.root_exception(template.first_line), template.where)
+    )
+
+
+def message_at(source: Source, line: int) -> str:
+    """With its root exception, if it has one."""
+    text = f"left(coalesce(nullif({source.message}, ''), raw), {CELL_CHARS})"
+    exception = "exception" if "exception" in source.table.roles else "NULL"
+    [(message, root)] = source.fetch(f"SELECT {text}, {exception} FROM {source.name} WHERE line_number = {line}")
+    return one_line(message, HEADLINE_CHARS) + (f" [{root}]" if root else "")
+
+
+def _rare_at(source: Source) -> int:
+    return max(1, min(10, source.table.rows // 2000))
+
+
+def _is_throughout(source: Source, template: Template) -> bool:
+    [(first, last)] = source.fetch(f"SELECT min(line_number), max(line_number) FROM {source.name}")
+    return bool(template.last_line - template.first_line >= (last - first) / 2)
 
 
 def _novelty(templates: list[Template]) -> dict[int, float]:
@@ -95,57 +129,45 @@ def _novelty(templates: list[Template]) -> dict[int, float]:
     return {id_: sum(1 / uses[word] for word in own) for id_, own in words.items()}
 
 
-def _about(source: Source, template: Template) -> Finding:
-    level = f"level = {literal(template.level)}" if template.level else "level IS NULL"
-    where = f"template_id = {template.id} AND {level}"
-    times = "once" if template.count == 1 else f"{template.count:,} times"
-    text = _message(source, template.first_line) if template.count == 1 else template.wording
-    title = f"{template.level} {times}: {one_line(text, TITLE_CHARS)}"
-    title = title if template.level else f"Logged{title}"
-    [(first, last)] = source.fetch(
-        f"SELECT date_trunc('second', min(ts))::VARCHAR, date_trunc('second', max(ts))::VARCHAR "
-        f"FROM {source.name} WHERE {where}"
-    )
-    when = "" if not first else f", at {first}" if first == last else f", from {first} to {last}"
-    if template.count == 1:
-        description = f"The only line of its kind among {source.table.rows:,}{when}."
-    else:
-        description = f"{share(template.count, source.table.rows)} of the lines{when}."
-    kind = "rare message" if template.rare else "repeated trouble"
-    return source.finding(kind, template.severity, title, description, where)
+def _failing_requests(source: Source, told: str) -> list[Finding]:
+    if "status" not in source.table.roles:
+        return []
+    failed, requests = source.count(f"status >= 500 AND ({told}) IS NOT TRUE"), source.count("status IS NOT NULL")
+    if failed < max(STEADY_LINES, FAILING_SHARE * requests):
+        return []
+    title = f"{share(failed, requests)} of the requests fail with a 5xx status"
+    description = f"{failed:,} of {requests:,}, with no start or end within the log."
+    return [source.dated(source.finding("failing requests", "high", title, description, "status >= 500", "status"))]
 
 
-def _message(source: Source, line: int) -> str:
-    text = "coalesce(nullif(message::VARCHAR, ''), raw)" if "message" in source.types else "raw"
-    [(message,)] = source.fetch(f"SELECT left({text}, {CELL_CHARS}) FROM {source.name} WHERE line_number = {line}")
-    return str(message)
-
-
-def _rare_variants(source: Source, rare_at: int) -> list[Finding]:
+def _rare_variants(source: Source) -> list[Finding]:
     """Lines whose words differ from all the rest of their template, which a wildcard would otherwise hide."""
+    rare_at = _rare_at(source)
     variants = source.fetch(
         f"SELECT first, n, total FROM (SELECT min(line_number) AS first, count(*) AS n, "
         f"sum(n) OVER kind AS total, count(*) FILTER (n <= {rare_at * 3}) OVER kind AS scarce "
-        f"FROM {source.name} WHERE contains(template, '<*>') GROUP BY template_id, hash({_SHAPE}) "
-        f"WINDOW kind AS (PARTITION BY template_id)) "
+        f"FROM (SELECT line_number, template_id, "
+        f"hash(regexp_replace({source.message}, '{_VARIES}', '', 'g')) AS shape FROM {source.name} "
+        f"WHERE contains(template, '<*>')) GROUP BY template_id, shape WINDOW kind AS (PARTITION BY template_id)) "
         f"WHERE n <= {rare_at} AND scarce <= 5 AND total >= 100 * scarce * n "
         f"ORDER BY n / total, first LIMIT {MOST_FINDINGS * 2}"
     )
     findings: list[Finding] = []
     for first, count, total in variants:
-        message = _message(source, first)
-        title = f"Unusual wording: {one_line(message, TITLE_CHARS)}"
+        message = message_at(source, first)
         description = f"Its words are those of {counted(count, 'line')} among {total:,} of this kind."
         severity = severity_of("", message, rare=True)
-        findings.append(source.finding("rare variant", severity, title, description, f"line_number = {first}"))
+        finding = source.finding(
+            "rare variant", severity, f"Unusual wording: {message}", description, f"line_number = {first}"
+        )
+        findings.append(source.dated(finding))
     return findings
 
 
 def _slow_lines(source: Source) -> list[Finding]:
     """Durations far beyond those of the same template."""
-    took = f"try_cast(regexp_extract(raw, '{_TOOK}', 1) AS DOUBLE)"
     findings: list[Finding] = []
-    for apart in find_apart(source, took, "template_id", "contains(raw, 'ms') OR contains(raw, 'millis')"):
+    for apart in find_apart(source, "duration_ms", "template_id") if "duration" in source.table.roles else []:
         if apart.values[0] < 5 * apart.next_in or len(findings) == MOST_FINDINGS:
             continue
         values = listed([number(value) for value in apart.values], 3)
@@ -153,9 +175,8 @@ def _slow_lines(source: Source) -> list[Finding]:
             f"Took {values} ms. Other lines of this kind take at most {number(apart.next_in)} ms, "
             f"and half take {number(apart.median)} ms or less."
         )
-        finding = source.finding(
-            "slow", "medium", "", description, f"template_id = {apart.group} AND {apart.where(took)}"
-        )
-        finding.title = f"Far slower than usual: {one_line(_message(source, finding.lines[0]), TITLE_CHARS)}"
-        findings.append(finding)
+        where = f"template_id = {apart.group} AND {apart.where('duration_ms')}"
+        finding = source.finding("slow", "medium", "", description, where, "duration_ms")
+        finding.title = f"Far slower than usual: {message_at(source, finding.lines[0])}"
+        findings.append(source.dated(finding))
     return findings

@@ -12,7 +12,8 @@ from itertools import pairwise
 from fq.data.figures import counted, listed, moment, number
 from fq.data.findings import Column, Finding, Severity
 from fq.data.profile.columns import measure
-from fq.data.profile.source import Source
+from fq.data.severity import at_most, is_strain
+from fq.data.source import Source
 from fq.data.table import literal, quote
 
 MIN_ROWS = 8
@@ -50,10 +51,10 @@ def find_apart(source: Source, value: str, group: str = "NULL", where: str = "tr
     """The outliers of the SQL expression `value` within each `group`, the furthest first."""
     depth = 1 + (MOST_OUTLIERS if group == "NULL" else MOST_IN_GROUP)
     groups = source.fetch(
-        f"SELECT g::VARCHAR, count(*), quantile_cont(v, [0.25, 0.5, 0.75]), "
-        f"max(v, {depth}), min(v, {depth}) "
-        f"FROM (SELECT {group} AS g, {value} AS v FROM {source.name} WHERE {where}) "
-        f"WHERE isfinite(v) GROUP BY g HAVING count(*) >= {MIN_ROWS} ORDER BY g"
+        f"SELECT fq_g::VARCHAR, count(*), quantile_cont(fq_v, [0.25, 0.5, 0.75]), "
+        f"max(fq_v, {depth}), min(fq_v, {depth}) "
+        f"FROM (SELECT {group} AS fq_g, {value} AS fq_v FROM {source.name} WHERE {where}) "
+        f"WHERE isfinite(fq_v) GROUP BY fq_g HAVING count(*) >= {MIN_ROWS} ORDER BY fq_g"
     )
     found = []
     for name, count, quartiles, highest, lowest in groups:
@@ -96,8 +97,11 @@ def column_outliers(source: Source, column: Column) -> tuple[list[Finding], str]
         description = f"The next value is {show(apart.next_in)}, and the median {show(apart.median)}."
         if count > 1:
             description = f"Values: {listed([show(v) for v in dict.fromkeys(apart.values)])}. {description}"
-        severity = _severity(apart)
-        findings.append(source.finding("outliers", severity, title, description, apart.where(value), column.name))
+        # One slow request, or one stray time, says little about a service.
+        is_passing = source.table.kind == "log" or is_strain(column.name)
+        severity = at_most(_severity(apart), "medium" if is_passing else "high")
+        finding = source.finding("outliers", severity, title, description, apart.where(value), column.name)
+        findings.append(source.dated(finding))
     usual = " AND ".join(f"({apart.where(value)}) IS NOT TRUE" for apart in ends)
     return findings, usual or "true"
 
@@ -121,7 +125,8 @@ def group_outliers(source: Source, column: Column, categories: list[Column], usu
         )
         where = f"{group} = {literal(apart.group or '')} AND {apart.where(value)}"
         where += "" if usual == "true" else f" AND {usual}"
-        findings.append(source.finding("outliers in a group", "medium", title, description, where, column.name))
+        finding = source.finding("outliers in a group", "medium", title, description, where, column.name)
+        findings.append(source.dated(finding))
     return findings
 
 
@@ -140,7 +145,8 @@ def odd_signs(source: Source, column: Column, usual: str) -> list[Finding]:
             title = f"{column.name} is {word} in {counted(count, source.noun)}"
             description = f"Nearly all other values are positive; the median is {number(column.stats['median'])}."
             severity: Severity = "medium" if word == "negative" else "low"
-            findings.append(source.finding(f"{word} values", severity, title, description, where, column.name))
+            finding = source.finding(f"{word} values", severity, title, description, where, column.name)
+            findings.append(source.dated(finding))
     return findings
 
 
@@ -156,8 +162,8 @@ def _best_explaining(source: Source, value: str, categories: list[Column], usual
     best, least = None, (total or 0) / 2
     for category in categories:
         [(within,)] = source.fetch(
-            f"SELECT sum(n * v) / sum(n) FROM "
-            f"(SELECT count(*) AS n, var_pop({value}) AS v {sample} GROUP BY {quote(category.name)})"
+            f"SELECT sum(fq_n * fq_v) / sum(fq_n) FROM "
+            f"(SELECT count(*) AS fq_n, var_pop({value}) AS fq_v {sample} GROUP BY {quote(category.name)})"
         )
         if within is not None and within < least:
             best, least = category, within

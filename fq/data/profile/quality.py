@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from fq.data.figures import counted, listed, share
 from fq.data.findings import Column, Finding, Severity
-from fq.data.profile.source import Source
+from fq.data.source import Source
 from fq.data.table import literal, quote
 
 MOST_CATEGORIES = 1000
@@ -133,7 +133,8 @@ def skipped_rows(source: Source) -> list[Finding]:
 def _repeats(source: Source, key: str) -> tuple[int, str]:
     """How many rows repeat an earlier one's `key`, and a condition for the first few pairs."""
     [(extra, pairs)] = source.fetch(
-        f"SELECT sum(n - 1), min_by([first, last], first, 5) FROM (SELECT count(*) AS n, min(rowid) AS first, "
-        f"max(rowid) AS last FROM {source.name} GROUP BY {key} HAVING count(*) > 1)"
+        f"SELECT sum(fq_n - 1), min_by([fq_first, fq_last], fq_first, 5) "
+        f"FROM (SELECT count(*) AS fq_n, min(rowid) AS fq_first, max(rowid) AS fq_last "
+        f"FROM {source.name} GROUP BY {key} HAVING count(*) > 1)"
     )
     return extra or 0, f"rowid IN ({', '.join(str(row) for pair in pairs or [] for row in pair)})"

@@ -1,18 +1,16 @@
-"""Rows along their time column: charts, trends, bursts and gaps."""
+"""Rows along their time column: charts, trends and gaps."""
 
 import math
 import statistics
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from fq.data.figures import DAY, HOUR, MINUTE, counted, duration, listed, moment, number, share
 from fq.data.findings import Chart, Finding, Severity
-from fq.data.profile.source import Source
+from fq.data.source import Source
 from fq.data.table import quote
 
-CHART_POINTS = 64
-BURST_POINTS = 1500
-MOST_BURSTS = 3
+CHART_POINTS = 100
 MOST_GAPS = 20  # more long pauses than this are the data's rhythm, such as nights
 MONTH = 30.44 * DAY
 _UNITS = {
@@ -36,6 +34,7 @@ class Series:
     adds_up: bool = True
     column: str = ""
     note: str = ""
+    least_steadiness: float = 0.5  # the correlation with time that makes a trend
 
 
 class Timeline:
@@ -46,10 +45,10 @@ class Timeline:
         self.rows = f"FROM {source.name} WHERE isfinite({quote(column)})"
         self.rows += "" if usual == "true" else f" AND {usual}"
         [(self.start, self.end, self.count, self.step, self.longest)] = source.fetch(
-            f"SELECT min(at_), max(at_), sum(n), median(pause), "
-            f"max_by([pause, at_], [pause, -at_], {MOST_GAPS + 1}) FILTER (pause IS NOT NULL) "
-            f"FROM (SELECT at_, n, at_ - lag(at_) OVER (ORDER BY at_) AS pause "
-            f"FROM (SELECT floor(epoch({self.time}))::BIGINT AS at_, count(*) AS n {self.rows} GROUP BY 1))"
+            f"SELECT min(fq_at), max(fq_at), sum(fq_n), median(pause), "
+            f"max_by([pause, fq_at], [pause, -fq_at], {MOST_GAPS + 1}) FILTER (pause IS NOT NULL) "
+            f"FROM (SELECT fq_at, fq_n, fq_at - lag(fq_at) OVER (ORDER BY fq_at) AS pause "
+            f"FROM (SELECT floor(epoch({self.time}))::BIGINT AS fq_at, count(*) AS fq_n {self.rows} GROUP BY 1))"
         )
 
     @property
@@ -59,47 +58,15 @@ class Timeline:
     def chart_and_trend(self, series: Series) -> tuple[Chart, list[Finding]]:
         width, seconds = self._width(CHART_POINTS)
         points = self._points(width, series.sql)
-        values = [(value or 0) if series.adds_up else value for _, _, value in points]
+        # A sum over part of a bucket would pass for a rise or a fall.
+        unfilled = self.start - points[0][0], points[-1][0] + seconds - self.end - self.step
+        first, last = (time > max(seconds * 0.15, self.step / 2) for time in unfilled)
+        if series.adds_up and len(points) > 4:
+            points = points[first : len(points) - last]
+        values = [(value or 0) if series.adds_up else value for _, value in points]
         title = f"{series.name} per {width.removeprefix('1 ')}"
-        chart = Chart(title, "series", [moment(start) for start, _, _ in points], values, series.note)
-        unfilled = {
-            "first": self.start - points[0][0],
-            "last": points[-1][0] + seconds - self.end - self.step,
-        }
-        partial = [which for which, time in unfilled.items() if time > max(seconds * 0.15, self.step / 2)]
-        if partial and series.adds_up:
-            verb = "is" if len(partial) == 1 else "are"
-            chart.note = f"{chart.note} The {' and '.join(partial)} {verb} partial.".strip()
-        # A partial bucket would pass for a rise or a fall.
-        whole = values["first" in partial : len(values) - ("last" in partial)]
-        return chart, self._trend(series, title, width, [value for value in whole if value is not None])
-
-    def bursts(self, noun: str, severity: Severity, where: str = "true") -> list[Finding]:
-        """Stretches with far more of the rows that match `where` than a busy stretch usually has."""
-        width, seconds = self._width(BURST_POINTS)
-        points = self._points(width, f"count(*) FILTER ({where})")
-        active = sorted(value or 0 for _, rows, value in points if rows)
-        if len(active) < 10:
-            return []
-        busy = active[int(len(active) * 0.8)]
-        threshold = 2 * busy + 5 * math.sqrt(busy) + 8
-        ends = [start for start, _, _ in points[1:]] + [points[-1][0] + seconds]
-        stretches = []
-        for is_burst, run in groupby(range(len(points)), key=lambda i: (points[i][2] or 0) >= threshold):
-            if is_burst:
-                indexes = list(run)
-                count = int(sum(points[i][2] or 0 for i in indexes))
-                stretches.append((count, points[indexes[0]][0], ends[indexes[-1]], len(indexes)))
-        findings = []
-        for count, start, end, buckets in sorted(stretches, reverse=True)[:MOST_BURSTS]:
-            title = f"Burst of {counted(count, noun)} in {duration(end - start)} from {moment(start)}"
-            description = f"Such a stretch usually has {number(statistics.median(active) * buckets)}."
-            during = f"{self.time} >= '{moment(start)}' AND {self.time} < '{moment(end)}'"
-            during += "" if where == "true" else f" AND {where}"
-            if self.source.table.kind == "log":
-                description += self._commonest_template(during, count)
-            findings.append(self.source.finding("burst", severity, title, description, during, self.column))
-        return findings
+        chart = Chart(title, "series", [], values, series.note, [start for start, _ in points])
+        return chart, self._trend(series, title, width, [value for value in values if value is not None])
 
     def gaps(self) -> list[Finding]:
         """Pauses much longer than any that recurs, in which rows were to be expected."""
@@ -125,9 +92,11 @@ class Timeline:
         )
         severity: Severity = "medium" if rate * pause >= 100 else "low"
         finding = self.source.finding("gap", severity, title, description, edges, self.column)
+        finding.start, finding.end = self.source.iso(end - pause), self.source.iso(end)
+        finding.role = "change" if severity == "medium" else ""
         finding.sql = (
-            f"SELECT lag(t) OVER (ORDER BY t) AS before, t AS after "
-            f"FROM (SELECT DISTINCT {second} AS t {self.rows}) "
+            f"SELECT lag(fq_t) OVER (ORDER BY fq_t) AS before, fq_t AS after "
+            f"FROM (SELECT DISTINCT {second} AS fq_t {self.rows}) "
             f"QUALIFY epoch(after - before) >= {gaps[-1][0]} ORDER BY after"
         )
         return [finding]
@@ -139,13 +108,15 @@ class Timeline:
     def _bucket(self, width: str) -> str:
         return f"time_bucket(INTERVAL '{width}', {self.time})"
 
-    def _points(self, width: str, aggregate: str) -> list[tuple[float, int | None, float | None]]:
-        """Each bucket's start, its number of rows and its aggregate, with nulls where it is empty."""
+    def _points(self, width: str, aggregate: str) -> list[tuple[float, float | None]]:
+        """Each bucket's start and its aggregate, with nulls where it is empty."""
         return self.source.fetch(
-            f"WITH filled AS (SELECT {self._bucket(width)} AS t, count(*) AS n, ({aggregate})::DOUBLE AS v "
+            f"WITH fq_filled AS (SELECT {self._bucket(width)} AS fq_t, ({aggregate})::DOUBLE AS fq_v "
             f"{self.rows} GROUP BY 1), "
-            f"every AS (SELECT unnest(generate_series(min(t), max(t), INTERVAL '{width}')) AS t FROM filled) "
-            f"SELECT epoch(t), n, if(isfinite(v), v, NULL) FROM every LEFT JOIN filled USING (t) ORDER BY t"
+            f"fq_every AS (SELECT unnest(generate_series(min(fq_t), max(fq_t), INTERVAL '{width}')) AS fq_t "
+            f"FROM fq_filled) "
+            f"SELECT epoch(fq_t), if(isfinite(fq_v), fq_v, NULL) "
+            f"FROM fq_every LEFT JOIN fq_filled USING (fq_t) ORDER BY 1"
         )
 
     def _trend(self, series: Series, name: str, width: str, values: list[float]) -> list[Finding]:
@@ -154,7 +125,11 @@ class Timeline:
             return []
         early, late = statistics.fmean(values[:third]), statistics.fmean(values[-third:])
         steadiness = abs(statistics.correlation(range(len(values)), values))
-        if early <= 0 or abs(late - early) < 0.2 * early or steadiness < max(0.5, 3 / math.sqrt(len(values))):
+        if (
+            early <= 0
+            or abs(late - early) < 0.2 * early
+            or steadiness < max(series.least_steadiness, 3 / math.sqrt(len(values)))
+        ):
             return []
         title = f"{name} {'rose' if late > early else 'fell'} by {share(abs(late - early), early)}"
         description = (
@@ -164,10 +139,3 @@ class Timeline:
         sql = f"SELECT {self._bucket(width)} AS start, {series.sql} AS value {self.rows} GROUP BY 1 ORDER BY 1"
         table = self.source.table.name
         return [Finding(title, description, "low", table, "trend", series.column, sql)]
-
-    def _commonest_template(self, during: str, count: int) -> str:
-        [(template, lines)] = self.source.fetch(
-            f"SELECT left(any_value(template), 200), count(*) FROM {self.source.name} WHERE {during} "
-            f"GROUP BY template_id ORDER BY 2 DESC, 1 LIMIT 1"
-        )
-        return f" {share(lines, count)} of them are: {template.replace('<*>', '…')}"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fq.data.findings import Chart, Rows, Severity
+from fq.data.findings import Chart, Rows, Severity, TimelineEntry
 
 
 @dataclass
@@ -35,11 +35,22 @@ class Card:
     severity: Severity
     title: str
     body: list["Block"]
+    index: int  # among the report's findings, for a timeline to link to
 
 
 @dataclass
 class Charts:
     charts: list[Chart]
+    is_wide: bool = False  # each has a row of its own
 
 
-Block = Heading | Paragraph | Bullets | Code | Card | Charts | Rows
+@dataclass
+class Events:
+    """The timeline."""
+
+    entries: list[TimelineEntry]
+    with_tables: bool
+    linked: int  # how many findings have a card
+
+
+Block = Heading | Paragraph | Bullets | Code | Card | Charts | Events | Rows

@@ -1,4 +1,4 @@
-"""What a report says, and in which order: the answer, the findings by severity, then each table."""
+"""What a report says, and in which order: the answer, the timeline, the findings, then each table."""
 
 from collections import Counter
 from pathlib import PurePath
@@ -6,11 +6,13 @@ from pathlib import PurePath
 from fq.core.text import one_line
 from fq.data.figures import counted, listed, moment, number, share
 from fq.data.findings import SEVERITIES, Column, Finding, Profile, Query, Report, Rows, Template
-from fq.data.report.blocks import Block, Bullets, Card, Charts, Code, Heading, Paragraph
+from fq.data.report.blocks import Block, Bullets, Card, Charts, Code, Events, Heading, Paragraph
+from fq.data.results import abridge
+from fq.data.table import Table
 
 FULL_FINDINGS = 15
 EVIDENCE_ROWS = 3
-QUERY_ROWS = 15
+CLAIM_ROWS = 10
 COMMON_MESSAGES = 10
 TROUBLED_MESSAGES = 30
 RARE_MESSAGES = 200
@@ -21,18 +23,35 @@ LINE_CHARS = 240
 def outline(report: Report) -> list[Block]:
     sources = listed(list(dict.fromkeys(PurePath(p.table.source).name for p in report.profiles)), 3)
     blocks: list[Block] = [Heading(1, f"Analysis of {sources}"), Paragraph(_overview(report))]
-    blocks += [Paragraph(notice, is_aside=True) for notice in report.notices]
+    unread = [f"{p.table.name} was not understood. {p.table.unread}" for p in report.profiles if p.table.unread]
+    blocks += [Paragraph(notice, is_aside=True) for notice in (*unread, *report.notices)]
     if report.summary:
         blocks += [Heading(2, one_line(report.question, 200) or "Summary"), Paragraph(report.summary)]
         if report.summary_doubt:
             blocks.append(Paragraph(f"Not verified: {report.summary_doubt}", is_aside=True))
-    blocks += _findings(report)
+    blocks += timeline_blocks(report) + _findings(report)
     if answered := [query for query in report.queries if not query.error]:
         blocks.append(Heading(2, "Queries"))
         blocks += [block for query in answered for block in _query(query)]
     for profile in report.profiles:
         blocks += _table(profile)
     return blocks + _coverage(report)
+
+
+def timeline_blocks(report: Report) -> list[Block]:
+    if not report.timeline:
+        return []
+    tables = {entry.table for entry in report.timeline}
+    # A zone that is in doubt puts the whole order in doubt.
+    notes = [
+        f"{p.table.name}: {p.table.zone_note}" for p in report.profiles if p.table.name in tables and p.table.zone_note
+    ]
+    is_utc = all(entry.time.endswith("Z") for entry in report.timeline)
+    return [
+        Heading(2, "Timeline (UTC)" if is_utc else "Timeline"),
+        Events(report.timeline, len(report.profiles) > 1, FULL_FINDINGS),
+        *(Paragraph(note, is_aside=True) for note in notes),
+    ]
 
 
 def size_of(profile: Profile) -> str:
@@ -64,17 +83,30 @@ def _overview(report: Report) -> str:
     counts = Counter(finding.severity for finding in report.findings)
     tally = ", ".join(f"{counts[severity]} {severity}" for severity in SEVERITIES if counts[severity])
     if not report.findings:
-        return f"{size}. Nothing stands out."
+        return f"{size}. {_no_findings(report.profiles)}"
     return f"{size}. {counted(len(report.findings), 'finding')}: {tally}."
+
+
+def _no_findings(profiles: list[Profile]) -> str:
+    """An all-clear goes no further than what was checked."""
+    if any(profile.table.unread for profile in profiles):
+        return "No findings, but that is no all-clear."
+    checked, unchecked = (
+        listed(list(dict.fromkeys(what for profile in profiles for what in getattr(profile, name))), 8, "; ")
+        for name in ("checked", "unchecked")
+    )
+    if unchecked:
+        return f"No findings in what could be checked{checked and f' ({checked})'}. Not checked: {unchecked}."
+    return "Nothing stands out." + (checked and f" Checked: {checked}.")
 
 
 def _findings(report: Report) -> list[Block]:
     if not report.findings:
         return []
-    logs = {profile.table.name for profile in report.profiles if profile.table.kind == "log"}
+    tables = {profile.table.name: profile.table for profile in report.profiles}
     several = len(report.profiles) > 1
     blocks: list[Block] = [Heading(2, "Findings")]
-    blocks += [_card(finding, finding.table in logs, several) for finding in report.findings[:FULL_FINDINGS]]
+    blocks += [_card(f, index, tables.get(f.table), several) for index, f in enumerate(report.findings[:FULL_FINDINGS])]
     if rest := report.findings[FULL_FINDINGS:]:
         rows: list[list[str | None]] = [
             [finding.severity, _place(finding, several), _in_brief(finding)] for finding in rest
@@ -96,7 +128,7 @@ def _in_brief(finding: Finding) -> str:
     return f"{doubt} {finding.title.rstrip('.')}. {finding.description}{comment}".strip()
 
 
-def _card(finding: Finding, is_log: bool, with_table: bool) -> Card:
+def _card(finding: Finding, index: int, table: Table | None, with_table: bool) -> Card:
     body: list[Block] = [Paragraph(finding.description)] if finding.description else []
     if finding.kind == "model":
         verdict = "Its figures come from the SQL below." if finding.verified else f"Not verified: {finding.doubt}"
@@ -104,16 +136,30 @@ def _card(finding: Finding, is_log: bool, with_table: bool) -> Card:
     if finding.comment:
         body.append(Paragraph(f"The model adds: {finding.comment}"))
     evidence = finding.evidence.rows[:EVIDENCE_ROWS]
-    if evidence and is_log:
-        body.append(Code("\n".join(f"{line}: {one_line(raw or '', LINE_CHARS)}" for line, raw in evidence)))
+    if finding.chart:
+        body.append(Charts([finding.chart], is_wide=True))
+    if evidence and finding.evidence.columns == ["line", "raw"]:
+        body.append(
+            Code(
+                "\n".join(f"{_line_in(table, line or '')}: {one_line(raw or '', LINE_CHARS)}" for line, raw in evidence)
+            )
+        )
     elif evidence:
         body.append(Rows(finding.evidence.columns, evidence))
     if finding.sql:
         body.append(Code(finding.sql, "sql"))
     if finding.result.rows:
-        body.append(_first(finding.result, EVIDENCE_ROWS))
+        body.append(abridge(finding.result, CLAIM_ROWS))
     title = (f"{finding.table}: " if with_table else "") + finding.title
-    return Card(finding.severity, title + ("" if finding.verified else " (unverified)"), body)
+    return Card(finding.severity, title + ("" if finding.verified else " (unverified)"), body, index)
+
+
+def _line_in(table: Table | None, line: str) -> str:
+    """A line of a rotated log is named by its own file."""
+    if not table or not table.parts or not line.isdigit():
+        return line
+    path, number_in_file = table.place(int(line))
+    return f"{PurePath(path).name}:{number_in_file}"
 
 
 def _first(rows: Rows, count: int) -> Rows:
@@ -121,8 +167,8 @@ def _first(rows: Rows, count: int) -> Rows:
 
 
 def _query(query: Query) -> list[Block]:
-    result: Block = _first(query.result, QUERY_ROWS) if query.result.rows else Paragraph("No rows.")
-    return [Heading(3, query.title), result, Code(query.sql, "sql")]
+    result: Block = query.result if query.result.rows else Paragraph("No rows.")
+    return [Heading(3, query.title), Charts(query.charts), result, Code(query.sql, "sql")]
 
 
 def _table(profile: Profile) -> list[Block]:
@@ -170,16 +216,21 @@ def _counts(templates: list[Template], most: int) -> Rows:
 
 
 def _coverage(report: Report) -> list[Block]:
-    rows = sum(profile.table.rows for profile in report.profiles)
-    said = f"SQL read every row ({rows:,})."
-    coverage = report.coverage
-    if coverage is None:
-        return [Heading(2, "Coverage"), Paragraph(f"{said} No model was used.")]
-    shown = "the rows" if coverage.exhaustive else "the evidence from them"
-    blocks: list[Block] = [
-        Heading(2, "Coverage"),
-        Paragraph(f"{said} {coverage.model} was given {shown} in {counted(coverage.windows, 'window')}."),
+    rows, coverage = sum(profile.table.rows for profile in report.profiles), report.coverage
+    said = "No model was used."
+    points = [
+        f"{profile.table.name} was {words} {'; '.join(what)}."
+        for profile in report.profiles
+        for words, what in (("checked for", profile.checked), ("not checked for", profile.unchecked))
+        if what and report.findings
     ]
-    missed = [f"Not covered: {what}" for what in coverage.not_covered]
-    missed += [f'The query "{query.title}" failed: {query.error}' for query in report.queries if query.error]
-    return [*blocks, Bullets(missed)] if missed else blocks
+    if coverage:
+        shown = "the rows" if coverage.exhaustive else "the evidence from them"
+        said = f"{coverage.model} was given {shown} in {counted(coverage.windows, 'window')}."
+        points += [f"Not covered: {what}" for what in coverage.not_covered]
+        points += [f'The query "{query.title}" failed: {query.error}' for query in report.queries if query.error]
+    return [
+        Heading(2, "Coverage"),
+        Paragraph(f"SQL read every row ({rows:,}). {said}"),
+        *([Bullets(points)] if points else []),
+    ]

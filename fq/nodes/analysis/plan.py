@@ -24,7 +24,7 @@ def plan(state: WaitingState, context: RunContext) -> WaitingState:
         job.stage("Planning.")
         _ask_for_plan(job, profiles)
     planned = job.get("planned", list[Query])
-    queries = job.in_duckdb("query", list[Query], queries=planned) if planned else []
+    queries = job.in_duckdb("query", list[Query], queries=planned, with_charts=True) if planned else []
     room = job.brief().room.evidence
     (folder := context.folder / "windows").mkdir(exist_ok=True)
     left_out = 0

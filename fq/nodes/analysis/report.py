@@ -5,9 +5,11 @@ import shutil
 from fq.core.errors import FqError
 from fq.core.runs import Run
 from fq.data import claims, evidence, prompts
-from fq.data.findings import Coverage, Finding, Profile, Query, Report, by_severity
+from fq.data.findings import Coverage, Finding, Profile, Query, Report
 from fq.data.grounding import ungrounded
+from fq.data.incident import story
 from fq.data.report import render
+from fq.data.windows import pack
 from fq.nodes.analysis.job import Job
 from fq.nodes.analysis.read import ask
 from fq.nodes.state import WaitingState
@@ -26,9 +28,10 @@ def report(state: WaitingState, context: RunContext) -> WaitingState:
     measured = [finding for profile in profiles for finding in profile.findings]
     made = Report(
         profiles,
-        by_severity(claims.combine(measured, job.get("checked", list[Finding]))),
+        story.in_order(claims.combine(measured, job.get("checked", list[Finding]))),
         job.given["question"],
     )
+    made.timeline = story.timeline(made.findings)
     made.queries = job.get("queries", list[Query])
     made.coverage = next(iter(job.get("coverage", list[Coverage])), None)
     made.notices = [*job.given["notices"], *job.get("notices", list[str])]
@@ -46,11 +49,15 @@ def report(state: WaitingState, context: RunContext) -> WaitingState:
 
 def _sum_up(job: Job, made: Report) -> None:
     brief = job.brief()
-    given = [
+    given = evidence.about_timeline(made.findings, share_rows=job.share_rows)
+    given += [
         f"Query {q.title!r}:\n{evidence.as_text(q.result)}" for q in made.queries if job.share_rows and not q.error
     ]
     given += [evidence.about_finding(finding, share_rows=job.share_rows) for finding in made.findings]
-    prompt = brief.prompt(prompts.SUMMARY, "\n".join(given) or "Nothing stands out.")
+    given += evidence.about_checks(made.profiles, share_rows=job.share_rows)
+    # What does not fit is dropped from the end, so that the timeline stays whole.
+    [first, *_], _ = pack(given, brief.room.evidence)
+    prompt = brief.prompt(prompts.SUMMARY, first.text)
     try:
         made.summary = ask(job.context, prompt, brief.room.reply, str.strip)[:SUMMARY_CHARS]
     except StoreFull:

@@ -1,15 +1,22 @@
 """One loaded table, and the few ways in which every check asks it something."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
+from fq.core.text import one_line
 from fq.data.database import Connection, one
+from fq.data.figures import iso
 from fq.data.findings import Finding, Rows, Severity
 from fq.data.table import Table, line_of, quote
 
 EVIDENCE_ROWS = 10
 EVIDENCE_COLUMNS = 12
 CELL_CHARS = 600
+NUMBER_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL\(.*\)")
+KEY_NAME = re.compile(
+    r"(?i:(^|[ _.-])(id|key|uuid|code|zip|postcode|pid|tid|port|status|year|phone|no|number))$|[a-z]I[dD]$"
+)
 
 
 class Source:
@@ -19,6 +26,8 @@ class Source:
         self.name = quote(table.name)
         self.noun = "line" if table.kind == "log" else "row"
         self.types: dict[str, str] = {row[0]: row[1] for row in self.fetch(f"DESCRIBE {self.name}")}
+        self.message = "message::VARCHAR" if "message" in self.types else "raw"
+        self.time_column = "ts" if table.kind == "log" else ""  # a table's is chosen when it is profiled
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
         return self.connection.execute(sql).fetchall()
@@ -39,6 +48,35 @@ class Source:
         )
         return Rows(["line", *names], [list(row) for row in found[:limit]], more=len(found) > limit)
 
+    def iso(self, unix_time: float) -> str | None:
+        return iso(unix_time, is_utc=self.table.zone not in ("", "unsettled"))
+
+    def span(self, where: str) -> tuple[float, float] | None:
+        """The Unix times of the first and last rows that match."""
+        if not self.time_column:
+            return None
+        time = quote(self.time_column)
+        [(first, last)] = self.fetch(
+            f"SELECT epoch(min({time})), epoch(max({time})) FROM {self.name} WHERE isfinite({time}) AND ({where})"
+        )
+        return None if first is None else (first, last)
+
+    def dated(self, finding: Finding) -> Finding:
+        """The finding, with the times of its first and last rows."""
+        if span := self.span(finding.subject):
+            finding.start, finding.end = map(self.iso, span)
+        return finding
+
+    def root_exception(self, line: int) -> str:
+        """A sentence, after a space, on the root exception of a log's entry. Empty if it has none."""
+        if "exception" not in self.table.roles:
+            return ""
+        [(root,)] = self.fetch(
+            f"SELECT concat_ws(': ', exception, nullif(exception_message, '')) "
+            f"FROM {self.name} WHERE line_number = {line}"
+        )
+        return f" Root exception: {one_line(root, 200).rstrip('.')}." if root else ""
+
     def at_lines(self, lines: Sequence[int]) -> Rows:
         return self.rows(f"{line_of(self.table)} IN ({', '.join(map(str, lines)) or 'NULL'})")
 
@@ -57,6 +95,7 @@ class Source:
             sql=f"SELECT * FROM {self.name} WHERE {where}",
             lines=lines_of(evidence),
             evidence=evidence,
+            subject=where,
         )
 
 

@@ -1,0 +1,164 @@
+"""Shifts in a measure of events, such as each request's duration, overall and within each category."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fq.data.changes.arrays import Floats
+from fq.data.changes.fields import Field
+from fq.data.changes.grid import Grid
+from fq.data.changes.intervals import Interval, Means, find_intervals, recurs_daily
+from fq.data.changes.locate import locate, shown
+from fq.data.figures import DAY, counted, fold, listed, moment, rounded
+from fq.data.findings import Finding, Severity, Template
+from fq.data.severity import is_strain
+
+MOST_GROUPS = 30
+MOST_TRIED = 8
+MOST_FINDINGS = 3
+LEAST_ROWS = 5
+LEAST_FOLD = 1.8
+# A change in a few of the rows shows only in the tail. Each needs so many rows.
+QUANTILES = ((0.5, "median", LEAST_ROWS), (0.9, "90th percentile", 40), (0.99, "99th percentile", 400))
+
+
+@dataclass
+class Shift:
+    interval: Interval
+    where: str = "true"
+    words: str = ""  # "where host is web-3"
+    by: str = ""  # the category
+
+    def overlaps(self, other: "Shift") -> bool:
+        a, b = self.interval, other.interval
+        return min(a.stop, b.stop) > max(a.start, b.start)
+
+
+def measure_changes(grid: Grid, measure: Field, categories: list[Field], templates: list[Template]) -> list[Finding]:
+    shifts = sorted(_shifts(grid, measure, categories, templates), key=lambda shift: -shift.interval.evidence)
+    findings: list[Finding] = []
+    for _ in range(MOST_TRIED):
+        if not shifts or len(findings) == MOST_FINDINGS:
+            break
+        shift = shifts.pop(0)
+        if finding := _finding(grid, measure, shift, categories):
+            alike = [s.words for s in shifts if s.by == shift.by and s.overlaps(shift) and s.where != shift.where]
+            finding.description += f" It also moved {listed(list(dict.fromkeys(alike)), 3)}." if alike else ""
+            findings.append(finding)
+            shifts = [other for other in shifts if not other.overlaps(shift)]
+    return findings
+
+
+def _shifts(grid: Grid, measure: Field, categories: list[Field], templates: list[Template]) -> Iterator[Shift]:
+    source, valid = grid.source, f"abs({measure.sql}) < 1e100"
+    [(low, mean, rising)] = source.fetch(
+        f"SELECT min({measure.sql}), avg({measure.sql}), corr({measure.sql}, rowid) FROM {source.name} WHERE {valid}"
+    )
+    if low is None or (rising or 0) > 0.98:  # a counter or a clock
+        return
+    # Durations and sizes vary by factors, so their logarithms are compared.
+    value = f"ln({measure.sql} + {0 if low > 0 else mean / 100!r})" if low >= 0 and mean else measure.sql
+    # Durations that are quoted in different messages are not of one thing.
+    is_quoted = (
+        measure.name == "duration_ms"
+        and source.table.roles.get("duration") == ""
+        and "status" not in source.table.roles
+    )
+    groups = [
+        *([] if is_quoted else [Field("", "0"), *categories]),
+        *([Field("message", "template_id")] if templates else []),
+    ]
+    wording = {str(template.id): template.headline for template in templates}
+    for group in groups:
+        if group.name == "message" and any(category.sql.startswith("left(template") for category in categories):
+            continue
+        deviations = dict(
+            source.fetch(
+                f"SELECT ({group.sql})::VARCHAR, stddev_pop({value}) FROM {source.name} WHERE {valid} GROUP BY 1"
+            )
+        )
+        totals = grid.totals(group.sql, valid, MOST_GROUPS, value)
+        for key, (counts, sums) in totals.items() if is_quoted or len(totals) > 1 or not group.name else ():
+            if counts.sum() < 3 * LEAST_ROWS or not deviations[key]:
+                continue
+            found = find_intervals(sums / _noise(counts, sums, deviations[key]), counts, Means())
+            for interval in found:
+                if recurs_daily(interval, found, DAY / grid.width):
+                    continue
+                if group.name == "message":
+                    yield Shift(interval, f"template_id = {key}", f'in "{shown(wording.get(key, key))}"', group.name)
+                elif group.name:
+                    yield Shift(interval, group.equals(key), f"where {group.name} is {shown(key)}", group.name)
+                else:
+                    yield Shift(interval)
+
+
+def _noise(counts: Floats, sums: Floats, deviation: float) -> float:
+    """The deviation of one value, judged from neighbouring buckets, which a shift hardly affects."""
+    sizes = counts[counts > 0]
+    steps = np.diff(sums[counts > 0] / sizes) ** 2 / (1 / sizes[1:] + 1 / sizes[:-1])
+    return max(float(np.sqrt(np.mean(steps))), deviation / 20) if len(steps) >= 10 else deviation
+
+
+def _finding(grid: Grid, measure: Field, shift: Shift, categories: list[Field]) -> Finding | None:
+    source, interval, value = grid.source, shift.interval, measure.sql
+    scope = f"isfinite({value})" + ("" if shift.where == "true" else f" AND {shift.where}")
+    during = grid.during(grid.time_of(interval.start), grid.time_of(interval.stop))
+    quantiles = f"quantile_cont({value}, {[quantile for quantile, _, _ in QUANTILES]})"
+    [(count, inside, outside)] = source.fetch(
+        f"SELECT count(*) FILTER ({during}), {quantiles} FILTER ({during}), {quantiles} FILTER (NOT ({during})) "
+        f"FROM {source.name} WHERE {scope}"
+    )
+    if not inside or not outside:
+        return None
+    moved = [
+        (_size(usual, now, outside), quantile, name, usual, now)
+        for (quantile, name, least), usual, now in zip(QUANTILES, outside, inside, strict=True)
+        if count >= least and (now > usual) == interval.rose and (interval.rose or quantile == 0.5)
+    ]
+    # The median tells it best, unless the tail moved far more.
+    size, quantile, name, usual, now = max(moved, key=lambda m: m[0] / (1 + 4 * (m[1] - 0.5)), default=(0, 0, "", 0, 0))
+    if size < LEAST_FOLD * (1 if quantile == 0.5 else 1.5):
+        return None
+    limit = (usual * now) ** 0.5 if min(usual, now) > 0 else (usual + now) / 2
+    beyond = f"{value} {'>' if interval.rose else '<'} {limit:.6g}" + (
+        "" if shift.where == "true" else f" AND {shift.where}"
+    )
+    affected = f"{beyond} AND {during}"
+    if (rows := source.count(affected)) < LEAST_ROWS or not (span := source.span(affected)):
+        return None
+    start, last = span
+    later = source.span(f"{scope} AND {grid.time} >= '{moment(last + 1)}'")
+    is_over = later and grid.end - last > 3 * (last - start) / rows
+    end = (later[0] if later and quantile == 0.5 else last) if is_over else None
+    others = [category for category in categories if category.name not in (shift.by, "status")]
+    places = locate(source, others, affected, f"{scope} AND NOT ({during})", by_words=source.table.kind == "log")
+    place = " ".join(
+        filter(None, [shift.words, f"where {places[0].words}" if places and shift.by in ("", "message") else ""])
+    )
+    title = f"{measure.name} {fold(usual, now)} {place}".strip()
+    description = (
+        f"Its {name} went from {rounded(usual)} to {rounded(now)} {grid.when(start, end)}, "
+        f"over {counted(count, source.noun)}. {' '.join(place.sentence for place in places)}"
+    ).strip()
+    severity = _severity(measure, size, rows, rose=interval.rose)
+    finding = source.finding("level shift", severity, title, description, affected, measure.name)
+    aggregate = f"quantile_cont({value}, {quantile})"
+    chart = grid.chart(
+        f"{name.capitalize()} of {measure.name}", aggregate, scope, start, end or grid.end, adds_up=False
+    )
+    return grid.as_change(finding, shift.where, start, end, chart)
+
+
+def _size(usual: float, now: float, quantiles: list[float]) -> float:
+    """The factor between them. Around zero, where factors mean nothing, the step against the usual range."""
+    if min(usual, now) > 0:
+        return max(usual, now) / min(usual, now)
+    return min(100, 1 + abs(now - usual) / (quantiles[-1] - quantiles[0] or abs(now - usual) / 4 or 1))
+
+
+def _severity(measure: Field, size: float, rows: int, *, rose: bool) -> Severity:
+    if rose and is_strain(measure.name):
+        return "high" if size >= 4 and rows >= 2 * LEAST_ROWS else "medium"
+    return "medium" if size >= 3 and not is_strain(measure.name) else "low"

@@ -1,0 +1,100 @@
+"""Look for every kind of change that a table can have."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fq.data.changes.anomalies import LEAST_POINTS
+from fq.data.changes.fields import Field, Fields
+from fq.data.changes.grid import Grid
+from fq.data.changes.measures import measure_changes
+from fq.data.changes.metrics import MOST_POINTS, Sampled, labels_of, metric_changes, series_of
+from fq.data.changes.rates import MOST_MESSAGES, rate_changes
+from fq.data.figures import DAY, HOUR, counted, listed
+from fq.data.findings import Chart, Finding, Profile
+
+MOST_EVENT_MEASURES = 12
+
+
+@dataclass
+class Changes:
+    findings: list[Finding] = field(default_factory=list)
+    charts: list[Chart] = field(default_factory=list)
+    told: str = "false"  # SQL for the rows that the findings account for
+    # The measures whose every row was seen as a point in time, which leaves no outlier to be found.
+    sampled: set[str] = field(default_factory=set)
+
+
+def find_changes(grid: Grid, fields: Fields, profile: Profile) -> Changes:
+    """Also notes in the profile what was checked."""
+    table, changes = grid.source.table, Changes()
+    if table.rows < LEAST_POINTS or grid.size < LEAST_POINTS:
+        profile.unchecked.append("change over time, for which it has too few times")
+        return changes
+    samples, events = _add_measures(grid, fields, profile, changes)
+    if samples:
+        profile.checked.append(f"spikes, level shifts, spread, stuck values and daily cycles in {listed(samples)}")
+    if events:
+        profile.checked.append(f"shifts in {listed(events)}")
+    if table.kind == "log" or events or fields.categories or not samples:
+        found, changes.told = rate_changes(grid, fields.categories, profile.templates)
+        changes.findings += _missed_cycles(grid, found) + found
+        kinds = sum(not template.rare for template in profile.templates)
+        watched = [f"{counted(min(kinds, MOST_MESSAGES), 'kind')} of message"] if profile.templates else []
+        watched += [f"each {category.name}" for category in fields.categories]
+        profile.checked.append(
+            f"starts, stops and changes of rate of {listed([f'all {grid.source.noun}s', *watched], 8)}"
+        )
+    return changes
+
+
+def _add_measures(grid: Grid, fields: Fields, profile: Profile, changes: Changes) -> tuple[list[str], list[str]]:
+    """Gives the names of those that were read as samples, and of those read as events."""
+    table = grid.source.table
+    samples, events, skipped = list[str](), list[str](), list[str]()
+    labels: list[Field] | None = None
+    for index, measure in enumerate(fields.measures):
+        if table.kind == "log" or not index:  # a table's columns share their rows
+            is_duration = table.kind == "log" and measure.name == "duration_ms"
+            labels = None if is_duration else labels_of(grid, measure, fields.categories)
+        found: list[Finding] = []
+        if labels is None and len(events) == MOST_EVENT_MEASURES:
+            skipped.append(measure.name)
+        elif labels is None or (fields.categories and not labels and len(events) < MOST_EVENT_MEASURES):
+            found = measure_changes(grid, measure, fields.categories, profile.templates)
+            events.append(measure.name)
+        if labels is not None:
+            every = series_of(grid, measure, labels)
+            sampled, chart = metric_changes(grid, every)
+            found += [new for new in sampled if not any(overlap(new, known) for known in found)]
+            changes.charts += [chart] if chart else []
+            samples.append(measure.name)
+            if table.kind != "log" and table.rows <= MOST_POINTS * len(every) and len(labels) == len(fields.categories):
+                changes.sampled.add(measure.name)
+        changes.findings += found
+    if skipped:
+        profile.unchecked.append(
+            f"change over time in {listed(skipped)}, beyond the first {MOST_EVENT_MEASURES} measures"
+        )
+    return samples, events
+
+
+def _missed_cycles(grid: Grid, known: list[Finding]) -> list[Finding]:
+    """Days without their usual traffic, which a change of rate cannot tell from a night."""
+    if grid.end - grid.start < 4 * DAY or grid.width > HOUR:
+        return []
+    [(counts, _)] = grid.totals("0", "true", 1).values()
+    together = HOUR // grid.width
+    hours = len(counts) // together
+    values = counts[: hours * together].reshape(hours, together).sum(axis=1)[1:]
+    times = grid.origin + HOUR * np.arange(1.0, hours)
+    if values.mean() < 10:
+        return []
+    name = f"The hourly number of {grid.source.noun}s"
+    found, _ = metric_changes(grid, [Sampled(name, Field("", ""), "true", "", times, values)])
+    return [new for new in found if new.kind == "missed cycle" and not any(overlap(new, old) for old in known)]
+
+
+def overlap(one: Finding, other: Finding) -> bool:
+    # ISO times sort as text, and "z" after them all.
+    return (one.start or "") <= (other.end or "z") and (other.start or "") <= (one.end or "z")
