@@ -11,7 +11,7 @@ from fq.data.database import Connection, one
 from fq.data.figures import listed, number
 from fq.data.findings import Finding, Rows
 from fq.data.grounding import ungrounded
-from fq.data.load.files import ALL_FILES
+from fq.data.load.views import ALL_FILES
 from fq.data.query import QueryError, run_query
 from fq.data.results import READ_ROWS, abridge
 from fq.data.source import CELL_CHARS, EVIDENCE_ROWS, Source, lines_of

@@ -20,7 +20,7 @@ from fq.data import export as exporting
 from fq.data import results, windows
 from fq.data.database import Connection, connect
 from fq.data.findings import Finding, Profile, Query, to_json
-from fq.data.load import files
+from fq.data.load import files, views
 from fq.data.query import QueryError
 from fq.data.table import LoadOptions, Table, line_of, quote
 
@@ -40,7 +40,7 @@ def load(
     with connect(database) as connection:
         before = files.expand(baseline, cwd) if baseline else []
         tables = files.load(connection, files.expand(patterns, cwd), options, keep=keep, baseline=before)
-        files.add_shorthands(connection, tables, keep)
+        views.add_shorthands(connection, tables, keep)
         return tables
 
 
