@@ -12,6 +12,7 @@ from fq.models.chat_models import installed, options
 from fq.models.chat_models.factory import chat_model, model_class
 from fq.models.chat_models.messages import Json, to_langchain
 from fq.models.errors import ModelError
+from fq.models.local_servers import ignores_tools
 from fq.models.providers import Endpoint
 from fq.models.replies.builder import ReplyBuilder
 from fq.models.request import Listener, ModelRequest, Reply
@@ -37,6 +38,8 @@ def complete(
     """Raises ModelError, or Stopped as soon as `stop` is set."""
     listener, stop = listener or Listener(), stop or Stop()
     unsupported = unsupported_at(endpoint)
+    if request.tools and ignores_tools(endpoint, env):
+        unsupported.give_up_tools()
     failures: list[str] = []
     while True:
         sent = unsupported.trim_request(request)
@@ -68,7 +71,8 @@ def complete(
 def warm_up(protocol: str) -> None:
     """Do the slow imports ahead of a protocol's first call."""
     model_class(protocol)
-    importlib.import_module("genai_prices.data")
+    for module in ("httpcore2", "genai_prices.data"):
+        importlib.import_module(module)
 
 
 def _model_and_options(

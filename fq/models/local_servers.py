@@ -27,6 +27,9 @@ _WINDOW_FIELDS = ("n_ctx", "max_model_len", "context_length", "max_context_lengt
 _UNANSWERED = (ModelError, LookupError, TypeError, AttributeError, ValueError)
 
 _known: dict[Endpoint, tuple[int | None, float]] = {}
+# Those that turned out to be llama-server behind `openai:` or `anthropic:`.
+_llama_servers: set[Endpoint] = set()
+_ignoring: dict[Endpoint, tuple[bool, float]] = {}
 
 
 def served_window(endpoint: Endpoint, env: Mapping[str, str]) -> int | None:
@@ -54,11 +57,29 @@ def _ask(endpoint: Endpoint, env: Mapping[str, str]) -> int | None:
     entries = model_entries(endpoint, env, ASK_SECONDS)
     # A server with one model answers to any name.
     entry = next((e for e in entries if len(entries) == 1 or _is_named(endpoint, e["id"])), {})
+    if entry.get("owned_by") == "llamacpp":
+        _llama_servers.add(endpoint)
     fields = {**entry, **(entry.get("meta") or {})}
     if window := next((fields[name] for name in _WINDOW_FIELDS if fields.get(name)), None):
         return int(window)
     own_way = own_ways.get(_OWNERS.get(entry.get("owned_by", ""), endpoint.provider))
     return own_way(endpoint, env) if own_way else None
+
+
+def ignores_tools(endpoint: Endpoint, env: Mapping[str, str]) -> bool:
+    """Other servers refuse tools that a model's template cannot show. llama-server drops them in silence."""
+    if endpoint.local and not endpoint.preset.local:
+        served_window(endpoint, env)  # finds out which server it is
+    if endpoint.provider != "llamacpp" and endpoint not in _llama_servers:
+        return False
+    ignores, until = _ignoring.get(endpoint, (False, 0.0))
+    if time.monotonic() >= until:
+        ignores = False
+        with contextlib.suppress(*_UNANSWERED):
+            can = _native(endpoint, env, "/props")["chat_template_caps"]
+            ignores = not (can["supports_tools"] or can["supports_tool_calls"])
+        _ignoring[endpoint] = ignores, time.monotonic() + REMEMBER_UNKNOWN_SECONDS
+    return ignores
 
 
 def best_first(endpoint: Endpoint, env: Mapping[str, str], entries: list[dict[str, Any]]) -> list[str]:

@@ -169,7 +169,12 @@ _TABLE = (
     ),
 )
 PROVIDERS = {provider.name: provider for provider in _TABLE}
-KEY_VARIABLES = tuple(variable for provider in _TABLE for variable in provider.key_variables)
+# What commands do not inherit. Custom headers often hold a gateway's token; the last two are for `langchain:`.
+KEY_VARIABLES = (
+    *(variable for provider in _TABLE for variable in (*provider.key_variables, provider.headers_variable)),
+    "AZURE_OPENAI_API_KEY",
+    "AWS_BEARER_TOKEN_BEDROCK",
+)
 # `langchain:PROVIDER:NAME`. The installed class finds its own key and address.
 LANGCHAIN = Provider("langchain", "langchain", "", call_id_pattern=r"[a-zA-Z0-9_-]{1,64}")
 

@@ -50,8 +50,10 @@ _STALE = re.compile(
 )
 _WITHOUT_TOOLS = (
     "You have no tools here, whatever is said above. Answer from what you know and what the conversation shows. "
-    "Never claim to have read, changed or run anything: say what the user should run."
+    "Never claim to have read, changed or run anything."
 )
+# Beside each prompt too, since the system prompt and the context both speak of tools.
+_ANSWER_IN_WORDS = "You have no tools, so answer in words."
 
 
 class Unsupported:
@@ -179,6 +181,8 @@ def _as_prose(message: Message) -> Message:
     """A session may hold calls that another model made."""
     if message.role == "tool":
         return Message("user", f"The result:\n{message.text}", images=message.images)
+    if message.role == "user":
+        return replace(message, context=f"{message.context}\n{_ANSWER_IN_WORDS}".strip())
     calls = [f"I called {call.name} with {json.dumps(call.args, ensure_ascii=False)}." for call in message.calls]
     return Message("assistant", "\n".join([message.text, *calls]).strip()) if calls else message
 

@@ -15,7 +15,7 @@ def environment_of(variables: Mapping[str, str], config: Config, umask: int) -> 
     """A trusted project's `.env` sets a provider only as a whole, so that a key stays with its address."""
     for_models = {**variables, **login_variables(variables)}
     for provider in PROVIDERS.values():
-        names = (*provider.key_variables, provider.url_variable)
+        names = (*provider.key_variables, provider.url_variable, provider.headers_variable)
         project = {name: config.dotenv[name] for name in names if name in config.dotenv}
         if not any(variables.get(name) for name in names):
             for_models |= project

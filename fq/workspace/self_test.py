@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from fq.core.errors import FqError
+from fq.core.paths import make_private_dir, state_dir
 from fq.core.text import one_line
 from fq.policy.action import Place
 from fq.workspace import sandbox
@@ -16,7 +17,8 @@ SECONDS = 20
 
 def try_command(env: Mapping[str, str], *, confined: bool) -> None:
     """Raises `FqError`, with the cause, unless the command runs and its output comes back."""
-    with tempfile.TemporaryDirectory(prefix="fq-doctor-") as scratch:
+    make_private_dir(state_dir(env))
+    with tempfile.TemporaryDirectory(prefix="doctor-", dir=state_dir(env)) as scratch:
         work, temp, state = (Path(scratch, name).resolve() for name in ("work", "tmp", "command"))
         for folder in (work, temp, state):
             folder.mkdir()

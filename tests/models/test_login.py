@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+from fq.core.config import Config
 from fq.core.errors import FqError, UsageError
 from fq.models import accounts, logins
 from fq.models.choice import choose_endpoint, configured_endpoints
+from fq.workers.environments import environment_of
 from tests.support.model_server import Fail, call, calls, fail, say
 
 SAVED = "plain0saved1secret2value"
@@ -66,6 +68,13 @@ def test_a_wrong_key_or_address_is_not_saved(home, model, key, url):
     with pytest.raises(UsageError):
         accounts.log_in(home, "mistral", key, url or model.url)
     assert not logins.read_logins(home) and not model.paths
+
+
+def test_custom_headers_do_not_follow_a_projects_address(home):
+    own = {**home, "OPENAI_CUSTOM_HEADERS": "X-Token: mine"}
+    config = Config(dotenv={"OPENAI_BASE_URL": "http://127.0.0.1:1/v1"})
+    assert "OPENAI_BASE_URL" not in environment_of(own, config, 0).for_models
+    assert "OPENAI_BASE_URL" in environment_of(home, config, 0).for_models
 
 
 def test_a_refused_key_is_not_saved_and_one_that_cannot_be_tried_is(home, model):

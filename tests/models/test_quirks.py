@@ -14,6 +14,7 @@ from fq.models.chat import ModelRequest, complete
 from fq.models.chat_models.tool_schemas import plain_object
 from fq.models.choice import choose_endpoint
 from fq.models.errors import ModelError
+from fq.nodes.calling import MAX_WAITS
 from tests.support.model_server import call, fail, raw, say
 
 TOOL = ToolSpec("run_shell", "Run.", {"type": "object", "properties": {"command": {"type": "string"}}})
@@ -112,6 +113,7 @@ TOO_LARGE = "Request too large for m in organization o on tokens per min (TPM): 
     [
         (quota("GenerateRequestsPerDayPerProjectPerModel-FreeTier"), ("quota", None, None)),
         (quota("GenerateRequestsPerMinutePerProjectPerModel"), ("rate_limit", 34, None)),
+        (fail(429, "Limit reached on tokens per day", {"Retry-After": 420}), ("rate_limit", 420, None)),
         (fail(429, TOO_LARGE, {"Retry-After": 30}), ("overflow", None, 30_000)),
         (
             fail(429, "Rate limit reached on tokens per min (TPM): Limit 9. Please try again in 30s"),
@@ -140,6 +142,13 @@ def test_a_refusal_a_spent_quota_and_a_refused_setting_reach_the_user(fq, model)
     model.script(fail(400, '"scripted" does not support thinking'), call("list_files"), say("ok"), say("ok"))
     for _ in range(2):
         assert fq.run("ask", "hi", FQ_THINKING="high").stderr.count("refused thinking = high") == 1
+
+
+def test_a_rate_limit_that_never_lifts_ends_the_run(fq, model):
+    fq.start_service(patch=["tests.support.faults", "park_at_any_rate_limit"])
+    model.respond_with(lambda body: fail(429, headers={"Retry-After": 0.01}))
+    assert "rate limited" in fq.run("ask", "hi", code=1, FQ_MODEL_RETRIES=0).stderr
+    assert len(model.requests) == MAX_WAITS + 1
 
 
 def test_a_summary_that_thinking_used_up_is_asked_for_again(fq, model):
@@ -240,6 +249,13 @@ def test_a_model_without_tools_answers_and_the_user_is_told(model, refused):
     assert reply.message.text == "4" and "cannot call tools" in reply.notices[0] and "tools" not in sent
     assert [message["role"] for message in sent["messages"]] == ["system", "user", "assistant", "user"]
     assert "no tools" in sent["messages"][0]["content"] and "tool_calls" not in json.dumps(sent)
+
+
+@pytest.mark.parametrize("provider", ["llamacpp", "openai"])
+def test_llama_server_is_asked_whether_it_would_drop_the_tools(model, provider):
+    model.pages["/v1/models"] = {"data": [{"id": "m", "owned_by": "llamacpp"}]}
+    model.pages["/props"] = {"chat_template_caps": {"supports_tools": False, "supports_tool_calls": False}}
+    assert "cannot call tools" in ask(model, f"{provider}:m", say("4")).notices[0]
 
 
 def test_the_local_default_is_a_model_on_this_machine_that_calls_tools(model):

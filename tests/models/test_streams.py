@@ -1,5 +1,6 @@
 import json
 import threading
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -10,6 +11,9 @@ from fq.models import catalog
 from fq.models.chat import ModelRequest, complete
 from fq.models.choice import choose_endpoint
 from fq.models.errors import ModelError
+from fq.models.events.openai import CompletionsReader
+from fq.models.events.stream import read_chunks
+from fq.models.providers import Endpoint
 from tests.support.model_server import ModelServer, calls, fail, plain, raw, say
 
 TOOLS = [ToolSpec("run_shell", "Run.", {"type": "object", "properties": {"command": {"type": "string"}}})]
@@ -108,6 +112,16 @@ def test_any_arguments_arrive_unchanged(shared_model, command, size):
     text = json.dumps({"command": command}, ensure_ascii=False)
     parts = [part(text[at : at + size], None if at else "run_shell", index=0) for at in range(0, len(text), size)]
     assert commands(ask(shared_model, stream(*parts, finish="tool_calls"))) == [command]
+
+
+@given(st.text(min_size=1).map(lambda text: f"a{text}"), st.sampled_from(["\n", "\r\n"]), st.integers(1, 40))
+def test_events_are_read_however_the_bytes_are_split(text, newline, size):
+    deltas = [json.dumps({"choices": [{"delta": {"content": piece}}]}, ensure_ascii=False) for piece in text]
+    body = "".join(f": comment{newline}data: {data}{newline * 2}" for data in (*deltas, "[DONE]")).encode()
+    pieces = ([body[at : at + size]] for at in range(0, len(body), size))
+    arriving = SimpleNamespace(take=lambda deadline: next(pieces, []))
+    chunks = read_chunks(arriving, CompletionsReader(Endpoint("openai", "m", "openai", "")), 30)
+    assert "".join(chunk.content for chunk in chunks) == text
 
 
 def test_keep_alives_are_no_progress(model):

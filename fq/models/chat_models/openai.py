@@ -24,7 +24,8 @@ class OpenAIChat(BatchedChatModel, ChatOpenAI):
 
     @classmethod
     def at(cls, endpoint: Endpoint, sdk: SdkClient) -> Self:
-        clients = {"root_client": sdk.client, "client": sdk.client.chat.completions, "async_client": "unused"}
+        # The stand-ins keep ChatOpenAI from building clients of its own.
+        clients = {"root_client": sdk.client, "client": "unused", "async_client": "unused"}
         settings: Json = {"model": endpoint.model, "api_key": "unused", "streaming": True, **clients}
         return cls(endpoint=endpoint, sdk=sdk, **settings)
 

@@ -44,6 +44,8 @@ def error_from_reply(endpoint: Endpoint, status: int, body: str, headers: Mappin
     wait = _retry_after(headers, body)
     # OpenRouter's 402 with a Retry-After means too much spending in flight, not an empty account.
     kind, cause, advice = _diagnose(endpoint, 429 if status == 402 and wait else status, body)
+    if kind == "quota" and "retry-after" in headers and (wait or 0) > 60:
+        kind = "rate_limit"  # a rolling day, and the server knows when there is room again
     wait = None if kind in ("quota", "overflow") else wait
     detail = f"It redirects to {headers.get('location')}" if 300 <= status < 400 else _detail(body)
     said = quoted(endpoint, detail)

@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 # How long the end of a body may take after its last event, before its connection is given up.
 LINGER_SECONDS = 0.05
+# How long a batch waits for more. The end of the stream cuts the wait short.
+GATHER_SECONDS = 0.02
 _END: Any = object()
 
 
@@ -68,6 +70,8 @@ class Receiver(threading.Thread, Generic[T]):
                 batch.append(self._arrived.get(timeout=max(0, deadline - time.monotonic())))
             except queue.Empty:
                 raise TimeoutError from None
+            if batch[0] is not _END:
+                self.join(GATHER_SECONDS)
             batch += [self._arrived.get() for _ in range(self._arrived.qsize())]
         self._cancel.check()
         if batch and batch[-1] is _END:
