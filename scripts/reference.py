@@ -64,7 +64,7 @@ def providers():
             f"`{p.name}`",
             " or ".join(f"`{key}`" for key in p.key_variables) if not p.local else "none",
             f"`{p.base_url}`",
-            p.default_model or "the first listed",
+            p.default_model or "one that it lists",
         )
         for p in PROVIDERS.values()
     ]
