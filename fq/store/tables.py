@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from fq.core.messages import Message
 from fq.core.runs import Approval, Request, Run, Session, Status
+from fq.protocol.changes import FileAction
 from fq.store.migrations import run_from_format_1
 from fq.store.table import StoreTable
 
@@ -63,7 +64,7 @@ class Step:
     own: list[str] | None = None  # None: all
     others: list[str] = field(default_factory=list)
     sources: dict[str, str] = field(default_factory=dict)  # path: a file outside the snapshots that it may be a copy of
-    uncovered: dict[str, str] = field(default_factory=dict)  # a changed path that the snapshots do not show: why
+    uncovered: dict[str, tuple[FileAction, str]] = field(default_factory=dict)  # changes that no snapshot shows
 
 
 @dataclass

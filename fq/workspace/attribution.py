@@ -13,6 +13,7 @@ from itertools import pairwise
 from fq.store.tables import Step
 from fq.workspace import repository
 from fq.workspace.objects import ABSENT, Entry, Kind, object_id
+from fq.workspace.polling import change_time
 from fq.workspace.scanning import is_cache
 from fq.workspace.snapshots import Delta, Snapshots
 from fq.workspace.targets import Targets
@@ -62,13 +63,6 @@ def lineage(path: str) -> list[str]:
     """The path, then each folder above it."""
     parts = path.split("/")
     return [joined for count in range(len(parts), 0, -1) if (joined := "/".join(parts[:count]))]
-
-
-def change_time(path: str) -> int:
-    try:
-        return os.lstat(path).st_ctime_ns
-    except OSError:
-        return 0
 
 
 class _Attribution:

@@ -23,6 +23,7 @@ from fq.workspace.files import digest
 
 _VERSION = 1
 _BATCH_BYTES = 8 * 2**20
+_CACHED_ENTRIES = 20_000
 _REFRESH_SECONDS = 3600
 _SCHEMA = f"""
 PRAGMA auto_vacuum = INCREMENTAL;
@@ -89,6 +90,8 @@ class Objects:
         self._pending: dict[str, bytes | str] = {}
         self._pending_stamps: list[tuple[bytes, str, str]] = []
         self._pending_bytes = 0
+        self._trees: dict[str, Mapping[str, Entry]] = {}  # a step reads the same few again and again
+        self._cached_entries = 0
 
     @contextmanager
     def session(self, *, alone: bool = False) -> Iterator[None]:
@@ -150,11 +153,14 @@ class Objects:
         return found
 
     def put_tree(self, entries: Mapping[str, Entry]) -> str:
-        return self.put(json.dumps(entries, sort_keys=True, separators=(",", ":")).encode())
+        key = self.put(json.dumps(entries, sort_keys=True, separators=(",", ":")).encode())
+        self._cache(key, entries)
+        return key
 
-    def tree(self, key: str) -> dict[str, Entry]:
-        rows = json.loads(self.get(key)) if key else {}
-        return {name: _entry(*row) for name, row in rows.items()}
+    def tree(self, key: str) -> Mapping[str, Entry]:
+        if key and key not in self._trees:
+            self._cache(key, {name: _entry(*row) for name, row in json.loads(self.get(key)).items()})
+        return self._trees.get(key, {})
 
     def put_stamps(self, folder: str, tree: str, stamps: Stamps) -> None:
         """Note how the files in `tree` looked, so that the next process need not read them again."""
@@ -208,6 +214,12 @@ class Objects:
                 live.update(keys.split())
         return live
 
+    def _cache(self, key: str, entries: Mapping[str, Entry]) -> None:
+        if self._cached_entries > _CACHED_ENTRIES and len(self._trees) > 1:
+            self._trees, self._cached_entries = {}, 0
+        self._trees[key] = entries
+        self._cached_entries += len(entries) + 1
+
     def _select(self, column: str, key: str) -> tuple[bytes | str] | None:
         row: tuple[bytes | str] | None = self._db.execute(
             f"SELECT {column} FROM objects WHERE id = ?", (key,)
@@ -242,6 +254,7 @@ class Objects:
         return os.path.exists(self._file) and os.stat(self._file).st_ino == self._opened
 
     def _open(self) -> None:
+        self._trees.clear()
         self._folder.parent.mkdir(0o700, parents=True, exist_ok=True)
         self._folder.mkdir(0o700, exist_ok=True)
         with self._locked("create.lock", fcntl.LOCK_EX):

@@ -1,23 +1,23 @@
 """Recording a step: a snapshot, the call, another snapshot, and whose each change between them is."""
 
 import os
-import threading
 import time
-import weakref
 from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
 
 from fq.core.errors import FqError
+from fq.protocol.changes import FileAction
 from fq.store.tables import Step
 from fq.workspace import repository
-from fq.workspace.attribution import Observed, attribute, change_time, lineage
+from fq.workspace.attribution import Observed, attribute, lineage
 from fq.workspace.objects import ABSENT, Entry, Kind
+from fq.workspace.polling import MAX_PATHS, ChangeTimes, change_time
 from fq.workspace.snapshots import Delta, Snapshots, gap, gaps, leaves
 from fq.workspace.targets import Targets, targets_of
+from fq.workspace.undo import WHY_NOT
 
-_POLL_SECONDS = 0.02
-_MAX_POLLED = 500
+_MAX_INPUTS = 500
 _MAX_ANNOUNCED = 2000
 
 
@@ -31,9 +31,8 @@ class Recording:
         home = snapshots.env.get("HOME", "")
         self._targets = Targets() if step.paths else targets_of(step.command, cwd, home)
         self._changes = 0
-        self._done = threading.Event()
         self._at_start: dict[str, int] = {}
-        self._change_times: dict[str, set[int]] | None = None
+        self._change_times: ChangeTimes | None = None
 
     @classmethod
     def begin(cls, snapshots: Snapshots, step: Step, cwd: str) -> "Recording":
@@ -42,11 +41,11 @@ class Recording:
         step.before = recording._take()
         if not step.paths:
             targets = recording._targets
-            step.reflog = repository.reflog_size(recording._root)
-            step.inputs = sorted(islice(filter(os.path.exists, targets.read), _MAX_POLLED))
+            step.reflog = 0 if targets.complete else repository.reflog_size(recording._root)
+            step.inputs = sorted(islice(filter(os.path.exists, targets.read), _MAX_INPUTS))
             recording._at_start = {path: change_time(path) for path in targets.named}
-            recording._change_times = {}
-            recording._watch(recording._change_times)
+            polled = sorted(targets.written)[:MAX_PATHS]
+            recording._change_times = ChangeTimes({path: recording._at_start[path] for path in polled})
         return recording
 
     def end(self, host: str) -> list[str]:
@@ -55,7 +54,8 @@ class Recording:
         moved = gap(f"The run left {step.host} in the middle of a step, whose changes are not known.")
         step.after, step.ended = self._take() if host == step.host else moved, time.time_ns()
         step.own = None if step.paths else []
-        self._done.set()
+        if self._change_times:
+            self._change_times.stop()
         try:
             if not gaps([step]):
                 with snapshots.objects.session():
@@ -74,18 +74,13 @@ class Recording:
         paths = self.step.paths
         return self._snapshots.take_files(map(Path, paths)) if paths else self._snapshots.take()
 
-    def _watch(self, seen: dict[str, set[int]]) -> None:
-        """Look at the files that the command names while it runs, to notice a second writer."""
-        if paths := {path: self._at_start[path] for path in sorted(self._targets.written)[:_MAX_POLLED]}:
-            weakref.finalize(self, self._done.set)  # a worker that loses the run never calls `end`
-            threading.Thread(target=_poll, args=(paths, seen, self._done), daemon=True).start()
-
     def _attribute(self, deltas: dict[str, Delta]) -> list[str]:
         step, switched = self.step, set[str]()
         if not step.paths:
             folder = step.folder or os.devnull
             started, finished = change_time(f"{folder}/claim"), change_time(f"{folder}/status")
-            observed = Observed(self._targets, started or step.began, finished or step.ended, self._change_times)
+            seen = self._change_times.seen if self._change_times else None
+            observed = Observed(self._targets, started or step.began, finished or step.ended, seen)
             attribute(self._snapshots, step, deltas, observed)
             step.uncovered = self._beyond_snapshots(deltas)
             switched = self._follow_git(deltas)
@@ -97,24 +92,24 @@ class Recording:
         kept |= {name: deltas[name] for name in switched}
         return leaves(list(kept), without={name for name, delta in kept.items() if delta.is_background})
 
-    def _beyond_snapshots(self, deltas: Mapping[str, Delta]) -> dict[str, str]:
+    def _beyond_snapshots(self, deltas: Mapping[str, Delta]) -> dict[str, tuple[FileAction, str]]:
         """What the command named and changed inside an ignored folder too large to look through."""
-        found = {}
+        found: dict[str, tuple[FileAction, str]] = {}
         for path, was in self._at_start.items():
             name = path.removeprefix(self._root)
-            is_changed = was and name != path and name not in deltas and change_time(path) != was
+            is_changed = name != path and name not in deltas and change_time(path) != was
             if is_changed and self._snapshots.lookup(self.step.before, name) is None:
-                found[name] = "ignored files are not copied"
+                found[name] = "lost" if was else "leave", WHY_NOT[Kind.IGNORED]
         return found
 
     def _follow_git(self, deltas: Mapping[str, Delta]) -> set[str]:
         """Files that only followed a move to another commit are git's: reverted, they would be changes on it."""
         step, env = self.step, self._snapshots.env
-        moves = repository.head_moves(self._root, step.reflog)
-        if not moves or self._targets.complete:
+        moves = [] if self._targets.complete else repository.head_moves(self._root, step.reflog)
+        if not moves:
             return set()
         if ".git" not in deltas:  # a linked worktree, whose history is kept elsewhere
-            step.uncovered[".git"] = "commits and branches are left as they are"
+            step.uncovered[".git"] = "leave", WHY_NOT[Kind.HISTORY]
         switches = [move for move in moves if move.rewrites_files]
         if not switches:
             return set()
@@ -124,9 +119,8 @@ class Recording:
         }
         switched |= {folder for name in switched for folder in lineage(name)[1:] if folder in deltas}
         step.others = sorted({*step.others, *switched})
-        step.uncovered[".git"] = (
-            f"git went to another commit, and its files are left as they are. `{switches[0].way_back}` goes back"
-        )
+        reason = f"git went to another commit, and its files are left as they are. `{switches[0].way_back}` goes back"
+        step.uncovered[".git"] = "leave", reason
         return switched
 
     def _is_blob(self, entry: Entry, blob: str) -> bool:
@@ -144,10 +138,3 @@ def attribute_old_steps(snapshots: Snapshots, steps: list[Step], commands: str, 
         for step in steps:
             step.inputs = sorted(targets.read)
             attribute(snapshots, step, dict(snapshots.deltas(step)), Observed(targets))
-
-
-def _poll(at_start: dict[str, int], seen: dict[str, set[int]], done: threading.Event) -> None:
-    while not done.wait(_POLL_SECONDS):
-        for path, was in at_start.items():
-            if (changed := change_time(path)) not in (0, was):
-                seen[path] = seen.get(path, set()) | {changed}

@@ -18,7 +18,6 @@ from fq.workspace.scanning import Folder, Scan, TooManyFiles, read_entry
 # An id is one of these prefixes, then a tree's id or the reason why there is no snapshot.
 _WHOLE, _FILES, _NONE = "tree:", "files:", "none:"
 _RETRY_SECONDS = 600
-_CACHED_TREES = 32
 _BACKGROUND = {Kind.IGNORED, Kind.HISTORY}
 
 
@@ -50,7 +49,6 @@ class Snapshots:
         self.env = env
         self._notices: list[str] = []
         self._too_large = set[str]()
-        self._trees: dict[str, dict[str, Entry]] = {}
         self._is_too_wide = str(self.workspace) in ("/", os.path.realpath(env.get("HOME") or "/"))
         self._last: Folder | None = None
         self._refusal, self._retry_at = "", 0.0
@@ -131,7 +129,7 @@ class Snapshots:
         for part in name.split("/"):
             if entry.kind != Kind.FOLDER:
                 return ABSENT if entry.copied else None
-            entry = self._tree(entry.ref).get(part, ABSENT)
+            entry = self.objects.tree(entry.ref).get(part, ABSENT)
         return _opened(entry)[0]
 
     def deltas(self, step: Step) -> Iterator[tuple[str, Delta]]:
@@ -169,13 +167,6 @@ class Snapshots:
             missing = self.survive(error)
             return self._taken(take, again=True) if isinstance(error, SnapshotsDamaged) and not again else missing
 
-    def _tree(self, key: str) -> dict[str, Entry]:
-        if key not in self._trees:
-            if len(self._trees) >= _CACHED_TREES:
-                self._trees.clear()
-            self._trees[key] = self.objects.tree(key)
-        return self._trees[key]
-
     def _scan(self) -> str:
         if self._last and not self.objects.used_at(self._last.entry.ref):
             self._last = None  # Pruned, and its objects with it.
@@ -189,7 +180,7 @@ class Snapshots:
         return folder.entry.ref
 
     def _compare(self, prefix: str, old_tree: str, new_tree: str) -> Iterator[tuple[str, Delta]]:
-        old, new = self._tree(old_tree), self._tree(new_tree)
+        old, new = self.objects.tree(old_tree), self.objects.tree(new_tree)
         for name in {name for name, _ in old.items() ^ new.items()}:
             (before, old_inner), (after, new_inner) = (_opened(side.get(name, ABSENT)) for side in (old, new))
             if before != after:

@@ -16,7 +16,7 @@ from fq.workspace.repository import history_sign
 from fq.workspace.scanning import is_cache, sign
 from fq.workspace.snapshots import Delta, Snapshots, Steps, gaps
 
-_WHY_NOT = {
+WHY_NOT = {
     Kind.IGNORED: "ignored files are not copied",
     Kind.HISTORY: "commits and branches are left as they are",
     Kind.SECRET: "secret files are not copied",
@@ -74,7 +74,7 @@ class _Planner:
         self._plan = UndoPlan(gaps=gaps(steps))
 
     def run(self) -> UndoPlan:
-        uncovered = {name: reason for step in self._steps for name, reason in step.uncovered.items()}
+        uncovered = {name: verdict for step in self._steps for name, verdict in step.uncovered.items()}
         known = {".", *(printable(outer) for name in (*self._histories, *uncovered) for outer in lineage(name))}
         if unknown := sorted(self._paths - known):
             raise UsageError(f"The run did not change {unknown[0]}. Its diff shows what it did.")
@@ -83,7 +83,7 @@ class _Planner:
             if self._is_selected(name) and name not in settled and not self._is_inside_a_move(name):
                 self._plan_file(name, deltas)
         for name in filter(self._is_selected, uncovered):
-            self._plan.set(name, "leave" if name == ".git" else "lost", uncovered[name])
+            self._plan.set(name, *uncovered[name])
         self._spare_last_copies()
         self._drop_needless_folders()
         return self._plan
@@ -123,7 +123,7 @@ class _Planner:
         if original != ABSENT and original.ref in (self._sign(name), self._snapshots.read(name, secret=False).ref):
             return
         rebuilt = kind == Kind.IGNORED and (original == ABSENT or is_cache(name))
-        self._plan.set(name, "leave" if rebuilt or kind == Kind.HISTORY else "lost", _WHY_NOT[kind])
+        self._plan.set(name, "leave" if rebuilt or kind == Kind.HISTORY else "lost", WHY_NOT[kind])
 
     def _plan_moves(self) -> set[str]:
         """After `mv .env saved`, `saved` looks new, but it is the file that was not copied. Gives the names done."""

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from fq.workspace import attribution
-from fq.workspace.attribution import change_time
+from fq.workspace.polling import change_time
 from tests.support.waiting import wait_until
 from tests.workspace.project import Project
 
@@ -158,7 +158,7 @@ def test_a_step_that_is_ended_twice_keeps_its_changes(project):
 def test_a_second_write_to_a_file_that_the_command_names_makes_it_uncertain(project):
     recording, path = project.begin("echo run >> a; sleep 9"), str(project.root / "a")
     project.shell("echo run >> a")
-    wait_until(lambda: change_time(path) in recording._change_times.get(path, ()))
+    wait_until(lambda: change_time(path) in recording._change_times.seen.get(path, ()))
     time.sleep(attribution.BURST_NS * 1.2e-9)
     project.shell("echo mine >> a")
     assert project.undo(project.end(recording)) == {"a": "uncertain"}

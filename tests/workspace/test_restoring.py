@@ -95,7 +95,8 @@ def test_a_move_that_may_be_the_users_is_not_taken_back_unasked(project):
 
 def test_a_named_file_in_an_ignored_folder_too_large_to_scan_is_reported(project, monkeypatch):
     monkeypatch.setattr(scanning, "MAX_IGNORED_PATHS", 1)
-    assert project.undo(project.run("rm data/in/p.csv")) == {"data/in/p.csv": "lost"}
+    steps = project.run("rm data/in/p.csv; touch data/in/new; rm -f data/in/absent; echo x > ../outside")
+    assert project.undo(steps) == {"data/in/p.csv": "lost", "data/in/new": "leave"}
 
 
 def test_a_moved_file_stays_if_its_old_place_cannot_take_it(project):
