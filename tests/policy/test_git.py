@@ -71,6 +71,7 @@ def test_a_deny_rule_holds_for_the_history(repository):
         deny  | git archive HEAD~2
         allow | git show
         allow | git commit
+        allow | git add log
     """
     assert repository.wrong_verdicts(table, policy="auto", deny=["read_file(data/people.csv)"]) == []
     assert repository.judge("git grep x", "auto", deny=["read_file(src/a.py)"]).verdict == "deny"

@@ -179,6 +179,7 @@ def test_at_home_every_change_and_every_dotfile_asks(project):
     project.write("../.zshrc")
     for call in (write("a"), "make", read(".zshrc"), read("work/.cache/a"), "grep -r x .", "ls .ssh", read("state/db")):
         assert project.judge(call, "focused", place=home).verdict == "ask", call
+    assert project.judge("grep -r x work/src", place=home, deny=["read_file(a)"]).verdict == "allow"
     for call in (read("notes"), "ls", "grep -r x other"):
         assert project.judge(call, place=home).verdict == "allow", call
 
@@ -205,10 +206,13 @@ def test_output_may_go_to_a_scratch_file_and_be_read_back(project):
     place = with_scratch_files(project.place, f"make > {temp}/log 2> {temp}/theirs | tee {temp}/b > f")
     assert {*place.scratch} == {temp / "log", temp / "b"} and (temp / "log").exists()
     assert with_scratch_files(project.place, f"make >> {temp}/log").scratch == (temp / "log",)
+    (temp / "mine").symlink_to(temp / "log")
+    (project.work / "out").symlink_to(temp / "log")
     os.link(temp / "b", temp / "twice")
     table = f"""
         allow | make > {temp}/new; tail {temp}/new
         allow | make | tee {temp}/log; tail {temp}/log
+        allow | make > {temp}/mine > out
         ask   | make > {temp}/theirs
         ask   | cat {temp}/theirs
         ask   | make > {temp}/link

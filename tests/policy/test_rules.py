@@ -115,9 +115,13 @@ def test_an_allow_rule_covers_only_what_it_names(project):
         allow | cat a.pem
         allow | ls > .git/info/exclude
         ask   | ls > ../notes
+        allow | ls > lib/a1/b/c
+        ask   | ls > lib/a2/b
     """
     allow = [f"run_shell({words})" for words in ("npm test", "git", "git push", "env curl a")]
-    allow += [f"write_file({path})" for path in ("docs/**", "*.txt", "src/**/a?.py", "out", ".git/info/**")]
+    allow += [
+        f"write_file({path})" for path in ("docs/**", "*.txt", "src/**/a?.py", "lib/*1/**", "out", ".git/info/**")
+    ]
     allow += ["read_file(~/**)", "read_file(.env)", "read_file(*.pem)"]
     assert project.wrong_verdicts(table, allow=allow) == []
     assert project.wrong_verdicts("allow | make > f\nask | cat ../notes\nask | make $A", allow=["run_shell"]) == []

@@ -119,6 +119,33 @@ def test_a_value_is_hidden_whole_and_alone():
         """)
 
 
+def test_the_edges_of_what_counts_as_a_secret():
+    assert not wrong(
+        """
+        password="«Fig1»" password="Fi1" password="abababab" password="«abcabc»"
+        token="«abcdefghij12»" token="abcdefghi12" token="«k3Jx9QvT2m»" token="k3Jx9QvT2" token="abcdef 12 ghij"
+        a_key="«k3Jx9QvT2mZp7LwB5nRc8Hd4»" a_key="k3Jx9QvT2mZp7LwB5nRc8Hd" a_key="a1_b2_c3_d4_e5f6g7h8i9j0k1"
+        a_key="«a1_b2_c3_d4e5f6g7h8i9j0k1»" a_key="k3Jx9QvT2mZp7LwB5nRc8Hd4!"
+        f(a, password=«kQzXwRtYpLmN», b) f(a, password=kQzXwRtYpLm, b) f(a, password=aPwdXyZqRsTu, b)
+        user=ann,password=«figtree»,uid=1
+        DB_PASSWORD=«figtree» make
+        x --password=«figtree» --password «figTree» --password prompts
+        x⏎    auth_pass «figtree»⏎    password reset
+        ALTER ROLE a PASSWORD '«figtree»'; with password '«figtree»'; the password 'figtree'; THE PASSWORD Fig12
+        x⏎- name: DB_PASSWORD⏎  value: «figtree»⏎- name: DB_PASSWORD⏎  value: see below⏎secret: |⏎  name:
+        Header: Bearer abcdefghijklmnop, token: Basic «k3Jx9QvT2m», password: Token ordinary
+        mysql -p«Fig12»⏎mysql -proot
+        x⏎a,b,token⏎1,2,«k3Jx9QvT2m»⏎-+-⏎1,2,«k3Jx9QvT2n»
+        | user | password |⏎|---|---|⏎| ann | «Fig12» |⏎| bob | not set |
+        a,password,⏎1,Fig12,
+        a://k3Jx9QvT2mZp7LwB5nR@h a://u:«abcd»@h
+        ghp_{}
+        """.format("a1" * 10 + "x" * 16)
+    )
+    found = scan("a\npassword=Fig12 token=k3Jx9QvT2m secret=Fig13\n\nid,pass,token\n1,Fig12,k3Jx9QvT2m")
+    assert found == [(2, "password"), (2, "token"), (5, "password"), (5, "token")]
+
+
 def test_code_and_prose_about_secrets_are_left_alone():
     assert not wrong("""
         password: str
@@ -175,7 +202,7 @@ def test_in_a_secret_file_only_what_is_plainly_harmless_is_shown():
         export SEED="«fig»"
         seed: '«fig»'
         # SEED=«fig»
-        # the old one was «k3Jx9QvT»
+        # the old one was «k3Jx9QvT» not k3Jx9Qv
         DEBUG=true⏎PORT=80⏎DB_HOST=db.local⏎EMPTY=⏎[section]⏎nested:⏎}
         PIN=«123456»⏎PASSWORD=«true»⏎HOST=«k3Jx9QvT2mZp7LwB5nRc8Hd4»
         URL=https://example.com/api⏎URL=«https://example.com/k3Jx9QvT2mZp»⏎HOST=«https://a/?b=c»
