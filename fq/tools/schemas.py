@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from fq.core.errors import FqError
 from fq.core.text import one_line
+from fq.models.chat_models.tool_schemas import plain_object
 from fq.store.tables import Json
 
 
@@ -20,7 +21,7 @@ def checker(name: str, schema: Json) -> Callable[[Json], Json]:
             fault = exceptions.best_match(validator.iter_errors(args))
         if fault:
             where = "".join(f"{part}: " for part in fault.absolute_path)
-            takes = ", ".join(schema.get("properties", {})) or "nothing"
+            takes = ", ".join(plain_object(schema).get("properties", {})) or "nothing"
             raise FqError(f"Wrong arguments ({where}{one_line(fault.message, 300)}). {name} takes: {takes}.")
         return args
 

@@ -28,7 +28,7 @@ PLAIN_TEMPLATE = """{{- range .Messages }}<|start_of_role|>{{ .Role }}<|end_of_r
 {{ end }}<|start_of_role|>assistant<|end_of_role|>"""
 TOOL_TEMPLATE = """{{- if .Tools }}<|start_of_role|>system<|end_of_role|>You may call these tools:
 <tools>{{ range .Tools }}
-{{ . }}{{ end }}
+{{ json . }}{{ end }}
 </tools>
 Write each call as:
 <tool_call>
@@ -36,7 +36,7 @@ Write each call as:
 </tool_call><|end_of_text|>
 {{ end }}{{- range .Messages }}<|start_of_role|>{{ .Role }}<|end_of_role|>{{ .Content }}
 {{- range .ToolCalls }}<tool_call>
-{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}
+{"name": "{{ .Function.Name }}", "arguments": {{ json .Function.Arguments }}}
 </tool_call>{{ end }}<|end_of_text|>
 {{ end }}<|start_of_role|>assistant<|end_of_role|>"""
 

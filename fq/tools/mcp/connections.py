@@ -29,15 +29,15 @@ RETRY_SECONDS = 10
 # What tells one project's or virtualenv's server from another's. Other variables change with every shell.
 _IDENTIFYING = ("PATH", "HOME", "VIRTUAL_ENV")
 
-_connections: dict[str, "Connection"] = {}
+_connections: dict[str, "ServerConnection"] = {}
 _lock = threading.Lock()
 
 
-def connection_to(server: Server, cwd: str, env: Mapping[str, str]) -> "Connection":
+def connection_to(server: Server, cwd: str, env: Mapping[str, str]) -> "ServerConnection":
     key = repr((server, () if server.is_http else (cwd, *map(env.get, _IDENTIFYING))))
     with _lock:
         known = _connections.pop(key, None)  # put back last, so that the least used is first
-        _connections[key] = known or Connection(server, cwd, {**env, **server.env})
+        _connections[key] = known or ServerConnection(server, cwd, {**env, **server.env})
         if len(_connections) > MAX_CONNECTIONS:
             _loop().call_soon_threadsafe(_connections.pop(next(iter(_connections))).close)
         return _connections[key]
@@ -58,7 +58,7 @@ def _loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-class Connection:
+class ServerConnection:
     def __init__(self, server: Server, cwd: str, env: dict[str, str]) -> None:
         self.server = server
         self._cwd, self._env = cwd, env

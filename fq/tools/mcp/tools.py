@@ -15,7 +15,7 @@ from fq.core.errors import FqError
 from fq.core.messages import ToolSpec
 from fq.core.stop import Stop
 from fq.tools.base import Result, Tool, Use, with_files
-from fq.tools.mcp.connections import Connection, connection_to, wait_for
+from fq.tools.mcp.connections import ServerConnection, connection_to, wait_for
 from fq.tools.mcp.servers import Server
 from fq.tools.schemas import checker
 from fq.workspace.images import media_type_of
@@ -42,7 +42,7 @@ def tools_of_servers(
     return wait_for(ask_all(), stop)
 
 
-def _named(connection: Connection, listed: list[mcp_types.Tool]) -> dict[str, Tool]:
+def _named(connection: ServerConnection, listed: list[mcp_types.Tool]) -> dict[str, Tool]:
     """Providers take only letters, digits, _ and - in a name. Each tool keeps the name that its server knows."""
     server, tools = connection.server, dict[str, Tool]()
     for remote in sorted(listed, key=lambda remote: (_fitted(remote.name) != remote.name, remote.name)):
@@ -61,7 +61,7 @@ def _fitted(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
-def _call(connection: Connection, name: str, use: Use, /, **args: Any) -> Result:
+def _call(connection: ServerConnection, name: str, use: Use, /, **args: Any) -> Result:
     use.record(sent=True)  # refused if the run has gone to another worker meanwhile
     reply = wait_for(connection.call(name, args), use.context.stop)
     texts, images = list[str](), list[tuple[str, str, bytes]]()
