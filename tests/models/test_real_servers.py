@@ -60,7 +60,7 @@ def serving(argv, health, env=None):
 @pytest.fixture(scope="module")
 def llama():
     port = free_port()
-    options = f"--host 127.0.0.1 --port {port} -c 4096 -np 1 -t 1 --temp 0 --jinja"
+    options = f"--host 127.0.0.1 --port {port} -c 768 -np 1 -t 1 --temp 0 --jinja"
     with serving(
         ["llama-server", "-m", os.environ["LLAMA_MODEL"], *options.split()], f"http://127.0.0.1:{port}/health"
     ):
@@ -104,9 +104,11 @@ def test_a_tool_turn_goes_through_each_api(llama, api):
 def test_a_real_overflow_is_compacted_away(real, llama, provider):
     real.env |= {"OPENAI_BASE_URL": f"{llama}/v1", "ANTHROPIC_BASE_URL": llama, "FQ_DEFAULT_MODEL": f"{provider}:local"}
     real.env |= {"FQ_CONTEXT_WINDOW": "100000", "FQ_SESSION": "s"}  # so that only the server's error can tell
-    said = "".join(real.run("ask", f"Say OK. {' '.join(map(str, range(turn, 400)))}").stderr for turn in range(6))
+    real.write("modes/bare.md", "---\ndescription: Answers.\ntools: []\n---\nBe brief.\n", folder=real.config)
+    real.env["FQ_DEFAULT_MODE"] = "bare"
+    said = "".join(real.run("ask", f"Say OK. {' '.join(map(str, range(turn, 110)))}").stderr for turn in range(4))
     assert "Summarising" in said
-    assert [run["status"] for run in real.json("runs")] == ["done"] * 6
+    assert [run["status"] for run in real.json("runs")] == ["done"] * 4
 
 
 def test_ollamas_default_is_its_model_with_tools(real, ollama):
