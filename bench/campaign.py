@@ -33,7 +33,7 @@ FAULTS = ("runs lost", "effects repeated", "approvals lost or misapplied", "gaps
 
 
 def respond(body):
-    name = re.search(r"run-\d+", body["messages"][1]["content"].rpartition("\n")[2])[0]
+    name = re.search(r"run-\d+", body["messages"][2]["content"].rpartition("\n")[2])[0]
     step = sum(message["role"] == "tool" for message in body["messages"])
     if step == STEPS:
         return say(f"{name} is done", chunks=3)

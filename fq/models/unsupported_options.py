@@ -41,6 +41,7 @@ _NO_TOOLS = re.compile(
     r"|requires --(jinja|enable-auto-tool-choice)",
     re.IGNORECASE,
 )
+_TAKE_TURNS = re.compile(r"\b(must|should|to) alternate|alternating|(consecutive|successive) (user|message)", re.IGNORECASE)
 _ABOUT_A_SCHEMA = re.compile(r"schema|parameters", re.IGNORECASE)
 _TOOL_PLACE = re.compile(r"function_declarations\[(\d+)|tools[.\[](\d+)\]?\.(?!function_decl)|function '([\w-]+)'")
 _STALE = re.compile(
@@ -64,6 +65,8 @@ class Unsupported:
         # OpenAI's reasoning models call tools only through its Responses API.
         host = endpoint.preset.responses_host
         self.use_responses = bool(host) and f".{endpoint.host}".endswith(f".{host}")
+        # Some chat templates refuse two messages in a row from the user.
+        self.take_turns = False
         # For each refused option and value, the server's words.
         self._options: dict[tuple[str, str], str] = {}
         self._tools: dict[str, str] = {}
@@ -136,6 +139,9 @@ class Unsupported:
             return request
         if sent.tools and error.kind in ("request", "server") and _NO_TOOLS.search(said):
             self.give_up_tools()
+            return request
+        if not self.take_turns and error.kind in ("request", "server") and _TAKE_TURNS.search(said):
+            self.take_turns = True
             return request
         if error.kind not in ("request", "overflow"):
             return None

@@ -5,11 +5,13 @@ providers' caches hit. The directory, the policy, the time and the state of the 
 """
 
 import platform
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from fq.core.errors import FqError
+from fq.core.messages import Message
 from fq.core.paths import config_dir
 from fq.core.text import cut_middle, fence
 from fq.memory.recall import recall
@@ -53,13 +55,12 @@ def system_prompt(context: RunContext) -> str:
 def turn_context(context: RunContext, named_files: list[str]) -> str:
     """What is sent before the user's words, with what they most likely refer to last."""
     request = context.request
-    parts = [fence(context.redact("\n".join(_environment(context))), "environment")]
+    parts = [fence("\n".join(remembered), "memory")] if (remembered := _recalled(context)) else []
     if undone := context.notes(UNDONE).files:
         parts.append(
             f"Since your last turn, the user used undo on these files, so read them again: {', '.join(undone)}"
         )
-    if remembered := _recalled(context):
-        parts.append(fence(context.redact("\n".join(remembered)), "memory"))
+    parts.append(fence("\n".join(_environment(context)), "environment"))
     if request.shell_context:
         parts.append(fence(request.shell_context, "shell_history"))
     parts += [f"{name}:\n{fence(text, 'attached_file')}" for name, text in request.files.items()]
@@ -67,6 +68,14 @@ def turn_context(context: RunContext, named_files: list[str]) -> str:
     if request.piped:
         parts.append(fence(request.piped, "piped_input"))
     return "\n".join(parts)
+
+
+def set_apart(message: Message) -> list[Message]:
+    """Send a prompt's background as a message of its own, so that the user's words are not buried under it."""
+    background, end, attached = message.context.partition("</environment>")
+    if not end or not (message.text or attached):
+        return [message]
+    return [Message("user", context=background + end, run=message.run), replace(message, context=attached.lstrip())]
 
 
 def ground_rules(context: RunContext) -> list[str]:

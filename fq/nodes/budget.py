@@ -9,7 +9,7 @@ from fq.core.messages import Image, Message
 from fq.core.text import cut_middle
 from fq.models.catalog import estimate_tokens
 from fq.models.chat import ModelRequest
-from fq.nodes.briefing import ground_rules, system_prompt
+from fq.nodes.briefing import ground_rules, set_apart, system_prompt
 from fq.nodes.calling import endpoint_of, window_of
 from fq.store import artefacts
 from fq.store.notes import TODOS
@@ -65,7 +65,8 @@ class Budget:
     def request(self, last_words: list[Message]) -> ModelRequest:
         messages = self.messages if self.size <= self.room else _squeezed(self.messages, self.room)
         thinking = self._context.settings.thinking or self._context.mode.thinking
-        messages = [*self._with_newest_images(messages), *last_words]
+        messages = [part for message in self._with_newest_images(messages) for part in set_apart(message)]
+        messages += last_words
         return ModelRequest(self.system, messages, self.tools, thinking=thinking, forbid_tools=bool(last_words))
 
     def _with_newest_images(self, messages: list[Message]) -> list[Message]:

@@ -271,3 +271,11 @@ def test_the_local_default_is_a_model_on_this_machine_that_calls_tools(model):
     listed = [{"key": "chat", "type": "llm", "capabilities": {"trained_for_tool_use": True}}]
     model.pages["/api/v1/models"] = {"models": listed}
     assert choose_endpoint("lmstudio", {"LMSTUDIO_BASE_URL": model.url}).model == "chat"
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_a_template_that_insists_on_turns_gets_one_message_from_then_on(model, status):
+    refusal = fail(status, "Jinja Exception: Conversation roles must alternate user/assistant/user/assistant/...")
+    ask(model, "llamacpp:m", refusal, say("ok"), messages=HELLO * 2)
+    ask(model, "llamacpp:m", say("ok"), messages=HELLO * 2)
+    assert [len(sent["messages"]) for sent in model.requests] == [3, 2, 2]

@@ -47,7 +47,7 @@ def test_a_loop_is_warned_at_three_and_stopped_at_five(fq, model):
 
 
 def task_of(body):
-    return body["messages"][1]["content"].rpartition("\n")[2]
+    return body["messages"][2]["content"].rpartition("\n")[2]
 
 
 @pytest.mark.both_stores
@@ -126,7 +126,7 @@ def test_reasoning_and_signatures_come_back_after_a_restart(fq, model):
     fq.code(approval="ask", code=3)
     fq.kill_service()
     fq.run("approve", fq.last_run()["approval"]["id"], FQ_VERIFY="false")
-    echoed = model.requests[1]["messages"][2]
+    echoed = model.requests[1]["messages"][3]
     assert echoed["reasoning_content"] == "my reasons" and echoed["tool_calls"][0]["extra_content"] == signature
 
 

@@ -104,7 +104,7 @@ def test_overlapping_sub_agents_are_undone_as_one(fq, model):
         "go": [calls(*(("delegate", {"mode": "general", "task": task}) for task in ("writer", "watcher")))],
     }
     model.respond_with(
-        lambda body: (scripts[body["messages"][1]["content"].rpartition("\n")[2]] or [say("Done.")]).pop(0)
+        lambda body: (scripts[body["messages"][2]["content"].rpartition("\n")[2]] or [say("Done.")]).pop(0)
     )
     fq.code()
     assert fq.run("diff").stdout.count("@@ -") == 1

@@ -12,6 +12,7 @@ from fq.models.events.base import EventReader
 from fq.models.events.openai import CompletionsReader
 from fq.models.network.sdk import SdkClient
 from fq.models.providers import Endpoint
+from fq.models.unsupported_options import unsupported_at
 
 
 class OpenAIChat(BatchedChatModel, ChatOpenAI):
@@ -31,11 +32,11 @@ class OpenAIChat(BatchedChatModel, ChatOpenAI):
 
     def _payload(self, messages: list[BaseMessage], options: Json) -> Json:
         preset = self.endpoint.preset
+        take_turns = preset.strict_turns or unsupported_at(self.endpoint).take_turns
         history: list[Json] = []
         for message in map(self._converted, messages):
-            # Many chat templates insist that the user and the assistant take turns.
             previous = history[-1]["role"] if history and message["role"] == "user" else ""
-            if previous == "user":
+            if previous == "user" and take_turns:
                 message = {"role": "user", "content": _joined(history.pop()["content"], message["content"])}
             elif previous == "tool" and preset.strict_turns:
                 history.append({"role": "assistant", "content": NOTHING})
