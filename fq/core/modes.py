@@ -17,6 +17,7 @@ class Mode:
     thinking: Thinking = ""
     role: bool = False  # meant for sub-agents, so left out of pickers
     deferred: list[str] = field(default_factory=list)  # more tools, which stay out of requests
+    short_tools: bool = False  # built-in tools' optional arguments are only named in requests
 
     @property
     def converses(self) -> bool:

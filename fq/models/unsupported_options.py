@@ -41,7 +41,9 @@ _NO_TOOLS = re.compile(
     r"|requires --(jinja|enable-auto-tool-choice)",
     re.IGNORECASE,
 )
-_TAKE_TURNS = re.compile(r"\b(must|should|to) alternate|alternating|(consecutive|successive) (user|message)", re.IGNORECASE)
+_TAKE_TURNS = re.compile(
+    r"\b(must|should|to) alternate|alternating|(consecutive|successive) (user|message)", re.IGNORECASE
+)
 _ABOUT_A_SCHEMA = re.compile(r"schema|parameters", re.IGNORECASE)
 _TOOL_PLACE = re.compile(r"function_declarations\[(\d+)|tools[.\[](\d+)\]?\.(?!function_decl)|function '([\w-]+)'")
 _STALE = re.compile(

@@ -1,5 +1,6 @@
 """The files that a prompt names come with it, which saves the model a call to read each."""
 
+import json
 import os
 import re
 from dataclasses import dataclass, field
@@ -43,11 +44,15 @@ def named_files(context: RunContext) -> NamedFiles:
                     content = file.read(FILE_BYTES + 1)
                 if len(content) <= min(FILE_BYTES, room) and (text := text_of(content)) is not None:
                     room -= len(content)
-                    found.texts.append(f"{name}:\n{fence(context.redact(text).rstrip(chr(10)), 'attached_file')}")
+                    found.texts.append(attached(name, context.redact(text).rstrip("\n")))
                     found.seen[str(path.resolve())] = digest(content)
         except (FqError, OSError):
             continue  # if the model needs the file, its own call meets the error
     return found
+
+
+def attached(name: str, text: str) -> str:
+    return fence(text, "attached_file").replace(">", f" path={json.dumps(name, ensure_ascii=False)}>", 1)
 
 
 def _may_attach(context: RunContext, name: str, suffix: str) -> bool:
@@ -73,7 +78,7 @@ def _given_table(context: RunContext, path: Path) -> str:
 
 def _loaded(context: RunContext, name: str, path: Path) -> str:
     about = fence(context.redact(data.about_file(context, path)), "attached_file")
-    return f"{name} is loaded for query_data:\n{about}"
+    return f"The columns of {name}. To see its rows, call query_data with SQL.\n{about}"
 
 
 def _mentioned(context: RunContext) -> list[tuple[str, Path]]:

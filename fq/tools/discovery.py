@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Annotated, Any
+from typing import Any
 
 from fq.core.text import cut_middle, one_line
 from fq.tools import registry
@@ -19,12 +19,12 @@ def _details(context: RunContext) -> str:
     # The user's own come first, since the list may be cut.
     tools.sort(key=lambda name: name in registry.built_in())
     names = [*(f"{server.prefix}*" for server in registry.servers_of(context)), *tools]
-    return f"Among them: {one_line(', '.join(names), LISTED_CHARS)}"
+    return f"There are also: {one_line(', '.join(names), LISTED_CHARS)}"
 
 
 @tool("none", details=_details)
-def tool_search(use: Use, query: Annotated[str, "A tool's name, or words for what it does"]) -> Result:
-    """Find more tools."""
+def tool_search(use: Use, query: str) -> Result:
+    """Get the definition of a tool."""
     context, words = use.context, set(re.findall(r"[^\W_]+", query.lower()))
 
     def score(candidate: Tool) -> int:
@@ -35,9 +35,13 @@ def tool_search(use: Use, query: Annotated[str, "A tool's name, or words for wha
         )
 
     remote, faults = registry.from_servers(context, registry.servers_of(context))
-    found = sorted(filter(score, [*registry.deferred(context), *remote.values()]), key=score, reverse=True)[:MAX_FOUND]
+    found = sorted(filter(score, [*registry.searchable(context), *remote.values()]), key=score, reverse=True)[
+        :MAX_FOUND
+    ]
     if not found:
-        return Result("\n".join(faults), failed=True, note="No tool matches. Try other words, or use those you have.")
+        return Result(
+            "\n".join(faults), failed=True, note="No tool matches. Use those you have, or answer from what you know."
+        )
     described = [_describe(match, context) for match in found]
     return Result("\n".join([*described, *faults]), note="Call one of these with call_tool.")
 

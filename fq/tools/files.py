@@ -71,7 +71,7 @@ def search(
     ignore_case: bool = False,
     files_only: bool = False,
 ) -> str:
-    """Search the contents of files."""
+    """Find text in files, like grep."""
     around = min(max(context, 0), MAX_CONTEXT_LINES)
     return _finder(use.context, path, glob).search(Pattern(pattern, ignore_case, around, files_only))
 
@@ -120,7 +120,7 @@ def patch_file(
     more: Annotated[list[Replacement] | None, "Further replacements; all are made or none"] = None,
     every: Annotated[bool, "Replace every occurrence"] = False,
 ) -> Result:
-    """Replace text in a file."""
+    """Edit a file: replace the text `old` with `new`."""
     return _apply(use, _plan_patch, path, old, new, more, every)
 
 

@@ -62,17 +62,21 @@ def available(context: RunContext) -> dict[str, Tool]:
             tools |= {n: _placed(mode, t, kind) for n, t in found.items() if _selects(mode.patterns, kind, t)}
         if context.run.parent:  # a sub-agent has no sub-agents of its own
             tools.pop("delegate", None)
-        if servers_of(context) or any(tool.deferred for tool in tools.values()):
+        if mode.short_tools or servers_of(context) or any(tool.deferred for tool in tools.values()):
             tools |= {name: built_in()[name] for name in _DISCOVERY}
         context.memo["tools"] = tools
     known: dict[str, Tool] = context.memo["tools"]
     return known
 
 
-def deferred(context: RunContext) -> list[Tool]:
-    """Those that `tool_search` can find without a server."""
+def searchable(context: RunContext) -> list[Tool]:
+    """Those that `tool_search` can describe without a server: all that requests do not show in full."""
     hidden = () if context.settings.memory else _MEMORY
-    return [tool for name, tool in available(context).items() if tool.deferred and name not in hidden]
+    return [
+        tool
+        for name, tool in available(context).items()
+        if name not in hidden and (tool.deferred or (context.mode.short_tools and _shortened(tool.spec) != tool.spec))
+    ]
 
 
 def servers_of(context: RunContext) -> list[Server]:
@@ -125,13 +129,24 @@ def unwrap(call: ToolCall) -> ToolCall:
 
 def offered(context: RunContext) -> list[ToolSpec]:
     """What goes in every request."""
-    return [spec_of(tool, context) for tool in available(context).values() if not tool.deferred]
+    specs = [spec_of(tool, context) for tool in available(context).values() if not tool.deferred]
+    return list(map(_shortened, specs)) if context.mode.short_tools else specs
 
 
 def spec_of(tool: Tool, context: RunContext) -> ToolSpec:
     if not tool.details:
         return tool.spec
     return replace(tool.spec, description=f"{tool.spec.description} {tool.details(context)}")
+
+
+def _shortened(spec: ToolSpec) -> ToolSpec:
+    """Models tend to fill in every argument that a schema shows, which costs tokens and invites wrong values."""
+    properties, required = spec.parameters.get("properties", {}), spec.parameters.get("required", [])
+    optional = [name for name in properties if name not in required]
+    if spec.name not in built_in() or spec.name in _DISCOVERY or not (required and optional):
+        return spec
+    parameters = {**spec.parameters, "properties": {name: properties[name] for name in required}}
+    return ToolSpec(spec.name, f"{spec.description} More options: {', '.join(optional)}.", parameters)
 
 
 @lru_cache(maxsize=512)

@@ -40,7 +40,7 @@ def run_shell(
     background: Annotated[bool, "For servers and watchers: return at once"] = False,
     outside_sandbox: Annotated[bool, "Only after the sandbox blocked it"] = False,
 ) -> Result:
-    """Run a bash command in the working directory. It has no terminal and no input; `cd` does not last."""
+    """Run a bash command: run programs and tests, or move, copy and delete files. No input; `cd` does not last."""
     if "\0" in command:
         raise FqError("The command holds a NUL character, which no shell can take. Write it as an escape.")
     path = use.context.command_env.get("PATH")

@@ -87,7 +87,7 @@ def test_turns_of_a_session_run_in_order(fq, model):
     assert len(model.requests) <= 1
     hold.set()
     fq.run("attach", runs[-1])
-    prompts = [m["content"][-8:] for m in model.requests[-1]["messages"] if m["role"] == "user"]
+    prompts = [m["content"][-8:] for m in model.requests[-1]["messages"] if m["role"] == "user"][1::2]
     assert prompts == [f"prompt-{number}" for number in range(4)]
 
 
