@@ -291,6 +291,8 @@ def test_an_outage_is_waited_out_and_a_write_whose_reply_was_lost_is_made_once(s
     assert leased.write(change) == 2 and len(stage.events("notice")) == 1 and leased.run.events == 4
     store.commit = lambda batch: delattr(store, "commit")  # refused once
     assert leased.write(change) == 4
+    once("commit", apply=True)
+    assert leased.write(change) == 5
     for name, args in {"get": ("x", "y"), "get_many": ("x", []), "scan": ("x",), "count": ("x",)}.items():
         found = getattr(store, name)
         failures = iter([True])
