@@ -14,8 +14,6 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-import zstandard
-
 from fq.core.errors import UsageError
 from fq.data.load.source import CHUNK, head
 
@@ -26,7 +24,7 @@ _OPENERS = {rb"\x1f\x8b": gzip.open, rb"BZh[1-9]1AY&SY": bz2.open, rb"\xfd7zXZ\x
 _ZSTD = rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
 _TOO_LARGE = f"it unpacks to over {MAX_UNPACKED_BYTES >> 30} GB. Unpack the part that you need."
-ERRORS = (zstandard.ZstdError, zipfile.BadZipFile, tarfile.TarError, lzma.LZMAError, EOFError)
+ERRORS = (zipfile.BadZipFile, tarfile.TarError, lzma.LZMAError, EOFError)
 
 
 @dataclass(frozen=True)
@@ -114,12 +112,17 @@ def _check_size(sizes: list[int]) -> None:
 
 def _zstd_chunks(content: Path) -> Iterator[bytes]:
     """Frame by frame, since the library's own reader takes a file that was cut short for a whole one."""
+    import zstandard
+
     frame = None
     with content.open("rb") as file:
         while packed := file.read(4096):
             while packed:
                 frame = frame or zstandard.ZstdDecompressor().decompressobj()
-                yield frame.decompress(packed)
+                try:
+                    yield frame.decompress(packed)
+                except zstandard.ZstdError as error:
+                    raise OSError(str(error)) from None
                 packed, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
     if frame:
         raise EOFError("Compressed file ended before the end of its frame")

@@ -25,7 +25,6 @@ from fq.data.logs.timestamps import Calendar
 from fq.data.table import LoadOptions, RotatedFile, Table, literal, quote
 
 _STANDARD = ("line_number", "raw", "ts", "level", "message", "template_id", "template")
-_DURATION_IN_TEXT = durations.in_text_sql("message")
 _LOG_SIGNS = re.compile(rf"\b(?:{levels.CAPITALS})\b|^(?:{'|'.join(RECORD_STARTS.values())})")
 
 
@@ -36,6 +35,7 @@ class PendingLog:
     table: Table
     staged: StagedLog
     columns: dict[str, str] = field(default_factory=dict)  # SQL by name, on the staged rows
+    has_duration_in_text: bool = False  # or may have: no field holds one
 
 
 def holds_json_log(connection: Connection, path: Path, options: LoadOptions, *, is_export: bool) -> bool:
@@ -97,12 +97,14 @@ def publish_logs(connection: Connection, logs: Sequence[PendingLog]) -> None:
         # Through an inner query, so that no name that a column is given can hide a staged one.
         inner = ", ".join(f"{sql} AS fq_{place}" for place, sql in enumerate(log.columns.values()))
         outer = ", ".join(f"fq_{place} AS {quote(name)}" for place, name in enumerate(log.columns))
-        selects[log.table.name] = f"(SELECT {outer}, fq_mask FROM (SELECT {inner}, fq_mask FROM {log.staged.table}))"
+        rows = log.staged.numbered_rows
+        rows = durations.with_durations_in_text(rows) if log.has_duration_in_text else rows
+        selects[log.table.name] = f"(SELECT {outer}, fq_mask FROM (SELECT {inner}, fq_mask FROM {rows}))"
     create_with_templates(connection, selects)
     for log in logs:
         name = quote(log.table.name)
         connection.execute(f"DROP TABLE {log.staged.table}")
-        if log.columns.get("duration_ms") == _DURATION_IN_TEXT:
+        if log.has_duration_in_text:
             if one(connection, f"SELECT count(duration_ms) FROM {name}"):
                 log.table.roles["duration"] = ""
             else:
@@ -114,13 +116,12 @@ def _choose_columns(pending: PendingLog, stage: Stage, options: LoadOptions) -> 
     [counts] = log.rows(f"SELECT count(ts), count(level), count(status), count(duration_ms) FROM {log.table}")
     present = [role for role, count in zip(("time", "level", "status", "duration"), counts, strict=True) if count]
     extras = {"status": "status"} if "status" in present else {}
-    if "duration" in present:
+    pending.has_duration_in_text = "duration" not in present and "duration_ms" not in map(str.lower, log.fields)
+    if "duration" in present or pending.has_duration_in_text:
         extras["duration_ms"] = "duration_ms"
-    elif "duration_ms" not in map(str.lower, log.fields):
-        extras["duration_ms"] = _DURATION_IN_TEXT
     if "exception" in log.roles:
         extras |= {"exception": "exception", "exception_message": "exception_message"}
-    extras |= _place_columns(pending.table.parts, log.line)
+    extras |= _place_columns(pending.table.parts, "fq_line")
     # A field that has a standard column's name, and filled it, is that column.
     own = {"time": "ts", "level": "level", "message": "message", "status": "status", "duration": "duration_ms"}
     merged = {name for role, name in log.sources if name.lower() == own[role] and role in (*present, "message")}
@@ -135,7 +136,7 @@ def _choose_columns(pending: PendingLog, stage: Stage, options: LoadOptions) -> 
     assign_types(stage, untyped, options, usual_mark=".", counts_time=False)
     log.connection.execute(f"ALTER TABLE {STAGE} RENAME TO {log.table}")
     pending.columns = {
-        "line_number": log.line,
+        "line_number": "fq_line",
         "raw": "fq_raw",
         "ts": "ts",
         "level": "level",

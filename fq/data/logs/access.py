@@ -6,13 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fq.data.logs import durations, http, levels
-from fq.data.logs.layout import QUOTED, REST_OF_LINE, LineLayout, LogField, text
+from fq.data.logs.layout import QUOTED, LineLayout, LogField, text, unnamed
 from fq.data.logs.timestamps import Calendar, Spelling, commonest_spelling
+from fq.data.table import literal
 
 MAX_COLUMNS = 40
 GAP = r"[ \t|]+"
 # A list, as of proxies or of upstream tries, is one column.
-COLUMN = rf'(?:[\w-]+=)?"{QUOTED}"|\[[^\]]*\]|[0-9.]+ ms\b|[^ \t|]+(?:(?:,| :) [^ \t|]+)*'
+BARE = r"[^ \t|]+(?:(?:,| :) [^ \t|]+)*"
+_KEY = r"[\w-]+="
+COLUMN = rf'(?:{_KEY})?"{QUOTED}"|\[[^\]]*\]|[0-9.]+ ms\b|{BARE}'
 REQUEST = rf'(?:^|[ \t|"]){http.METHOD}[ \t]+"?{http.TARGET}'
 _COLUMN = re.compile(COLUMN)
 _STATUS = r"(?:[A-Z_]+/|\w+=)?\d{3}"
@@ -20,6 +23,7 @@ _ADDRESS = r"\d{1,3}(?:\.\d{1,3}){3}|[0-9a-f]*:[0-9a-f]*:[0-9a-f]"
 _SECONDS = r"\d{1,5}\.\d{3,}$"
 _TIMERS = r"(?:-?\d+/){4}\+?\d+$"  # HAProxy's, of which the last is the total
 _TIME = "\x02"
+_WRAPPINGS = [(_KEY + '"', QUOTED, '"'), ('"', QUOTED, '"'), (r"\[", r"[^\]]*", r"\]"), (_KEY, BARE, "")]
 
 
 def is_access(line: str) -> bool:
@@ -40,13 +44,19 @@ class AccessColumn:
         return sum(bool(re.match(pattern, value)) for value in self.values) >= max(1, len(self.values) * 0.8)
 
     @property
+    def pattern(self) -> str:
+        """It captures the value, without the key, quotes or brackets that all of the column's values have."""
+        group = f"(?P<c{self.place}>"
+        if self.name == "status":
+            return rf"(?:[A-Z_]+/|\w+=)?{group}\d{{3}})\b"
+        for start, inner, end in _WRAPPINGS:
+            if self.values and all(re.match(start, value) for value in self.values):
+                return f"(?:{start}{group}{inner}){end}|-)"
+        return f"{group}{COLUMN})"
+
+    @property
     def sql(self) -> str:
-        value = f"part.c{self.place}"
-        if self.holds(r"[\w-]+="):
-            value = f"{value}[strpos({value}, '=') + 1:]"
-        elif not self.holds(r'["\[]'):
-            return text(f"c{self.place}")
-        return f"nullif(nullif(CASE WHEN {value}[1] IN ('\"', '[') THEN {value}[2:-2] ELSE {value} END, ''), '-')"
+        return text(f"c{self.place}")
 
 
 def access_layout(lines: Sequence[str], dates: Calendar) -> LineLayout | None:
@@ -61,12 +71,12 @@ def access_layout(lines: Sequence[str], dates: Calendar) -> LineLayout | None:
     named = ColumnNamer(columns).named
     if "status" not in named or not ("request" in named or "target" in named):
         return None
-    layout = LineLayout(_pattern(columns, named, spelling), _fields(columns, named), named=True)
+    layout = LineLayout(_pattern(columns, named, spelling), _fields(columns, named, spelling), named=True)
     if not (found := [match for line in lines if (match := re.match(layout.pattern, line, re.ASCII))]):
         return None
     if spelling and "time" in named:
         layout.time = dates.read(spelling, found)
-    status, fields = f"right(part.c{named['status'].place}, 3)", layout.fields
+    status, fields = f"part.c{named['status'].place}", layout.fields
     method = fields["method"].sql if "method" in fields else "NULL"
     request = named["request"].sql if "request" in named else f"concat_ws(' ', {method}, {named['target'].sql})"
     layout.columns = {
@@ -145,7 +155,7 @@ class ColumnNamer:
 
     def _keys(self) -> None:
         for column in self.columns:
-            if column.holds(r"[\w-]+=") and len(keys := {value.partition("=")[0] for value in column.values}) == 1:
+            if column.holds(_KEY) and len(keys := {value.partition("=")[0] for value in column.values}) == 1:
                 key = keys.pop()
                 is_taken = key in (*self.named, "time", "request", "target", "timers")
                 self._name(f"{key}_2" if is_taken else key, "", [column])
@@ -169,16 +179,18 @@ class ColumnNamer:
 def _pattern(columns: list[AccessColumn], named: dict[str, AccessColumn], spelling: Spelling | None) -> str:
     """A line must reach its time, request and status. It may lack the columns after them."""
     required = max(named[role].place for role in ("time", "request", "target", "status") if role in named)
-    shapes = {"status": rf"{_STATUS}\b", "request": f'"{QUOTED}"', "method": "[A-Z]+"}
     pattern = ""
     for column in columns:
-        cell = f"(?P<c{column.place}>{shapes.get(column.name, COLUMN)})"
-        cell = (GAP if column.place else " *") + (_time(spelling) if spelling and column.name == "time" else cell)
+        cell = (GAP if column.place else " *") + (
+            _time(spelling) if spelling and column.name == "time" else column.pattern
+        )
         pattern += cell if column.place <= required else f"(?:{cell})?"
     return pattern
 
 
-def _fields(columns: list[AccessColumn], named: dict[str, AccessColumn]) -> dict[str, LogField]:
+def _fields(
+    columns: list[AccessColumn], named: dict[str, AccessColumn], spelling: Spelling | None
+) -> dict[str, LogField]:
     fields: dict[str, LogField] = {}
     others = 0
     for column in columns:
@@ -201,8 +213,8 @@ def _fields(columns: list[AccessColumn], named: dict[str, AccessColumn]) -> dict
         fields |= {
             name: LogField("NULL::VARCHAR", typed=True) for name in ("referrer", "user_agent") if name not in named
         }
-        if rest := [f"part.c{column.place}" for column in columns[named.get("user_agent", named["bytes"]).place + 1 :]]:
-            fields["extra"] = LogField(
-                f"nullif(trim(concat_ws(' ', {', '.join(rest)}) || {REST_OF_LINE}), '')", typed=True
-            )
+        if rest := columns[named.get("user_agent", named["bytes"]).place + 1 :]:
+            # All that follows the usual fields, as written.
+            usual = unnamed(_pattern(columns[: rest[0].place], named, spelling))
+            fields["extra"] = LogField(f"nullif(regexp_replace(raw, {literal(f'^{usual} *')}, ''), '')", typed=True)
     return fields

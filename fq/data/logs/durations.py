@@ -84,12 +84,14 @@ def milliseconds_sql(text: str, unit: str = "ms") -> str:
     return f"round({let('fq_text', text, choices)}, 6)"
 
 
-def in_text_sql(message: str) -> str:
-    """SQL for a duration that a sentence gives, as in `served in 36 ms` or `took=1.5s`."""
-    found = f"nullif(regexp_extract({message}, {literal(_IN_TEXT)}), '')"
-    amount = "fq_found[length(regexp_extract(fq_found, '^[^0-9]*')) + 1:]"
-    plain = f"try_cast(replace({amount}, 'ms', '') AS DOUBLE)"
-    return let("fq_found", found, f"CASE WHEN fq_found NOT NULL THEN coalesce({plain}, {milliseconds_sql(amount)}) END")
+def with_durations_in_text(rows: str) -> str:
+    """SQL that fills `duration_ms` from each row's `message`, as in `served in 36 ms` or `took=1.5s`."""
+    found = f"SELECT *, regexp_extract(message, {literal(_IN_TEXT)}) AS fq_found FROM {rows}"
+    number = "try_cast(regexp_extract(fq_found, '[0-9][0-9.]*') AS DOUBLE)"
+    duration = f"""CASE WHEN fq_found = '' THEN NULL WHEN suffix(fq_found, 'ms') THEN {number}
+        WHEN suffix(fq_found, ' s') THEN round({number} * 1000, 6)
+        ELSE {milliseconds_sql("regexp_extract(fq_found, '[0-9].*')")} END"""
+    return f"(SELECT * REPLACE ({duration} AS duration_ms) FROM ({found}))"
 
 
 def _amount_sql(text: str) -> str:

@@ -9,7 +9,7 @@ import duckdb
 from fq.core.errors import UsageError
 from fq.data.database import Connection
 from fq.data.logs import levels
-from fq.data.logs.layout import QUOTED, REST_OF_LINE, LineLayout, LogField, integer, text, unnamed
+from fq.data.logs.layout import QUOTED, REST_OF_LINE, LineLayout, LogField, integer, let, text, unnamed
 from fq.data.logs.timestamps import ISO, Calendar, commonest_spelling
 from fq.data.table import literal
 
@@ -61,21 +61,23 @@ def logfmt_layout(lines: Sequence[str], _dates: Calendar) -> LineLayout:
     common = [key for key, _ in keys.most_common(MAX_KEYS)]
     # One pass cuts a line into pairs, so that a `key=` inside quoted text is not taken for a key.
     pairs = f"regexp_extract_all(raw, {literal(_PAIR_OR_TEXT)})"
-    found = f"list_transform({pairs}, lambda pair: split_part(pair, '=', 1))"
-    parts = f"{{head: regexp_extract(raw, '^{KEY}='), pairs: {pairs}, keys: {found}}}"
+    values = (f"list_filter(fq_pairs, lambda pair: pair ^@ {literal(f'{key}=')})[1]" for key in common)
+    cells = ", ".join(f"substr({value}, {len(key) + 2})" for key, value in zip(common, values, strict=True))
+    found = f"list_transform([{cells}], lambda fq_value: {_unquoted_sql('fq_value')})"
+    parts = f"{{head: regexp_extract(raw, '^{KEY}='), cells: {let('fq_pairs', pairs, found)}}}"
     fields: dict[str, LogField] = {}
-    for key in common:
+    for place, key in enumerate(common, 1):
         name = re.sub(r"\W", "_", key).lower()
         while name in fields:
             name += "_"
-        fields[name] = LogField(_unquoted_sql(f"part.pairs[list_position(part.keys, {literal(key)})][{len(key) + 2}:]"))
+        fields[name] = LogField(f"nullif(part.cells[{place}], '')")
     notes = [f"Only the {MAX_KEYS} commonest of {len(keys)} keys are columns; the rest are in raw."]
     return LineLayout("", fields, notes=notes if len(keys) > MAX_KEYS else [], parts=parts, named=True)
 
 
 def _unquoted_sql(value: str) -> str:
     unquoted = f"coalesce(try({value}::JSON ->> '$'), trim({value}, '\"'))"
-    return f"nullif(CASE WHEN starts_with({value}, '\"') THEN {unquoted} ELSE {value} END, '')"
+    return f"CASE WHEN starts_with({value}, '\"') THEN {unquoted} ELSE {value} END"
 
 
 def columns_layout(directive: str, separator: str) -> LineLayout:

@@ -6,18 +6,18 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fq.data.logs import formats, http, traces
+from fq.data.logs import formats, rails, traces
 from fq.data.logs.entries import LogLine, entries_of
-from fq.data.logs.layout import LineLayout, LogField
+from fq.data.logs.layout import LineLayout
 from fq.data.logs.lines import MAX_LINE_BYTES, Lines
 from fq.data.logs.recognition import RECORD_STARTS, Recogniser
 from fq.data.logs.stage import BLANK, MASK, StagedLog
-from fq.data.logs.templates import FINISHED, tagged_sql
+from fq.data.logs.templates import tagged_sql
 from fq.data.table import LISTED_LINES, Skipped, literal
 
 MAX_LAYERS = 8
 SAMPLED_RECORDS = 1000
-_ANY_RECORD = literal(f"^(?:{'|'.join(RECORD_STARTS.values())})")
+_RECORD_OR_FRAME = literal(f"^(?:{'|'.join(RECORD_STARTS.values())})|{traces.FRAME_LINE}")
 # A message that is still its whole record has nothing more inside it.
 _WRAPPED = "fq_ready IS NULL AND (fq_depth = 0 OR message <> fq_raw)"
 _MULTILINE = "fq_trace NOT NULL OR contains(message, chr(10))"
@@ -33,19 +33,24 @@ def stage_log(log: StagedLog, lines: Lines, recogniser: Recogniser) -> None:
     log.start(layout or LineLayout(""), lines.sample, lines.sql)
     if has_columns:
         _read_columns(log, recogniser)
-    frame = literal(traces.FRAME_LINE)
-    irregular = f"fq_depth = 0 OR {_MULTILINE} OR regexp_matches(message, {_ANY_RECORD[:-1]}|{frame[1:]})"
-    is_regular = not log.rows(f"SELECT 1 FROM {log.table} WHERE {irregular} LIMIT 1")
+    is_regular = _is_regular(log)
     if not is_regular and not log.has_pattern:
         _unwrap_records(log, recogniser)
-    if any('Started GET "' in line or 'Started POST "' in line for line in lines.sample):
-        _name_completed_requests(log)
+    if any(map(rails.starts_request, lines.sample)):
+        rails.name_completed_requests(log)
     if not is_regular:
         _join_entries(log)
         _leave_out(log, "blank", BLANK)
     if has_columns:
         _leave_out(log, "a directive, not an entry", "fq_depth = 0 AND fq_raw ^@ '#'")
     _fill_times(log)
+
+
+def _is_regular(log: StagedLog) -> bool:
+    """Whether each line is a whole entry with a plain message. Messages with one mask are alike in that."""
+    kinds = "min(fq_depth) AS fq_depth, any_value(fq_trace) AS fq_trace, any_value(message) AS message"
+    irregular = f"fq_depth = 0 OR {_MULTILINE} OR regexp_matches(message, {_RECORD_OR_FRAME})"
+    return not log.rows(f"SELECT 1 FROM (SELECT {kinds} FROM {log.table} GROUP BY fq_mask) WHERE {irregular} LIMIT 1")
 
 
 def _sample(log: StagedLog, where: str) -> list[str]:
@@ -84,23 +89,6 @@ def _unwrap_records(log: StagedLog, recogniser: Recogniser) -> None:
                     break
         else:
             return
-
-
-def _name_completed_requests(log: StagedLog) -> None:
-    """Rails names a request on one line and gives its status on a later one, with the same id or process."""
-    started = rf"""regexp_extract(message, 'Started ({http.METHOD}) "([^"?]*)', ['method', 'path'])"""
-    request = r"coalesce(nullif(regexp_extract(fq_raw, '\[[0-9a-f-]{8,}\]'), ''), regexp_extract(fq_raw, ' #\d+\]'))"
-    latest = f"last_value(CASE WHEN contains(message, 'Started ') THEN {started} END IGNORE NULLS)"
-    rows = f"SELECT *, rowid AS place, {latest} OVER (PARTITION BY {request} ORDER BY rowid) AS asked FROM {log.table}"
-    template = f"{literal(FINISHED)} || {http.template_sql('asked.method', 'asked.path', 'status')}"
-    added = [name for name in ("method", "path") if name not in log.fields]
-    log.rewrite(f"""
-        SELECT * EXCLUDE (place, asked)
-            REPLACE (CASE WHEN contains(message, 'Completed ') AND status NOT NULL AND asked.path <> ''
-                THEN {template} ELSE fq_mask END AS fq_mask),
-            {"".join(f"nullif(asked.{name}, '') AS fq_{name}, " for name in added)}
-        FROM ({rows}) ORDER BY place""")
-    log.fields |= {name: LogField(f"fq_{name}", typed=True) for name in added}
 
 
 def _join_entries(log: StagedLog) -> None:

@@ -70,8 +70,10 @@ class Recogniser:
 
     def _text_layout(self, sample: Sequence[str]) -> LineLayout | None:
         for fits, build, share in _FORMATS:
+            if not any(map(fits, sample[:: len(sample) // JUDGED_VALUES + 1])):
+                continue
             lines = [line for line in sample if fits(line)]
-            if lines and len(lines) >= len(sample) * share and (layout := build(lines, self.dates)):
+            if len(lines) >= len(sample) * share and (layout := build(lines, self.dates)):
                 return layout
         return infer_header(sample, self.dates)
 

@@ -37,6 +37,11 @@ class StagedLog:
     has_pattern: bool = False  # --pattern fitted it
     field_names: list[str] = field(default_factory=list)  # all that an option could name
 
+    @property
+    def numbered_rows(self) -> str:
+        """A relation of the rows, each with its `fq_line`."""
+        return self.table if self.line == "fq_line" else f"(SELECT *, {self.line} AS fq_line FROM {self.table})"
+
     def rows(self, sql: str) -> list[Any]:
         return self.connection.execute(sql).fetchall()
 

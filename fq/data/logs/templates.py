@@ -27,9 +27,7 @@ def masked_sql(text: str) -> str:
 
 
 def mask_sql(message: str) -> str:
-    """SQL for the mask of a message's first line."""
-    first_line = f"CASE WHEN contains({message}, chr(10)) THEN split_part({message}, chr(10), 1) ELSE {message} END"
-    return masked_sql(f"left(coalesce({first_line}, ''), {MASKED_CHARS})")
+    return masked_sql(f"left(coalesce({message}, ''), {MASKED_CHARS})")
 
 
 def tagged_sql(mask: str, tag: str) -> str:
@@ -77,8 +75,8 @@ def create_with_templates(connection: Connection, tables: Mapping[str, str]) -> 
 
 
 def _mined(masks: list[tuple[str, int]]) -> list[str]:
-    """Each mask's template."""
-    parts = [mask.split(_TAG) for mask, _ in masks]
+    """Each mask's template, which is that of its first line."""
+    parts = [[piece.partition("\n")[0] for piece in mask.split(_TAG)] for mask, _ in masks]
     lines: Counter[str] = Counter()
     for (text, *_), (_, count) in zip(parts, masks, strict=True):
         if not text.startswith(FINISHED):

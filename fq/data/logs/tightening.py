@@ -1,8 +1,8 @@
 """A narrow copy of a layout's pattern, made to fit the lines that this file really has.
 
 A layout's pattern allows for many spellings, which makes capturing its groups ten times slower than only finding
-its end. So the narrow copy does the capturing, on each line where both end at the same place. Without it, a
-million lines take over twice as long to load.
+its end. So the narrow copy does the capturing, on each line whose header it fits. Without it, a million lines take
+over twice as long to load.
 """
 
 import re
@@ -13,6 +13,7 @@ from fq.data.logs.layout import GROUP_NAME, LineLayout, unnamed
 from fq.data.table import literal, quote
 
 FEW = 8
+JUDGED_LINES = 2000
 # RE2 captures up to this many groups in one pass, three times faster than it does more.
 QUICK_GROUPS = 4
 _RUNS = {"0": "[0-9]+", "a": "[A-Za-z]+", " ": " +"}
@@ -20,28 +21,31 @@ _RUNS = {"0": "[0-9]+", "a": "[A-Za-z]+", " ": " +"}
 
 def parts_of(layout: LineLayout, sample: Sequence[str], lines: str) -> str:
     """SQL that adds `part` to a relation of `raw` lines."""
-    if layout.parts or not layout.pattern or not (narrow := tightened(layout.pattern, sample)):
+    narrow, constants = ("", {}) if layout.parts else tightened(layout.pattern, sample)
+    if not (captured := [name for name in GROUP_NAME.findall(narrow) if name not in constants]):
         return f"SELECT *, {layout.parts_sql()} AS part FROM {lines}"
-    narrow = f"^(?P<head>{narrow})"
-    captured, values, searches = GROUP_NAME.findall(narrow), dict[str, str](), []
+    values, searches = {name: literal(text) for name, text in constants.items()}, []
     for first in range(0, len(captured), QUICK_GROUPS):
         names = captured[first : first + QUICK_GROUPS]
-        searches.append(f"regexp_extract(raw, {literal(unnamed(narrow, but=names))}, {names}) AS quick{first}")
+        searches.append(f"regexp_extract(head, {literal(f'^{unnamed(narrow, but=names)}$')}, {names}) AS quick{first}")
         values |= {name: f"quick{first}.{quote(name)}" for name in names}
     fields = (f"{quote(name)} := {values.get(name, literal(''))}" for name in GROUP_NAME.findall(layout.pattern))
-    head = f"regexp_extract(raw, {literal(f'^(?:{unnamed(layout.pattern)})')})"
-    both = f"SELECT *, {head} AS head, {', '.join(searches)} FROM {lines}"
+    heads = f"SELECT *, regexp_extract(raw, {literal(f'^(?:{unnamed(layout.pattern)})')}) AS head FROM {lines}"
     quick = f"struct_pack(head := head, {', '.join(fields)})"
-    return f"SELECT *, CASE WHEN head = quick0.head THEN {quick} ELSE {layout.parts_sql()} END AS part FROM ({both})"
+    part = f"CASE WHEN {values[captured[0]]} <> '' THEN {quick} WHEN head <> '' THEN {layout.parts_sql()} END"
+    return f"SELECT *, {part} AS part FROM (SELECT *, {', '.join(searches)} FROM ({heads}))"
 
 
-def tightened(pattern: str, sample: Sequence[str]) -> str:
-    """Empty unless it captures what the pattern does on every line of the sample that it would be used for."""
+def tightened(pattern: str, sample: Sequence[str]) -> tuple[str, dict[str, str]]:
+    """The copy, and the text of each group in it that can hold only one.
+
+    It is empty unless it captures what the pattern does on every line of the sample that it would be used for.
+    """
     wide = re.compile(pattern, re.ASCII)
-    matches = [match for line in sample if (match := wide.match(line))]
+    matches = [match for line in sample[:: len(sample) // JUDGED_LINES + 1] if (match := wide.match(line[:1000]))]
     orders = [tuple(name for name, text in match.groupdict().items() if text) for match in matches]
     if not (names := next((order for order, _ in Counter(orders).most_common(1)), ())):
-        return ""
+        return "", {}
     pieces: list[set[str]] = [set() for _ in range(2 * len(names) + 1)]
     for match in (match for match, order in zip(matches, orders, strict=True) if order == names):
         edges = [0, *(edge for name in names for edge in match.span(name)), match.end()]
@@ -52,13 +56,12 @@ def tightened(pattern: str, sample: Sequence[str]) -> str:
         for at, piece in enumerate(pieces)
     )
     compiled = re.compile(narrow, re.ASCII)
-    used = [(match, found) for match in matches if (found := compiled.match(match.string)) and found[0] == match[0]]
-    agree = all(
-        (found.groupdict().get(name) or "") == text
-        for match, found in used
-        for name, text in match.groupdict("").items()
-    )
-    return narrow if agree and len(used) * 2 > len(matches) else ""
+    used = [(match, found) for match in matches if (found := compiled.fullmatch(match[0]))]
+    unused = dict.fromkeys(wide.groupindex, "")
+    agree = all(unused | found.groupdict() == match.groupdict("") for match, found in used)
+    fixed = zip(names, pieces[1::2], strict=True)
+    constants = {name: min(texts) for name, texts in fixed if _covering(texts) == _escaped(min(texts))}
+    return (narrow, constants) if agree and len(used) * 2 > len(matches) else ("", {})
 
 
 def _covering(texts: set[str]) -> str:

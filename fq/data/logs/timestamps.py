@@ -231,7 +231,7 @@ _ZONE_CASES = " ".join(f"WHEN ' {name}' THEN {hours * 60}" for name, hours in ZO
 # Microseconds to add to the clock's reading. After a colon, a fraction is a count of milliseconds.
 _CORRECTION_SQL = f"""
     CASE WHEN part.fraction = '' THEN 0
-        WHEN starts_with(part.fraction, ':') THEN part.fraction[2:]::BIGINT * 1000
+        WHEN starts_with(part.fraction, ':') OR strlen(part.fraction) = 4 THEN part.fraction[2:]::BIGINT * 1000
         ELSE rpad(part.fraction[2:], 6, '0')::BIGINT END
     + 43200000000 * CASE WHEN part.half = '' THEN 0
         ELSE contains(upper(part.half), 'P')::INT - regexp_matches(part.stamp, '(^|[^:0-9])12:')::INT END
@@ -241,6 +241,8 @@ _CORRECTION_SQL = f"""
 
 
 def _parse_sql(stamp: str, formats: list[str], prefix: str = "") -> str:
+    if not prefix and all(re.fullmatch("%Y-%m-%d[T ]%H:%M:%S", known) for known in formats):
+        return f"try_cast({stamp} AS TIMESTAMP)"  # faster
     return f"try_strptime({stamp}, [{', '.join(literal(prefix + known) for known in formats)}])"
 
 
