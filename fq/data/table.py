@@ -1,7 +1,9 @@
 """What loading takes and what it gives: options, tables, and the source rows left out."""
 
 import re
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
+from pathlib import PurePath
 from typing import Any, Literal, Self
 
 from fq.core.errors import UsageError
@@ -83,6 +85,11 @@ class Table:
         part = next((part for part in reversed(self.parts) if part.first_line <= line), RotatedFile(self.source, 1))
         return part.path, line - part.first_line + 1
 
+    def is_from(self, files: Collection[str]) -> bool:
+        """Whether these files hold all of the table: its own, or the archive that those are in."""
+        paths = [PurePath(part.path) for part in self.parts] or [PurePath(self.source)]
+        return all(any(str(outer) in files for outer in (path, *path.parents)) for path in paths)
+
     def unsettled_in(self, sql: str) -> str:
         """The problem with an ambiguous column that the SQL names. Kept as text, it sorts and compares wrongly."""
         named = (
@@ -97,6 +104,18 @@ class Table:
     def from_json(cls, data: dict[str, Any]) -> Self:
         skipped = [Skipped(**entry) for entry in data["skipped"]]
         return cls(**{**data, "skipped": skipped, "parts": [RotatedFile(**part) for part in data.get("parts", [])]})
+
+
+def zone_warning(tables: Collection[Table]) -> str:
+    """What to say of logs that were loaded at different times, and so were never compared."""
+    local = [table for table in tables if not table.zone and "time" in table.roles]
+    if not local or not any(table.zone for table in tables):
+        return ""
+    names = ", ".join(quote(table.name) for table in local)
+    return (
+        f"The times in {names} state no zone, but others do, so their order may be hours off. "
+        "Load all the files in one call, or pass --timezone."
+    )
 
 
 def check_width(columns: int) -> None:

@@ -20,11 +20,19 @@ from fq.data.load.delimited import load_delimited
 from fq.data.load.formats import binary_format, check_decoded, text_format
 from fq.data.load.json_documents import save_as_lines
 from fq.data.load.json_rows import load_json_lines
-from fq.data.load.log_tables import PendingLog, check_options_were_used, holds_json_log, publish_logs, stage_files
+from fq.data.load.log_tables import (
+    PendingLog,
+    check_options_were_used,
+    holds_json_log,
+    publish_logs,
+    save_as_log,
+    stage_files,
+)
 from fq.data.load.rotation import current_name, plain_name, rotation_groups
 from fq.data.load.stage import Stage, column_names, unused_name
 from fq.data.load.time_zones import with_zones
 from fq.data.load.views import add_shorthands, drop_shorthands
+from fq.data.logs.roles import asked_for
 from fq.data.table import LoadOptions, Table, literal, quote
 
 __all__ = ["add_shorthands", "expand", "load"]
@@ -190,7 +198,18 @@ class Loader:
                 if options.format == "tsv":
                     options = replace(options, delimiter=options.delimiter or "\t")
                 self.tables.append(load_delimited(stage, content, scratch, options))
+            if not newest.is_log and stage.format != "xlsx":
+                self._make_log_if_asked(stage, newest.file, scratch)
         self.times |= stage.times
+
+    def _make_log_if_asked(self, stage: Stage, file: InputFile, scratch: Path) -> None:
+        """A table is an export of a log if the user names its level, message, status or duration."""
+        table = self.tables[-1]
+        columns = {name.lower() for name in self.connection.table(quote(table.name)).columns}
+        if any(name.lower() in columns for role, name in asked_for(self.options).items() if role != "time"):
+            save_as_log(stage, table, scratch / "log")
+            self.logs.append(stage_files(stage, [replace(file, content=scratch / "log")], self.options))
+            self.tables[-1] = replace(self.logs[-1].table, skipped=table.skipped)
 
 
 @contextmanager

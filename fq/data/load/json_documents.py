@@ -88,7 +88,8 @@ def _spread_series(connection: Connection) -> list[str]:
         labels = next((name for name in _LABELS if isinstance(first.get(name), dict)), None)
         own = f"json_merge_patch(doc, json_object({', '.join(f'{literal(k)}, NULL' for k in (key, labels) if k)}))"
         own = f"json_merge_patch({own}, coalesce(doc -> {pointer(labels)}, '{{}}'))" if labels else own
-        sample = f"json_object('ts', pair -> {times[0]}, 'value', pair -> {1 - times[0]})"
+        name = "log" if labels == "stream" else "value"
+        sample = f"json_object('ts', pair -> {times[0]}, '{name}', pair -> {1 - times[0]})"
         pairs = f"SELECT {own} AS own, unnest(doc -> {pointer(key)} -> '$[*]') AS pair FROM {_ROWS}"
         connection.execute(
             f"CREATE OR REPLACE TEMP TABLE {_ROWS} AS "

@@ -22,7 +22,7 @@ from fq.data.logs.roles import asked_for
 from fq.data.logs.stage import StagedLog
 from fq.data.logs.templates import create_with_templates
 from fq.data.logs.timestamps import Calendar
-from fq.data.table import LoadOptions, RotatedFile, Table, literal, quote
+from fq.data.table import LoadOptions, RotatedFile, Table, line_of, literal, quote
 
 _STANDARD = ("line_number", "raw", "ts", "level", "message", "template_id", "template")
 _LOG_SIGNS = re.compile(rf"\b(?:{levels.CAPITALS})\b|^(?:{'|'.join(RECORD_STARTS.values())})")
@@ -51,7 +51,7 @@ def holds_json_log(connection: Connection, path: Path, options: LoadOptions, *, 
     has_level = "level" in layout.sources and any(
         re.search(rf'"{levels.WORD}"|"PRIORITY"|"s": ?"I"', s) for s in sample
     )
-    is_named = bool(re.search(r"(?i)(?:message|msg|log|payload|@mt?)$", message))
+    is_named = bool(re.search(r"(?i)(?:message|msg|log|payload|stringValue|@mt?)$", message))
     if "template" in layout.columns or (has_level and (layout.time or is_named)):
         return bool(layout.time or has_level)
     if not is_named or not layout.time:
@@ -78,6 +78,21 @@ def stage_files(stage: Stage, files: Sequence[InputFile], options: LoadOptions) 
     pending = PendingLog(replace(table, unsettled=stage.unsettled, parts=parts if len(parts) > 1 else []), log)
     _choose_columns(pending, stage, options)
     return pending
+
+
+def save_as_log(stage: Stage, table: Table, target: Path) -> None:
+    """Write a table's rows as JSON lines, each on the line that it had, so that they can be read as a log."""
+    name = quote(table.name)
+    zoned = [quote(column) for column, offsets in stage.times.get(table.name, {}).items() if offsets]
+    columns = map(quote, stage.connection.table(name).columns)
+    cells = ", ".join(f"{column} := {column}{'::TIMESTAMPTZ' if column in zoned else ''}" for column in columns)
+    result = stage.connection.execute(f"SELECT {line_of(table)}, to_json(struct_pack({cells})) FROM {name} ORDER BY 1")
+    with target.open("w", encoding="utf-8") as file:
+        last = 0
+        while batch := result.fetchmany(10_000):
+            for line, record in batch:
+                file.write("\n" * (line - last - 1) + record + "\n")
+                last = line
 
 
 def check_options_were_used(logs: Sequence[PendingLog], options: LoadOptions, other_columns: Sequence[str]) -> None:

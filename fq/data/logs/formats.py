@@ -1,4 +1,4 @@
-"""Formats with known fields: container prefixes, RFC 5424 syslog, logfmt, W3C columns, a user's pattern."""
+"""Formats with known fields: container prefixes, RFC 5424, Ruby, logfmt, W3C columns, a user's pattern."""
 
 import re
 from collections import Counter
@@ -21,6 +21,10 @@ SYSLOG_END = (
 # What a container runtime, Compose (`api-1  | `) and kubectl (`[pod/api-5f/app] `) put before a program's line.
 RUNTIME = rf"{ISO.pattern} (?P<stream>stdout|stderr) [FP](?: |$)"
 SERVICE = r"(?:(?P<service>[A-Za-z][\w.-]*[-_]\d+|[a-z][\w.-]* ) *\||\[(?P<pod>pod/[^\] ]+)\])(?: |$)"
+RUBY = (
+    rf"[A-Z], \[{ISO.pattern} *#(?P<pid>\d+)\] +(?P<level>[A-Z]+) -- (?P<component>[^ ]*): ?"
+    r"(?:\[(?P<request_id>[0-9a-f-]{8,})\] ?)?"
+)
 KEY = r"[A-Za-z_@][\w.@/-]*"
 VALUE = rf'"{QUOTED}"|[^ ]*'
 PAIR = re.compile(rf"({KEY})=({VALUE})", re.ASCII)
@@ -43,6 +47,14 @@ def runtime_layout(lines: Sequence[str], dates: Calendar) -> LineLayout:
 def service_layout(_lines: Sequence[str], _dates: Calendar) -> LineLayout:
     service = LogField(f"coalesce(trim({text('service')}), {text('pod')})", typed=True)
     return LineLayout(SERVICE, {"service": service}, columns={"message": REST_OF_LINE})
+
+
+def ruby_layout(lines: Sequence[str], dates: Calendar) -> LineLayout:
+    """Ruby's own logger, and the request's id that Rails adds."""
+    time = dates.read(ISO, [match for line in lines if (match := re.match(RUBY, line, re.ASCII))])
+    fields = {"pid": integer("pid"), "component": text("component"), "request_id": text("request_id")}
+    columns = {"level": levels.normal_sql("part.level"), "message": REST_OF_LINE}
+    return LineLayout(RUBY, {name: LogField(sql, typed=True) for name, sql in fields.items()}, time, columns)
 
 
 def syslog_layout(lines: Sequence[str], dates: Calendar) -> LineLayout | None:

@@ -24,7 +24,7 @@ BRACKETS = r"\[(?P<field>(?:[^\[\]]|\[[^\[\]]*\])*)\]"
 WORD = r"(?P<field>(?:\[[^\[\]]*\]|[^\s|])+)[ \t|]+"
 NUMBER = r"(?P<field>[#-]?\d[\d.:#/]*|0x[0-9a-fA-F]+)[ \t|,;\]]+"
 DASH = r"(?:-{1,3}|[=-]?>+|::|[*#~])[ \t][ \t:]*"
-PHRASE_AND_DASH = r"(?P<field>\S+(?: \S+){0,2}?) +(?:--?|\||::|[=-]?>) +"
+PHRASE_AND_DASH = r"(?P<field>(?:\S*[^\s:] ){0,2}?\S+) +(?:--?|\||::|[=-]?>) +"
 # `sshd[12]: `, `Mail Agent[12] (imap): `, `server.go:12] `, `Activity( 12): `, `app.db : `
 TAG = (
     r"(?:(?P<component>[^\s:\[\]]+(?: [^\s:\[\]]+){0,3}?)\[(?P<pid>\d+)\](?: \([^()]*\))?:"
@@ -114,8 +114,8 @@ def _anchors(kinds: list[str], spelling: Spelling | None) -> Iterator[Anchor]:
     if kinds:  # at the start of a line, a dash stands for a field that other lines fill
         yield Anchor("dash", DASH, NEARLY_ALL)
     yield Anchor("brackets", BRACKETS + GAP, MOST if reach else NEARLY_ALL, 2 * reach)
-    yield Anchor("brackets", rf"[(<{{](?P<field>[^()<>{{}}]*)[)>}}]{GAP}", NEARLY_ALL, reach)
     if reach:
+        yield Anchor("brackets", rf"[(<{{](?P<field>[^()<>{{}}]*)[)>}}]{GAP}", NEARLY_ALL, reach)
         yield Anchor("number", NUMBER, 0.98)
         yield Anchor("tag", TAG, MOST, 2)
         yield Anchor("phrase", PHRASE_AND_DASH, NEARLY_ALL)
@@ -129,7 +129,7 @@ def _holds(pattern: str, rests: list[str], share: float) -> bool:
     misses = 0
     for rest in rests:
         match = field.match(rest)
-        misses += not match or match.end() == len(rest)
+        misses += not match or match.end() == len(rest) or '{"' in match[0]
         if misses > len(rests) * (1 - share):
             return False
     return True
@@ -146,6 +146,9 @@ def _is_prose(pattern: str, rests: list[str], steps: list[tuple[str, str]]) -> b
 def _cell(rests: list[str]) -> str | None:
     """A field that ends at a separator. Commas and semicolons count only with no space after them."""
     cells = (r"(?P<field>[^|]{0,80}?) *\| *", r"(?P<field>[^\t]{0,80})\t+", r"(?P<field>[^\s,;]{0,80})[,;]\b")
+    # A sentence before a tab and a JSON object is the message, with its fields.
+    if _holds(r'[^\t]* [^\t]*\t(?=\{")', rests, 0.5):
+        return None
     return next((cell for cell in cells if _holds(cell, rests, NEARLY_ALL)), None)
 
 

@@ -18,6 +18,8 @@ _IN_TEXT = (
     rf"(?:{METHOD} +\"?{TARGET}[^ ]*(?: HTTP/[0-9.]+\"?)?(?: {_LINK})* "
     rf"|HTTP(?:/[0-9.]+\"?)? |[sS]tatus(?:[_ ]?[cC]ode)?\"?(?:=|: ?)){_CODE}\b"
 )
+# Two segments, not counting /api/v1.
+_ROUTE = r"(?:/api/v\d+/[^/]*/[^/]*|/[^/]*/(?:[^/v][^/]*|v(?:[^/0-9][^/]*)?))"
 _MENTION = re.compile(_IN_TEXT)
 
 
@@ -53,5 +55,5 @@ def target_fields(target: str, within: str = "") -> dict[str, LogField]:
 def template_sql(method: str, path: str, status: str) -> str:
     """What tells requests apart is the method, the start of the path and the status."""
     local = f"regexp_replace({path}, '^https?://[^/]*', '')"
-    route = masked_sql(f"regexp_replace({local}, '^((?:/[^/]*){{2}}/).+', '\\1<*>')")
+    route = masked_sql(f"regexp_replace({local}, '^({_ROUTE}/).+', '\\1<*>')")
     return f"concat_ws(' ', {method}, coalesce({route}, '<*>'), {status})"

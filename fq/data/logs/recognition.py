@@ -24,12 +24,15 @@ RECORD_STARTS = {
     "access": rf"[^ ]+ [^ ]+ [^ ]+ \[{ANY_TIME}\] ",
     "timed": rf"(?:[\[IWEF]|[A-Z], \[|[A-Z]{{4,7}} +\[?|\[[A-Za-z]+\] )?{ANY_TIME}[\] |,\t]",
 }
+# In JSON or after a syslog header, a request is left for a later layer.
+_WRAPPED_REQUEST = re.compile(r'\{\s*"|^[A-Z][a-z]{2} +\d.*?: \S+ - \S+ \[')
 _FORMATS: list[tuple[Callable[[str], object], Callable[[Sequence[str], Calendar], LineLayout | None], float]] = [
     (re.compile(formats.RUNTIME, re.ASCII).match, formats.runtime_layout, 0.5),
     (re.compile(rf"(?!(?i:info|warn|error|debug)\b){unnamed(formats.SERVICE)}").match, formats.service_layout, 0.7),
     (re.compile(formats.SYSLOG_START).match, formats.syslog_layout, 1 / 3),
+    (re.compile(formats.RUBY, re.ASCII).match, formats.ruby_layout, 1 / 3),
     (formats.is_logfmt, formats.logfmt_layout, 1 / 3),
-    (lambda line: is_access(line) and not re.search(r'\{\s*"', line), access_layout, 1 / 3),
+    (lambda line: is_access(line) and not _WRAPPED_REQUEST.search(line), access_layout, 1 / 3),
 ]
 
 

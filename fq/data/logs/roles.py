@@ -15,7 +15,7 @@ from fq.data.table import LoadOptions
 _TIME = ("ts", "timestamp", "time", "asctime", "datetime", "t", "time millis", "date")
 _MESSAGE = (
     *("message", "msg", "rendered message", "m", "message template", "mt", "log", "short message", "text payload"),
-    *("body", "line", "text", "raw", "event", "content"),
+    *("body", "line", "text", "raw", "event", "content", "string value"),
 )
 _TRACE = ("stack trace", "stacktrace", "stack", "traceback", "exc info", "exception", "exc", "x", "thrown", "error")
 _TIME_WORD = re.compile(r"\b(?:time\w*|ts|date\w*|at|start\w*|created|t)\b")
@@ -57,7 +57,8 @@ def asked_for(options: LoadOptions) -> dict[str, str]:
 
 def assign_roles(layout: LineLayout, samples: Mapping[str, list[str]], options: LoadOptions, dates: Calendar) -> None:
     """Fill in the standard columns that the user named, and those that the layout leaves open."""
-    fields = [Candidate(name, f"({field.sql})::VARCHAR", samples[name]) for name, field in layout.fields.items()]
+    plain = {name: field for name, field in layout.fields.items() if not isinstance(field.structure, dict)}
+    fields = [Candidate(name, f"({field.sql})::VARCHAR", samples[name]) for name, field in plain.items()]
     fields.sort(key=lambda field: field.name.count("."))
     asked = {
         role: [field for field in fields if field.name.lower() == name.lower()]
@@ -82,6 +83,8 @@ def assign_roles(layout: LineLayout, samples: Mapping[str, list[str]], options: 
         layout.columns["status"] = first_of([f"try_cast({field.sql} AS INTEGER)" for field in found])
     if found := choose("duration", _durations):
         _add_duration(layout, found[0], _duration_option(options)[1] if asked.get("duration") else None)
+    elif "template" in layout.columns and (counts := [f.name for f in fields if _is_unnamed_count(f)]):
+        layout.notes.append(f"if {' or '.join(counts)} is the duration, pass --duration-field NAME:UNIT")
     if found := choose("message", _messages):
         layout.columns["message"] = first_of([f"nullif({field.sql}, '')" for field in found])
         layout.columns.pop("template", None)
@@ -89,10 +92,7 @@ def assign_roles(layout: LineLayout, samples: Mapping[str, list[str]], options: 
         _add_request(layout, fields)
         if "message" not in layout.columns and (found := choose("message", _sentences)):
             layout.columns["message"] = found[0].sql
-        if traces := _ranked(fields, lambda field: field.place_in(_TRACE)):
-            layout.columns["trace"] = first_of(
-                [f"CASE WHEN contains({f.sql}, chr(10)) THEN {f.sql} END" for f in traces]
-            )
+        _add_trace(layout, fields)
         _convert_durations(layout, fields)
 
 
@@ -139,6 +139,10 @@ def _durations(fields: list[Candidate]) -> list[Candidate]:
     return _ranked(filled, lambda field: durations.rank(field.words, field.values))
 
 
+def _is_unnamed_count(field: Candidate) -> bool:
+    return field.name.startswith("field_") and field.mostly(str.isdecimal) and len(set(field.values)) > 2
+
+
 def _messages(fields: list[Candidate]) -> list[Candidate]:
     def rank(field: Candidate) -> int | None:
         place = field.place_in(_MESSAGE)
@@ -172,6 +176,11 @@ def _add_duration(layout: LineLayout, field: Candidate, unit: str | None) -> Non
                 f'duration_ms takes "{field.name}" to be in {unit}; if not, pass --duration-field {field.name}:UNIT'
             )
     layout.columns["duration"] = durations.milliseconds_sql(field.sql, unit)
+
+
+def _add_trace(layout: LineLayout, fields: list[Candidate]) -> None:
+    if found := _ranked(fields, lambda field: field.place_in(_TRACE)):
+        layout.columns["trace"] = first_of([f"CASE WHEN contains({f.sql}, chr(10)) THEN {f.sql} END" for f in found])
 
 
 def _convert_durations(layout: LineLayout, fields: list[Candidate]) -> None:

@@ -5,19 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from fnmatch import fnmatch
-from itertools import pairwise
 from pathlib import PurePath
 from typing import Literal
 
 from fq.core.errors import UsageError
 from fq.data.database import Connection
 from fq.data.logs.timestamps import offset_of
+from fq.data.logs.zone_evidence import Activity, gap, shown_offset
 from fq.data.table import literal
 
-# In minutes east of UTC: the whole hours, and the other offsets that places really have.
-OFFSETS = [*range(-720, 841, 60), -570, -210, -150, 210, 270, 330, 345, 390, 570, 630]
 MAX_MOMENTS = 20_000
-SAME_END_SECONDS = 120
+MAX_MINUTES = 3000
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -38,16 +36,6 @@ class TimeSource:
     other_notes: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Activity:
-    """When a source was written to, in seconds since 1970."""
-
-    name: str
-    start: int
-    end: int
-    trouble: frozenset[int]
-
-
 def settle_zones(connection: Connection, sources: Sequence[TimeSource], given: Sequence[str]) -> None:
     zones = _given_zones(connection, sources, given)
     for source, zone in zip(sources, zones, strict=True):
@@ -57,7 +45,7 @@ def settle_zones(connection: Connection, sources: Sequence[TimeSource], given: S
             source.zone = "stated"
     for baseline in (False, True):
         group = [source for source in sources if source.baseline == baseline]
-        if len(group) > 1 or (group and group[0].offsets and not group[0].zone):
+        if any(not source.zone for source in group) and (len(group) > 1 or group[0].offsets):
             _infer(connection, group)
     inferred = {source.family: source for source in sources if source.offset is not None}
     for source in sources:
@@ -111,7 +99,9 @@ def _activity(connection: Connection, source: TimeSource, where: str) -> Activit
     [(start, end)] = connection.execute(f"SELECT min(second), max(second) FROM ({rows})").fetchall()
     trouble = f"SELECT DISTINCT second FROM ({rows}) WHERE is_trouble ORDER BY 1 LIMIT {MAX_MOMENTS}"
     moments = frozenset(second for (second,) in connection.execute(trouble).fetchall())
-    return None if start is None else Activity(PurePath(source.names[-1]).name, start, end, moments)
+    minutes = f"SELECT second // 60, count(*) FROM ({rows}) GROUP BY 1 ORDER BY 1 DESC LIMIT {MAX_MINUTES}"
+    counts = dict(connection.execute(minutes).fetchall())
+    return None if start is None else Activity(PurePath(source.names[-1]).name, start, end, moments, counts)
 
 
 def _infer(connection: Connection, sources: list[TimeSource]) -> None:
@@ -127,7 +117,7 @@ def _infer(connection: Connection, sources: list[TimeSource]) -> None:
     if not known:
         return
     likely = {0}.union(*(source.offsets for source in sources))
-    while settled := [(s, why) for s, own in waiting if (why := _evidence(own, known, likely))]:
+    while settled := [(s, why) for s, own in waiting if (why := shown_offset(own, known, likely))]:
         for source, (offset, reason) in settled:
             _decide(source, offset, reason)
             known += filter(None, [_activity(connection, source, "is_local")])
@@ -142,11 +132,11 @@ def _infer(connection: Connection, sources: list[TimeSource]) -> None:
 
 def _redated(connection: Connection, source: TimeSource, own: Activity, dated: list[Activity]) -> Activity:
     """A copy of a file has the date of the copying. The other files are better evidence of its year or day."""
-    if not source.assumed or not dated or any(_gap(own, other, 0) < 15 * 3600 for other in dated):
+    if not source.assumed or not dated or any(gap(own, other, 0) < 15 * 3600 for other in dated):
         return own
     for other in dated:
         count = round((other.start - own.start) / (86400 * (365.25 if source.assumed == "year" else 1)))
-        if source.assumed == "day" or _gap(own, other, -round(count * 365.25) * 1440) < 2 * 86400:
+        if source.assumed == "day" or gap(own, other, -round(count * 365.25) * 1440) < 2 * 86400:
             source.moved = f"(@ + to_{source.assumed}s({count}))"
             moved = _activity(connection, source, "is_local") or own
             first = _EPOCH + timedelta(seconds=moved.start)
@@ -155,48 +145,6 @@ def _redated(connection: Connection, source: TimeSource, own: Activity, dated: l
             )
             return moved
     return own
-
-
-def _gap(own: Activity, other: Activity, offset: int) -> int:
-    """Seconds between two spans, once `own` is moved to UTC. Where they overlap it is negative, by as much."""
-    return max(own.start - offset * 60, other.start) - min(own.end - offset * 60, other.end)
-
-
-def _evidence(own: Activity, known: list[Activity], likely: set[int]) -> tuple[int, str] | None:
-    """The one offset that the files agree on, and why."""
-    for other in known:
-        near = {second + slack for second in other.trouble for slack in (-1, 0, 1)}
-        hits = {offset: sum(second - offset * 60 in near for second in own.trouble) for offset in {*OFFSETS, *likely}}
-        best, second = sorted(hits, key=lambda offset: -hits[offset])[:2]
-        is_most = hits[best] * 2 >= min(len(own.trouble), len(other.trouble))
-        if is_most and hits[best] >= max(2 * hits[second] + 1, 1 if best in likely else 5) and _is_irregular(own):
-            return best, f"its errors then fall on the same seconds as those of {other.name}"
-    for other in known:
-        slack = min(SAME_END_SECONDS, (own.end - own.start) // 10)
-        for offset in {*OFFSETS, *likely} if slack >= 30 else ():
-            ends = abs(own.start - offset * 60 - other.start), abs(own.end - offset * 60 - other.end)
-            # Files that are cut at local midnight start and end together in any zones.
-            if max(ends) <= slack and own.end - own.start < 23 * 3600:
-                return offset, f"it then starts and ends with {other.name}"
-    overlapping = {offset: other for offset in likely for other in known if _covers(own, other, offset)}
-    if len(overlapping) == 1:
-        [(offset, other)] = overlapping.items()
-        # A zone that no file names is unlikely, but cannot be ruled out where hours to spare would hide it.
-        if not any(_covers(own, other, offset + hours * 60) for hours in (-2, 2)):
-            return offset, f"only then does it cover the same time as {other.name}"
-    return None
-
-
-def _is_irregular(own: Activity) -> bool:
-    """Errors that come like clockwork match at many offsets, and best where the files overlap most."""
-    moments = sorted(own.trouble)
-    gaps = {later - earlier for earlier, later in pairwise(moments)}
-    return len(moments) < 10 or len(gaps) > 2
-
-
-def _covers(own: Activity, other: Activity, offset: int) -> bool:
-    """Whether most of the shorter span lies within the longer."""
-    return -_gap(own, other, offset) >= min(own.end - own.start, other.end - other.start) * 0.8
 
 
 def _decide(source: TimeSource, offset: int, reason: str) -> None:

@@ -29,6 +29,9 @@ FORMATS = {
     "tabbed columns": "#Fields: date time x-edge cs-method cs-uri-stem sc-status time-taken\n"
     "{t:%Y-%m-%d\t%H:%M:%S}\tLHR\tGET\t/cart/{n}\t{status}\t{s}",
     "sentence": "{t:%Y-%m-%d %H:%M:%S} {level} web: GET /cart/{n} returned {status} in {ms} ms",
+    "sentence and json": ISO + '\t{level}\tweb/a.go:1\trequest done\t{{"status": {status}, "latency": "{ms}ms"}}',
+    "ruby": "I, [{t:%Y-%m-%dT%H:%M:%S}.000000 #7]  INFO -- : [abcdef0{n}] path=/c status={status} duration={ms}.00",
+    "access in syslog": f'{{t:%b %d %H:%M:%S}} web nginx: 10.0.0.1 - - {CLF} {REQUEST} {{status}} 9 "-" "-" {{s}}',
     "logfmt": f"ts={ISO} lvl={{level}} msg=served code={{status}} elapsed={{s}}s",
     "router": f'{ISO} heroku[router]: method=GET path="/cart/{{n}}" connect=1ms service={{ms}}ms status={{status}}',
     "flat json": '{{"when": "{t:%d/%b/%Y:%H:%M:%S} +0000", "status": "{status}", "request": "GET /c HTTP/1.1", '
@@ -184,6 +187,13 @@ def test_the_user_can_name_the_fields(read):
     form = f'{{{{"a": "{ISO}", "time": 1, "b": {{pino}}, "c": "ok", "d": {{{{"e": {{status}}}}}}, "f": {{ms}}000}}}}'
     named = {"time_field": "a", "level_field": "b", "message_field": "c", "status_field": "d.e"}
     check_standard_columns(read(written(form), "app.json", **named, duration_field="f:us"))
+
+
+def test_a_table_is_a_log_if_the_user_names_its_fields(read):
+    text = written("When,Sev,Code,Took,Text\n{t:%Y-%m-%dT%H:%M:%S}+00:00,{level},{status},{ms},served")
+    loaded = read(text, "export.csv", message_field="Text")
+    check_standard_columns(loaded)
+    assert (loaded.lines[0], loaded.table.zone) == (2, "stated")
 
 
 def test_the_user_can_give_a_pattern(read):

@@ -107,6 +107,19 @@ def test_a_crash_is_not_hidden_in_the_routine_entry_above_it(read, crash, level,
     assert [time.second for time in loaded.column("ts")] == [1, 1, 9]
 
 
+def test_a_rails_error_is_grouped_by_its_exception(read):
+    lines = [
+        "I, [2026-03-14T10:00:00.000000 #7]  INFO -- : [abcdef01] Processing by ShopController#pay as HTML",
+        "F, [2026-03-14T10:00:01.000000 #7] FATAL -- : [abcdef01]   ",
+        "[abcdef01] NoMethodError (undefined method `total' for nil):",
+        "[abcdef01]   ",
+        "[abcdef01] app/controllers/shop_controller.rb:5:in `pay'",
+    ]
+    loaded = read("\n".join(lines), "production.log")
+    assert (loaded.column("level"), loaded.column("exception")) == (["INFO", "FATAL"], [None, "NoMethodError"])
+    assert "undefined method" in loaded.column("message")[1]
+
+
 def test_a_long_statement_does_not_make_a_log_a_table(read):
     statement = "".join(f"\t    c{n} text,\n" for n in range(20))
     text = (

@@ -14,7 +14,7 @@ import zstandard
 from fq.core.errors import UsageError
 from fq.data.database import connect
 from fq.data.load.files import add_shorthands, load
-from fq.data.table import LoadOptions
+from fq.data.table import LoadOptions, zone_warning
 
 NOON = datetime(2026, 7, 14, 12, 0, 0)
 
@@ -107,13 +107,15 @@ def test_archives_give_a_table_for_each_file_that_can_be_read(together):
     assert {name: table.rows for name, table in tables.items()} == {"build": 2, "q1": 1, "app": 2}
     assert "logo.png" in tables["build"].notes[-1]
     assert sql("FROM sales") == [(7,)]
+    archive = tables["build"].source.partition("/ci/")[0]
+    assert (tables["build"].is_from([archive]), tables["app"].is_from([archive])) == (True, False)
     with pytest.raises(UsageError, match="ended before"):
         together({"cut.log.zst": frames[:-4]})
 
 
-def day(form, hours, *, start=0, length=3600, errors=(), step=60):
+def day(form, hours, *, start=0, length=3600, errors=(), busy=(), step=60):
     """A log whose clock is `hours` ahead of UTC, from `start` seconds after noon."""
-    seconds = sorted([*range(start, start + length, step), *errors])
+    seconds = sorted([*range(start, start + length, step), *errors, *busy])
     times = [(NOON + timedelta(hours=hours, seconds=second), second in errors) for second in seconds]
     return "".join(
         f"{time:{form}} {'ERROR it broke' if is_error else 'INFO all is well'}\n" for time, is_error in times
@@ -122,6 +124,7 @@ def day(form, hours, *, start=0, length=3600, errors=(), step=60):
 
 ZONED, LOCAL = "%Y-%m-%dT%H:%M:%S+02:00", "%Y-%m-%d %H:%M:%S"
 ERRORS = random.Random(1).sample(range(1, 80_000), 12)
+BUSY = random.Random(2).sample(range(1, 3500), 300)
 LONG = {"length": 86_400, "step": 600}
 
 
@@ -129,11 +132,12 @@ LONG = {"length": 86_400, "step": 600}
     ("zoned", "local"),
     [
         (day(ZONED, 2, errors=ERRORS, **LONG), day(LOCAL, -5, errors=ERRORS, **LONG)),
+        (day(ZONED, 2, start=-3600, length=10_800, busy=BUSY), day(LOCAL, -8, busy=BUSY)),
         (day(ZONED, 2), day(LOCAL, 5.5)),
         (day(ZONED, 2, start=-900, length=5400), day(LOCAL, 2)),
         (day(ZONED, 2), day("%b %d %H:%M:%S", 2)),
     ],
-    ids=["same errors", "same ends", "only one zone overlaps", "no year"],
+    ids=["same errors", "same traffic", "same ends", "only one zone overlaps", "no year"],
 )
 def test_a_zone_is_inferred_where_the_files_settle_it(together, zoned, local):
     tables, sql = together({"a.log": zoned, "b.log": local})
@@ -141,11 +145,18 @@ def test_a_zone_is_inferred_where_the_files_settle_it(together, zoned, local):
     assert "--timezone b.log=ZONE" in tables["b"].zone_note
 
 
-@pytest.mark.parametrize("local", [day(LOCAL, 2, **LONG), day(LOCAL, -5, start=9000)], ids=["whole days", "within"])
+@pytest.mark.parametrize(
+    "local", [day(LOCAL, -5, start=-7 * 3600, **LONG), day(LOCAL, -5, start=9000)], ids=["whole days", "within"]
+)
 def test_a_zone_that_the_files_leave_open_is_named_as_the_cause(together, local):
-    tables, _ = together({"a.log": day(ZONED, 2, start=-40_000 if len(local) < 3000 else 0, **LONG), "b.log": local})
+    tables, _ = together({"a.log": day(ZONED, 2, start=-14 * 3600, **LONG), "b.log": local})
     assert tables["b"].zone == "unsettled"
     assert "Pass --timezone b.log=ZONE" in tables["b"].notes[-1]
+
+
+def test_logs_that_were_loaded_apart_are_not_ordered_in_silence(together):
+    zoned, local = (together({name: day(form, 2)})[0][name[0]] for name, form in [("a.log", ZONED), ("b.log", LOCAL)])
+    assert ('"b" state no zone' in zone_warning([zoned, local]), zone_warning([local])) == (True, "")
 
 
 def test_a_given_zone_moves_only_times_that_state_none(together):
