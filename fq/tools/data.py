@@ -15,7 +15,7 @@ from fq.data import evidence, results
 from fq.data.child import run_job
 from fq.data.findings import Profile, Query, from_json, to_json
 from fq.data.incident import story
-from fq.data.table import LoadOptions, Table, quote
+from fq.data.table import LoadOptions, Table, quote, zone_warning
 from fq.protocol.wire import new_id
 from fq.store.notes import TABLES, LoadedTable
 from fq.store.tables import REQUESTS, RUNS, SESSION_RUNS, Json
@@ -59,7 +59,8 @@ def load_data(
         LoadOptions(*layout, time_field, level_field, message_field, status_field, duration_field, pattern)
     )
     loaded = _load(context, _files(context, paths), options)
-    return Result("\n".join(_about(context, entry) for entry in loaded.values()))
+    warning = zone_warning([from_json(Table, entry.table) for entry in context.notes(TABLES).values()])
+    return Result("\n".join([*(_about(context, entry) for entry in loaded.values()), warning]).rstrip())
 
 
 @tool("none")
@@ -184,7 +185,7 @@ def about_file(context: RunContext, path: Path) -> str:
 
 def _load(context: RunContext, files: list[str], options: Json) -> dict[str, LoadedTable]:
     known, stamps = context.notes(TABLES), {file: _stamp(file) for file in files}
-    keep = [name for name, entry in known.items() if entry.table["source"] not in files]
+    keep = [name for name, entry in known.items() if not from_json(Table, entry.table).is_from(files)]
     with _database(context) as database:
         tables = run_job(
             "load",
