@@ -15,7 +15,7 @@ AREAS = {
             f"fq/workspace/{name}.py"
             for name in ("undo", "restoring", "attribution", "recording", "targets", "snapshots")
         ],
-        [f"tests/workspace/test_{name}.py" for name in ("restoring", "ownership", "snapshots")],
+        [f"tests/workspace/test_{name}.py" for name in ("targets", "restoring", "ownership", "snapshots")],
     ),
     "policy": Area(
         ["fq/policy/*.py", "fq/policy/bash/*.py", "fq/policy/readonly/*.py"],

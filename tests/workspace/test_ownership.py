@@ -148,6 +148,16 @@ def test_another_runs_edit_during_a_command_is_that_runs(project, command, actio
     assert project.undo(second) == {"a": "restore", "new": "remove"}
 
 
+def test_overlapping_steps_of_one_run_are_one_change(project):
+    outer = project.begin(UNKNOWN)
+    inner = project.edit("a", "x\n") + project.edit("a", "y\n")
+    assert project.undo(project.end(outer) + inner) == {"a": "restore"}
+    outer = project.begin(UNKNOWN)
+    inner = project.edit("a", "x\n")
+    project.write("a", "mine\n")
+    assert project.undo(project.end(outer) + inner) == {"a": "uncertain"}
+
+
 def test_a_step_that_is_ended_twice_keeps_its_changes(project):
     recording = project.begin("touch new")
     project.shell("touch new")

@@ -9,7 +9,9 @@ import pytest
 
 from fq.core.errors import FqError, UsageError
 from fq.protocol.changes import Selection
+from fq.store.tables import Step
 from fq.workspace import atomic, restoring, scanning
+from fq.workspace.recording import attribute_old_steps
 from tests.workspace.project import Project
 
 LINES = "".join(f"{number}\n" for number in range(20))
@@ -209,6 +211,28 @@ def test_a_moved_repository_goes_back_whole_or_stays_whole(project):
     steps = project.run("mv sub moved")
     project.shell("git -C moved commit -q --allow-empty -m 2")
     assert project.undo(steps)["moved/x"] == "keep" and project.shell("git -C moved status --porcelain") == ""
+
+
+def test_a_repository_that_the_run_made_stays_whole_and_an_old_one_is_undone_in(project):
+    steps = project.run("git init -q sub; echo x > sub/x; touch new")
+    assert project.undo(steps) == {"new": "remove", "sub/.git": "leave", "sub/x": "keep"}
+    steps = project.run("echo y > sub/x; git -C sub commit -q --allow-empty -m 1")
+    assert project.undo(steps) == {"sub/.git": "leave", "sub/x": "restore"}
+    assert all(file.certain for file in project.plan.listed())
+
+
+def test_what_the_user_has_put_back_is_not_reported(project):
+    steps = project.run("mv app.log ../away; touch new.log; mkdir -p __pycache__")
+    project.shell("mv ../away app.log; rm new.log")
+    assert project.undo(steps) == {"__pycache__": "leave"}
+    assert project.undo(project.run("rmdir __pycache__")) == {"__pycache__": "leave"}
+
+
+def test_a_step_of_format_1_is_attributed_by_its_runs_commands(project):
+    (step,) = project.run("echo x > new; gzip app.log", meanwhile="echo mine > a")
+    old = Step(step.before, step.after, began=step.began, ended=step.ended)
+    attribute_old_steps(project.snapshots, [old], "echo x > new\ngzip app.log", str(project.root))
+    assert project.undo([old]) == {"a": "uncertain", "app.log": "lost", "app.log.gz": "keep", "new": "keep"}
 
 
 def failing(number, function, when=lambda *_: True):

@@ -2,10 +2,13 @@ import random
 import shutil
 import time
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fq.workspace import scanning
 from fq.workspace.linediff import merge
+from fq.workspace.snapshots import Snapshots
 from tests.workspace.project import Project
 
 
@@ -43,6 +46,41 @@ def test_any_changes_are_undone(tmp_path):
             meddle(root, chance)
         actions = project.undo(project.end(recording), uncertain=True)
         assert contents(root) == was and set(actions.values()) <= {"restore", "remove"}
+
+
+@pytest.mark.parametrize(
+    ("command", "text"),
+    [
+        ("chmod 755 a", "Mode of a changed from 644 to 755\n"),
+        ("chmod 600 a", "Mode of a changed from 644 to 600\n"),
+        ("ln -s x b", "--- /dev/null\n+++ b/b\n@@ -0,0 +1,1 @@\n+symbolic link to x\n"),
+        ("mkfifo b", "File b was added; its content is not shown\n"),
+        ("rm .env", "File .env was removed; its content is not shown\n"),
+        ("echo x > .env", "File .env was changed; its content is not shown\n"),
+        ("mkdir __pycache__", ""),
+    ],
+)
+def test_a_diff_tells_of_what_has_no_lines_to_show(tmp_path, command, text):
+    project = Project(tmp_path, {"a": "1\n", ".env": "A=1\n"})
+    project.shell("chmod 644 a")
+    assert "".join(file.text for file in project.snapshots.diff(project.run(command))) == text
+
+
+def test_snapshots_go_on_after_all_were_pruned(tmp_path):
+    project = Project(tmp_path, {"d/a": "1\n"})
+    time.sleep(0.06)  # so that the next scan would trust what this one saw
+    project.snapshots.take()
+    project.snapshots.prune(-1)
+    assert project.undo(project.run("rm d/a")) == {"d/a": "restore"}
+
+
+def test_a_workspace_that_is_too_large_or_the_home_has_gaps_for_snapshots(tmp_path, monkeypatch):
+    project = Project(tmp_path, {"a": "1\n"})
+    monkeypatch.setattr(scanning, "MAX_PATHS", 1)
+    steps = project.run("rm a")
+    assert project.undo(steps) == {} and "over 1 files" in project.plan.gaps[0]
+    assert project.undo(project.edit("b", "x")) == {"b": "remove"}
+    assert "home directory" in Snapshots(project.state, tmp_path, project.env).take()
 
 
 @given(st.integers(0, 8), st.integers(11, 19), *[st.lists(st.sampled_from(["p\n", "q\n"]), max_size=3)] * 2)
