@@ -174,7 +174,7 @@ def _continues(head: Sequence[Row], index: int, kinds: dict[int, Kind]) -> bool:
         return False
     # Marks such as ** stand for values that are withheld.
     if not any(
-        re.search(r"[^\W_]|[%‰°$€£¥]", cell)
+        re.search(r"[^\W_]|[%‰°$€£¥(\[]", cell)
         for column, cell in row.filled.items()
         if kinds.get(column, "text") != "text"
     ):

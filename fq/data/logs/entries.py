@@ -10,7 +10,7 @@ from fq.data.logs.traces import MESSAGE_CHARS, kind_of, root_exception
 # An exception's message may run over this many lines before its frames begin.
 MAX_GAP = 30
 BATCH_LINES = 2000
-_GO_CALL = re.compile(r"[\w./*()\[\]{}-]+\(.*\)$")
+_GO_CALL = re.compile(r"[\w./*()\[\]{}-]+\(.*\) *$")
 _CARETS = re.compile(r"[ ~^]+$")
 _TROUBLE = re.compile(r"(?i)error|exception|fail|retry|unable|cannot|could not|panic|caught")
 
@@ -151,7 +151,7 @@ def _trace_end(lines: list[LogLine], start: int) -> int:
         elif kind != "other":
             if frames and not (kind == "traceback" and previous == "link"):
                 break
-        elif frames and (line.text[0].isspace() or line.text == "}") and at == end:
+        elif frames and (line.text[0].isspace() or line.text.rstrip() == "}") and at == end:
             end = at + 1
         elif line.depth > 0 and not line.text[0].isspace() and not _GO_CALL.match(line.text[:MESSAGE_CHARS]):
             break

@@ -37,7 +37,7 @@ def json_layout(connection: Connection, lines: str) -> LineLayout | None:
     fields = {}
     for place, (key, kind) in enumerate(structure.items(), 1):
         cell = f"part.cells[{place}]"
-        fields[key] = LogField(cell, structure=kind)
+        fields[key] = LogField(f"nfc_normalize({cell})", structure=kind)
         for path in _paths(kind, MAX_DEPTH - 1):
             nested = LogField(f"json_extract_string({cell}, {pointer(*path)})", nested=True)
             fields.setdefault(".".join([key, *path]), nested)

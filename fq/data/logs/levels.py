@@ -25,7 +25,7 @@ _MARK = r"level=|##\[|::|p?npm "
 
 
 def is_level(word: str) -> bool:
-    return word.upper() in _ALL
+    return word.strip().upper() in _ALL
 
 
 def normal_sql(level: str) -> str:
@@ -44,6 +44,8 @@ def priority_sql(priority: str) -> str:
 def of_field_sql(text: str, words: str, values: Sequence[str]) -> str:
     """SQL for the level in a field, which may be a number on any of the usual scales. `words` is its name."""
     number = f"try_cast({text} AS INTEGER)"
+    if any(value != value.strip() for value in values):
+        text = f"trim({text})"
     if words == "priority":  # the journal gives 6 to all that a service prints
         return f"CASE WHEN {number} IS NULL THEN {normal_sql(text)} ELSE {priority_sql(number)} END"
     if words == "severity number":  # OpenTelemetry

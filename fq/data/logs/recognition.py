@@ -44,7 +44,8 @@ class Recogniser:
 
     def layout_of(self, sample: Sequence[str], lines: str) -> LineLayout | None:
         """`lines` is a relation of all the `raw` lines that `sample` is from."""
-        entries = [line[:JUDGED_CHARS] for line in sample if not traces.is_continuation(line)] or list(sample)
+        starts = [line[:JUDGED_CHARS] for line in sample]
+        entries = [line for line in starts if not traces.is_continuation(line)] or starts
         if sum(bool(re.match(OBJECT_START, line)) for line in entries) * 3 >= len(entries):
             layout = json_layout(self.connection, lines)
         else:

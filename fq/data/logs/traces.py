@@ -10,17 +10,17 @@ _TYPE = (
 )
 _PYTHON_FRAME = r'File "[^"]*", line \d+'
 _FRAME = (
-    rf"{_PYTHON_FRAME}|at (?:async |new )?[^ (]+(?: \[as [^\]]+\])? ?\(.*\)(?: in .*| ~?\[.*| \{{)?$"
-    r"|at (?:async )?[^ ]+:\d+:\d+(?: \{)?$|[^ ]+\.(?:go|s):\d+(?: \+0x[0-9a-f]+.*)?$|(?:from )?[^ ]+:\d+:in [`'].*'$"
+    rf"{_PYTHON_FRAME}|at (?:async |new )?[^ (]+(?: \[as [^\]]+\])? ?\(.*\)(?: in .*| ~?\[.*| \{{)? *$"
+    r"|at (?:async )?[^ ]+:\d+:\d+(?: \{)? *$|[^ ]+\.(?:go|s):\d+(?: \+0x[0-9a-f]+.*)? *$|(?:from )?[^ ]+:\d+:in [`'].*' *$"
 )
 _LINK = (
     r"Caused by: |Suppressed: |Wrapped by: |\.\.\. \d+ (?:more|common frames|lines)|---> |--- End of |\[cause\]: "
-    r"|During handling of the above|The above exception was|goroutine \d+ .*\]:$|created by [^ ]+\.|\[signal SIG"
-    r"|exit status \d+$"
+    r"|During handling of the above|The above exception was|goroutine \d+ .*\]: *$|created by [^ ]+\.|\[signal SIG"
+    r"|exit status \d+ *$"
 )
 _TRACEBACK = r"Traceback \(most recent call last\):"
 _CRASH = r"panic: |fatal error: |Exception in thread |Unhandled [eE]xception[.:] "
-_HEAD = rf"(?:Uncaught )?{_TYPE}(?:$|:| \[\w+\]:| \()"
+_HEAD = rf"(?:Uncaught )?{_TYPE}(?: *$|:| \[\w+\]:| \()"
 # Rails repeats a request's id before every line.
 _INDENT = r"(?:\[[0-9a-f-]{8,}\])?[ \t]*"
 # These read the same in Python and in DuckDB.
@@ -60,7 +60,7 @@ def is_continuation(line: str) -> bool:
 @lru_cache(maxsize=1 << 10)
 def root_exception(trace: str) -> tuple[str, str] | None:
     """The type and message of the exception that the others wrap, if the text holds a trace."""
-    lines = [line[:MESSAGE_CHARS] for line in trace.splitlines()]
+    lines = [line[:MESSAGE_CHARS].rstrip() for line in trace.splitlines()]
     kinds = list(map(kind_of, lines))
     if "python" in kinds:
         return _python_root(lines[kinds.index("python") :])

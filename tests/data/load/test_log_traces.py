@@ -55,6 +55,7 @@ TRACES = {
 }
 ENVELOPES = {
     "plain": lambda line, _: line,
+    "padded": lambda line, _: line and f"{line} ",
     "runtime": lambda line, second: f"2026-03-14T10:00:0{second}Z stderr F {line}",
     "docker": lambda line, second: json.dumps({"log": line + "\n", "time": f"2026-03-14T10:00:0{second}Z"}),
 }
