@@ -9,9 +9,9 @@ import pytest
 def repository(project):
     """`.env` and `data/people.csv` are only in the history, and the last commit changes a plain file."""
     project.git("init")
-    project.write(".env", "data/people.csv", text="A=1\n")
+    project.write(".env", "data/people.csv", "data/a", "PEOPLE", text="A=1\n")
     project.commit()
-    project.git("rm", "-r", ".env", "data")
+    project.git("rm", "-r", ".env", "data", "PEOPLE")
     project.commit()
     project.write("f", text="y\n")
     project.commit()
@@ -75,8 +75,14 @@ def test_a_deny_rule_holds_for_the_history(repository):
     """
     assert repository.wrong_verdicts(table, policy="auto", deny=["read_file(data/people.csv)"]) == []
     assert repository.judge("git grep x", "auto", deny=["read_file(src/a.py)"]).verdict == "deny"
+    assert repository.judge("git show HEAD~1", "auto", deny=["read_file(PEOPLE)"]).verdict == "deny"
     repository.git("config", "log.showSignature", "true")
     assert repository.judge("git log -p", "auto", deny=["read_file(a)"]).verdict == "deny"
+
+
+def test_a_history_that_takes_too_long_to_check_asks(repository, monkeypatch):
+    monkeypatch.setattr("fq.policy.readonly.history._SECONDS", 0)
+    assert repository.judge("git show").verdict == "ask"
 
 
 def test_only_forms_that_change_nothing_pass(project):

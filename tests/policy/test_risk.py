@@ -76,6 +76,7 @@ def test_what_cannot_be_read_or_writes_elsewhere_is_high_risk(project):
         high | sh $A
         high | env -S "$A"
         high | ls "a
+        high | ls⏎&& ls
         high | ls >/dev/tcp/a/1
         high | cat <<E⏎$(ls)⏎E
         high | echo ${a:-`ls`}
@@ -101,6 +102,9 @@ def test_what_cannot_be_read_or_writes_elsewhere_is_high_risk(project):
         high | cd src; touch ../x && cd nowhere; touch ../../x
         high | cd nowhere; touch ../x
         high | cd src & touch ../x
+        high | cd src && ls & touch ../x
+        high | (cd src); touch ../x
+        high | cd src | ls; touch ../x
         high | ls; cd src; touch ../x
         high | sh -c 'cd src; touch ../x'
         high | rm -rf .mypy_cache/
@@ -177,6 +181,7 @@ def test_a_command_is_confined_or_understood_or_asked_about(project):
 def test_at_home_every_change_and_every_dotfile_asks(project):
     home = replace(project.place, workspace=project.home, cwd=project.home)
     project.write("../.zshrc")
+    assert (home.broad, project.place.broad) == (True, False)
     for call in (write("a"), "make", read(".zshrc"), read("work/.cache/a"), "grep -r x .", "ls .ssh", read("state/db")):
         assert project.judge(call, "focused", place=home).verdict == "ask", call
     assert project.judge("grep -r x work/src", place=home, deny=["read_file(a)"]).verdict == "allow"
@@ -204,7 +209,7 @@ def test_output_may_go_to_a_scratch_file_and_be_read_back(project):
     temp = project.place.temp
     (temp / "link").symlink_to(project.home / "notes")
     place = with_scratch_files(project.place, f"make > {temp}/log 2> {temp}/theirs | tee {temp}/b > f")
-    assert {*place.scratch} == {temp / "log", temp / "b"} and (temp / "log").exists()
+    assert {*place.scratch} == {temp / "log", temp / "b"} and (temp / "log").stat().st_mode & 0o777 == 0o600
     assert with_scratch_files(project.place, f"make >> {temp}/log").scratch == (temp / "log",)
     (temp / "mine").symlink_to(temp / "log")
     (project.work / "out").symlink_to(temp / "log")

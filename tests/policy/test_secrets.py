@@ -134,6 +134,8 @@ def test_the_edges_of_what_counts_as_a_secret():
         ALTER ROLE a PASSWORD '«figtree»'; with password '«figtree»'; the password 'figtree'; THE PASSWORD Fig12
         x⏎- name: DB_PASSWORD⏎  value: «figtree»⏎- name: DB_PASSWORD⏎  value: see below⏎secret: |⏎  name:
         Header: Bearer abcdefghijklmnop, token: Basic «k3Jx9QvT2m», password: Token ordinary
+        password="«/Fig12»" PWD="«Fig12»"
+        password=«Fig12»⏎password=«a<Fig12»⏎secret: |⏎  two words
         mysql -p«Fig12»⏎mysql -proot
         x⏎a,b,token⏎1,2,«k3Jx9QvT2m»⏎-+-⏎1,2,«k3Jx9QvT2n»
         | user | password |⏎|---|---|⏎| ann | «Fig12» |⏎| bob | not set |
@@ -245,6 +247,14 @@ def test_known_values_are_hidden_even_when_cut(tmp_path):
     again, other = (redactor_for([env], [], folder) for folder in (tmp_path, tmp_path / "other"))
     assert redactor(token) == again(token) != other(token) and again(token) != again("Hazelnut1")
     assert (tmp_path / "redaction.key").stat().st_mode & 0o777 == 0o600
+
+
+def test_secrets_that_overlap_are_hidden_as_one_and_a_marker_hides_no_neighbour():
+    known = Redactor(known=("Walnut12", "t12Hazel", "Hazelnut"))
+    assert not wrong("«Walnut12» «Walnut12» a «Walnut12Hazelnut» b «Hazelnut»", known)
+    for gap in ("", " "):
+        text = f"{gap}Walnut12[fq-redacted:secret]Walnut12"
+        assert known(text) == gap + "[fq-redacted:secret]" * 3
 
 
 def test_in_a_typed_command_even_a_plain_word_is_a_secret():

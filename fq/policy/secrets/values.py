@@ -67,7 +67,7 @@ _RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 
 @lru_cache(maxsize=4096)
 def kind_of_name(name: str) -> NameKind:
-    parts = [word.lower() for word in _WORD.findall(name.rpartition(".")[2] if name.count(".") > 5 else name)]
+    parts = [word.lower() for word in _WORD.findall(name)]
     while len(parts) > 1 and parts[-1] in _SUFFIXES:
         parts.pop()
     plain = "_".join(parts)
