@@ -31,7 +31,7 @@ def make_repository(fq, files):
 
 
 def compare_matchers(root):
-    """Why fq has its own .gitignore matcher. mypy brings pathspec."""
+    """Why fq has its own .gitignore matcher."""
     spec = GitIgnoreSpec.from_lines((root / ".gitignore").read_text().splitlines())
     rules = Rules().entering(f"{root}/", "", is_repository=True)
     names = [os.path.split(name) for name in walk(root, "")]
