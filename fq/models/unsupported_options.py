@@ -55,8 +55,10 @@ _WITHOUT_TOOLS = (
     "You have no tools here, whatever is said above. Answer from what you know and what the conversation shows. "
     "Never claim to have read, changed or run anything."
 )
-# After each prompt too. A model with no chat template at all only continues the text, so it ends as a cue.
-_ANSWER_IN_WORDS = "Answer (in words, with no tools):"
+# Beside each prompt too, since the system prompt and the context both speak of tools.
+_ANSWER_IN_WORDS = "You have no tools, so answer in words."
+# A model with no chat template only continues the text, and would end at once.
+_CUE = "Answer:"
 
 
 class Unsupported:
@@ -190,7 +192,8 @@ def _as_prose(message: Message) -> Message:
     if message.role == "tool":
         return Message("user", f"The result:\n{message.text}", images=message.images)
     if message.role == "user":
-        return replace(message, text=f"{message.text}\n\n{_ANSWER_IN_WORDS}".strip())
+        context, text = f"{message.context}\n{_ANSWER_IN_WORDS}", f"{message.text}\n\n{_CUE}"
+        return replace(message, context=context.strip(), text=text.strip())
     calls = [f"I called {call.name} with {json.dumps(call.args, ensure_ascii=False)}." for call in message.calls]
     return Message("assistant", "\n".join([message.text, *calls]).strip()) if calls else message
 

@@ -35,9 +35,9 @@ Write each call as:
 {"name": <function-name>, "arguments": <args-json-object>}
 </tool_call><|end_of_text|>
 {{ end }}{{- range .Messages }}<|start_of_role|>{{ .Role }}<|end_of_role|>{{ .Content }}
-{{- range .ToolCalls }}<tool_call>
+{{- if .ToolCalls }}{{ range .ToolCalls }}<tool_call>
 {"name": "{{ .Function.Name }}", "arguments": {{ json .Function.Arguments }}}
-</tool_call>{{ end }}<|end_of_text|>
+</tool_call>{{ end }}{{ end }}<|end_of_text|>
 {{ end }}<|start_of_role|>assistant<|end_of_role|>"""
 
 

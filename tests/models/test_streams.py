@@ -79,6 +79,8 @@ def test_slightly_wrong_json_is_repaired(model, arguments):
 def test_a_call_written_as_text_is_a_call_but_an_example_in_prose_is_not(model):
     written = '{"name": "run_shell", "arguments": {"command": "ls"}}'
     assert commands(ask(model, say(f"<tool_call>{written}</tool_call>", chunks=7))) == ["ls"]
+    assert commands(ask(model, say(f"<tool_call><tool_call>{written}"))) == ["ls"]
+    assert commands(ask(model, say(f"<tool_call>{written[:-3]}"))) == []
     assert commands(ask(model, say(f"You could send this:\n```json\n{written}\n```\nIt lists files."))) == []
 
 

@@ -14,7 +14,7 @@ _FUNCTION = re.compile(r"<function=([^>\s]+)>(.*)</function>", re.DOTALL)
 _PARAMETER = re.compile(r"\s*<parameter=([^>\s]+)>\n?(.*?)\n?</parameter>\s*", re.DOTALL)
 _MISTRAL = re.compile(r"([\w.-]+)(?:\[ARGS\])?(\{.*)", re.DOTALL)
 _PIECE = re.compile(
-    r"\s*(?:<tool_call>(.*?)</tool_call>|(<function=.*?</function>)(?:\s*</tool_call>)?"
+    r"\s*(?:(?:<tool_call>\s*)++(.*?)(?:</tool_call>|\Z)|(<function=.*?</function>)(?:\s*</tool_call>)?"
     r"|\[TOOL_CALLS\](.*?)(?=\[TOOL_CALLS\]|\Z))\s*",
     re.DOTALL,
 )
