@@ -64,6 +64,7 @@ class Finding:
     end: str | None = None
     # Its part in the timeline: something that changed, or a rare line just before a change or a recovery.
     role: Literal["", "change", "lead", "remedy"] = ""
+    weight: float = 0  # orders those of one role and severity, the greatest first
     subject: str = ""  # SQL for the rows that it watches, whatever their time
     chart: Chart | None = None
 
@@ -104,6 +105,10 @@ class Template:
         """Its wording, cut short but for the root exception at its end."""
         text, exception = re.fullmatch(r"(?s)(.*?)( \[[\w.$:]{1,80}\])?", self.wording).groups("")  # type: ignore[union-attr]
         return one_line(text, HEADLINE_CHARS) + exception
+
+    @property
+    def name(self) -> str:
+        return f"{self.level} {self.headline}".strip()
 
     @property
     def where(self) -> str:

@@ -11,7 +11,8 @@ _GRAVE = re.compile(r"(?i)\b(panic|segfault|corrupt|out ?of ?memory|oom\b|oom-?k
 # A word inside a file's name, as in error-boundary.test.js, is not a complaint, and nor is "0 failed".
 _BAD = re.compile(
     r"(?i)(?<![\w/.-])(?<!\b0 )(?<!\bno )"
-    r"(error|fail|denied|refus|unable|cannot|invalid|timed? ?out|killed|abort|unauthori|mismatch|deadlock|exhausted)"
+    r"(error|fail|denied|refus|unable|cannot|invalid|timed? ?out|killed|abort|unauthori|mismatch|deadlock|exhausted"
+    r"|retrying|still waiting|waiting for (a )?lock)"
     r"(?!\w*[/.-]\w|\w*[=:] ?(0|false|null)\b)|exception"
 )
 # Databases log these as FATAL, though only one client's session ends.

@@ -14,8 +14,9 @@ MOST_FIELDS = 300
 MOST_VALUES = 300
 MOST_CATEGORIES = 6
 _LOG_COLUMNS = {"line_number", "raw", "ts", "level", "message", "template", "template_id", "file", "file_line"}
-_NOT_CATEGORIES = re.compile(r"(?i)^(exception_message|pid|tid|thread\w*|protocol)$")
+_NOT_CATEGORIES = re.compile(r"(?i)^(exception_message|pid|tid|thread\w*|protocol|extra)$")
 _PLACE = re.compile(r"(?i)path|endpoint|route|ur[il]|host|server|service|node|pod|instance|region|zone|tenant|version")
+_ENDPOINT = "left(template, -4)"
 _PATH = re.compile(r"(?i)(path|ur[il]|endpoint)$")
 
 
@@ -24,6 +25,15 @@ class Field:
     name: str
     sql: str
     distinct: int = 0
+
+    @property
+    def is_place(self) -> bool:
+        """Whether it names a part of a system, such as a host or an endpoint."""
+        return bool(_PLACE.search(self.name))
+
+    @property
+    def is_from_template(self) -> bool:
+        return self.sql.startswith(_ENDPOINT)
 
     def equals(self, value: str) -> str:
         return f"{self.sql} = {literal(value)}"
@@ -48,7 +58,7 @@ def fields_of(source: Source, columns: list[Column]) -> Fields:
         if leaf[0] not in skipped
     ][:MOST_FIELDS]
     if _has_request_templates(source):
-        leaves = [("endpoint", "left(template, -4)", False), *(x for x in leaves if x[0] not in ("path", "method"))]
+        leaves = [("endpoint", _ENDPOINT, False), *(x for x in leaves if x[0] not in ("path", "method"))]
     if not leaves:
         return found
     [counts] = source.fetch(
@@ -60,9 +70,12 @@ def fields_of(source: Source, columns: list[Column]) -> Fields:
         elif distinct > MOST_VALUES and _PATH.search(name):
             found.categories.append(Field(name, rf"regexp_replace({sql}::VARCHAR, '\?.*|[^/]*\d\d[^/]*', '…', 'g')"))
         elif 1 < distinct <= min(MOST_VALUES, table.rows / 5) and not _NOT_CATEGORIES.search(name):
-            found.categories.append(Field(name, f"{sql}::VARCHAR", distinct))
+            is_amount = (
+                distinct > 10 and source.count(rf"regexp_full_match({sql}::VARCHAR, '\s*\d+\.\d+')") > table.rows / 2
+            )
+            found.categories += [] if is_amount else [Field(name, f"{sql}::VARCHAR", distinct)]
     found.measures.sort(key=lambda measure: not is_strain(measure.name))
-    found.categories.sort(key=lambda c: (c.name != "status", not _PLACE.search(c.name), c.distinct))
+    found.categories.sort(key=lambda c: (c.name != "status", not c.is_place, c.distinct))
     del found.categories[MOST_CATEGORIES:]
     return found
 

@@ -13,7 +13,6 @@ from fq.data.changes.arrays import Floats, best_run
 LEAST_EVIDENCE = 14.0
 MOST = 3
 LEAST_BLOCKS = 10
-LEAST_DISPERSION = 0.25  # a timer's ticks vary less than chance, so fewer missed ones are telling
 
 
 @dataclass
@@ -29,6 +28,9 @@ class Interval:
     @property
     def rose(self) -> bool:
         return self.inside > self.outside
+
+    def overlaps(self, other: "Interval") -> bool:
+        return self.start < other.stop and other.start < self.stop
 
 
 class Counts:
@@ -59,22 +61,24 @@ class Means:
         return 1
 
 
-def find_intervals(sums: Floats, weights: Floats, model: Counts | Means) -> list[Interval]:
+def find_intervals(
+    sums: Floats, weights: Floats, model: Counts | Means, least: float = LEAST_EVIDENCE
+) -> list[Interval]:
     """Each bucket has the sum of its values and their number; for counts, its weight is its length."""
     found: list[Interval] = []
     rest = weights.copy()
     while len(found) < MOST:
         best = _best(np.where(rest > 0, sums, 0), rest, model)
-        if not best or best.evidence < LEAST_EVIDENCE * (1 if found else LEAST_DISPERSION):
+        if not best or best.evidence < least:
             break
-        if any(best.start < other.stop and other.start < best.stop for other in found):
+        if any(map(best.overlaps, found)):
             break
         found.append(best)
         rest[best.start : best.stop] = 0
     for interval in found:
         length = weights[interval.start : interval.stop].sum()
         interval.evidence /= _dispersion(sums[rest > 0], rest[rest > 0], length, model)
-    return [interval for interval in found if interval.evidence >= LEAST_EVIDENCE]
+    return [interval for interval in found if interval.evidence >= least]
 
 
 def _best(sums: Floats, weights: Floats, model: Counts | Means) -> Interval | None:
@@ -120,8 +124,7 @@ def _dispersion(sums: Floats, weights: Floats, length: float, model: Counts | Me
     sizes = np.add.reduceat(weights, firsts)
     means = np.add.reduceat(sums, firsts) / sizes
     ratio = float(np.mean(np.diff(means) ** 2 / (1 / sizes[1:] + 1 / sizes[:-1]))) / variance
-    # From few blocks, chance alone often gives a half.
-    return max(ratio, 1) if ratio > LEAST_DISPERSION * 0.8 else LEAST_DISPERSION
+    return max(ratio, 1)
 
 
 def recurs_daily(interval: Interval, found: list[Interval], day: float) -> bool:

@@ -30,23 +30,28 @@ class Shift:
     words: str = ""  # "where host is web-3"
     by: str = ""  # the category
 
-    def overlaps(self, other: "Shift") -> bool:
-        a, b = self.interval, other.interval
-        return min(a.stop, b.stop) > max(a.start, b.start)
-
 
 def measure_changes(grid: Grid, measure: Field, categories: list[Field], templates: list[Template]) -> list[Finding]:
-    shifts = sorted(_shifts(grid, measure, categories, templates), key=lambda shift: -shift.interval.evidence)
+    shifts = sorted(
+        _shifts(grid, measure, categories, templates),
+        key=lambda shift: -shift.interval.evidence * (1 if shift.by else 1.05),
+    )
     findings: list[Finding] = []
     for _ in range(MOST_TRIED):
         if not shifts or len(findings) == MOST_FINDINGS:
             break
         shift = shifts.pop(0)
         if finding := _finding(grid, measure, shift, categories):
-            alike = [s.words for s in shifts if s.by == shift.by and s.overlaps(shift) and s.where != shift.where]
+            alike = [
+                s.words
+                for s in shifts
+                if s.by == shift.by and s.interval.overlaps(shift.interval) and s.where != shift.where
+            ]
             finding.description += f" It also moved {listed(list(dict.fromkeys(alike)), 3)}." if alike else ""
             findings.append(finding)
-            shifts = [other for other in shifts if not other.overlaps(shift)]
+            # Beside a long rise, the rest looks like a fall.
+            shifts = [other for other in shifts if other.interval.rose or not shift.interval.rose]
+            shifts = [other for other in shifts if not other.interval.overlaps(shift.interval)]
     return findings
 
 
@@ -71,7 +76,7 @@ def _shifts(grid: Grid, measure: Field, categories: list[Field], templates: list
     ]
     wording = {str(template.id): template.headline for template in templates}
     for group in groups:
-        if group.name == "message" and any(category.sql.startswith("left(template") for category in categories):
+        if group.name == "message" and any(category.is_from_template for category in categories):
             continue
         deviations = dict(
             source.fetch(
@@ -137,13 +142,23 @@ def _finding(grid: Grid, measure: Field, shift: Shift, categories: list[Field]) 
     place = " ".join(
         filter(None, [shift.words, f"where {places[0].words}" if places and shift.by in ("", "message") else ""])
     )
-    title = f"{measure.name} {fold(usual, now)} {place}".strip()
+    # It often gets worse as it goes on, and the first step is the one that matches the cause.
+    [(early,)] = source.fetch(
+        f"SELECT median({value}) FROM {source.name} WHERE {affected} AND {grid.during(start, start + (last - start) / 8 + 1)}"
+    )
+    is_staged = rows >= 8 * LEAST_ROWS and 0 < usual < early < now / 3
+    moved_by = (
+        f"{fold(usual, early)}, then {fold(usual, now).removeprefix('rose ')}," if is_staged else fold(usual, now)
+    )
+    title = f"{measure.name} {moved_by} {place}".strip(" ,")
+    reached = f"{rounded(early)} and then {rounded(now)}" if is_staged else rounded(now)
     description = (
-        f"Its {name} went from {rounded(usual)} to {rounded(now)} {grid.when(start, end)}, "
+        f"Its {name} went from {rounded(usual)} to {reached} {grid.when(start, end)}, "
         f"over {counted(count, source.noun)}. {' '.join(place.sentence for place in places)}"
     ).strip()
     severity = _severity(measure, size, rows, rose=interval.rose)
     finding = source.finding("level shift", severity, title, description, affected, measure.name)
+    finding.weight = float(np.log(1 + interval.evidence))
     aggregate = f"quantile_cont({value}, {quantile})"
     chart = grid.chart(
         f"{name.capitalize()} of {measure.name}", aggregate, scope, start, end or grid.end, adds_up=False

@@ -35,6 +35,8 @@ class Sampled:
 def labels_of(grid: Grid, measure: Field, categories: list[Field]) -> list[Field] | None:
     """The categories that tell the measure's series apart, or None if its rows are events and not samples."""
     rows = f"FROM {grid.source.name} WHERE {grid.inside} AND {measure.sql} IS NOT NULL"
+    if grid.source.table.kind == "log" and grid.source.fetch(f"SELECT count(DISTINCT template_id) {rows}")[0][0] > 1:
+        return None
     for labels in ([], *([category] for category in categories), categories[:2], categories[:3], categories):
         key = f"hash({', '.join(label.sql for label in labels) or 0})"
         [(count, times, series, points)] = grid.source.fetch(
@@ -169,6 +171,7 @@ def _finding(grid: Grid, series: Sampled, anomaly: Anomaly, alike: list[Sampled]
     finding = grid.source.finding(
         anomaly.shape, _severity(series, anomaly), title, description, where, series.measure.name
     )
+    finding.weight = 4 * anomaly.score
     reach = max(ZOOM * (anomaly.stop - anomaly.start), 150)
     near = slice(max(0, anomaly.start - reach), anomaly.stop + reach)
     chart = line_chart(f"{name} {series.words}".strip(), times[near].tolist(), series.values[near].tolist())
@@ -179,6 +182,8 @@ def _finding(grid: Grid, series: Sampled, anomaly: Anomaly, alike: list[Sampled]
 def _severity(series: Sampled, anomaly: Anomaly) -> Severity:
     usual, value = abs(anomaly.usual), abs(anomaly.value)
     size = max(usual, value) / max(min(usual, value), 1e-300)
+    if anomaly.score < 0.5 and anomaly.reach < 2:
+        return "low"
     if anomaly.shape in ("stuck value", "missed cycle"):
         return "medium"
     if anomaly.shape == "spread":

@@ -1,15 +1,17 @@
 """What is new, gone or different against files from a time when all was well."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 from fq.data.changes.fields import Field, fields_of
 from fq.data.changes.locate import shown
 from fq.data.figures import DAY, HOUR, counted, fold, listed, rounded, share, unix
 from fq.data.findings import Finding, Profile, Severity, Template
 from fq.data.severity import at_least, at_most, is_failure, is_strain, is_trouble
-from fq.data.source import Source
+from fq.data.source import NUMBER_TYPE, Source
 
 MOST_FINDINGS = 8  # of each sort, for each table
 LEAST_ROWS = 5
@@ -17,6 +19,8 @@ LEAST_FOLD = 2.5
 LEAST_MEASURE_FOLD = 1.5
 LEAST_SIGMAS = 4
 MANY_FAILURES = 10
+MOST_UNSHARED = 200
+_WORD = re.compile(r"[^\W\d]\w+")
 
 
 @dataclass
@@ -53,6 +57,9 @@ def compare(sources: dict[str, Source], profiles: list[Profile], baselines: list
         if baseline and profile.table.rows:
             unmatched = [other for other in unmatched if other is not baseline]
             pair = Pair(source, sources[baseline.table.name], profile, baseline)
+            for own, theirs in _same_messages(profile, baseline):
+                usual.add((own.id, own.level))
+                present.add(theirs.id)
             _lessen_usual(pair)
             profile.findings += [*_message_differences(pair, present), *_field_differences(pair)]
             profile.baselines.append(baseline.table.name)
@@ -75,6 +82,21 @@ def _counterpart(profile: Profile, baselines: list[Profile]) -> Profile | None:
     alike = [other for other in baselines if other.table.kind == profile.table.kind and other.table.rows]
     best = max(alike, key=likeness, default=None)
     return best if best and any(likeness(best)) else None
+
+
+def _same_messages(profile: Profile, baseline: Profile) -> Iterator[tuple[Template, Template]]:
+    """One message can have two templates, where the files' headers were taken apart differently."""
+
+    def unshared(one: Profile, other: Profile) -> list[tuple[Template, set[str], set[str]]]:
+        ids = {template.id for template in other.templates}
+        own = sorted((t for t in one.templates if t.id not in ids), key=lambda t: -t.count)[:MOST_UNSHARED]
+        return [(t, set(_WORD.findall(t.text)), set(_WORD.findall(t.example))) for t in own]
+
+    for (own, words, line), (theirs, their_words, their_line) in product(
+        unshared(profile, baseline), unshared(baseline, profile)
+    ):
+        if own.level == theirs.level and words and their_words and words <= their_line and their_words <= line:
+            yield own, theirs
 
 
 def _lessen_usual(pair: Pair) -> None:
@@ -121,7 +143,7 @@ def _add_new_messages(source: Source, profile: Profile, usual: set[tuple[int, st
         ):
             added += 1
             description = f"{counted(template.count, 'line')}, and none in the baseline."
-            title = f"New: {template.level} {template.headline}"
+            title = f"New: {template.name}"
             profile.findings.append(source.dated(source.finding("new", severity, title, description, template.where)))
 
 
@@ -137,7 +159,7 @@ def _message_differences(pair: Pair, present: set[int]) -> list[Finding]:
             or not pair.differs(template.count if template else 0, before.count)
         ):
             continue
-        name, usual = f"{before.level} {before.headline}".strip(), share(before.count, pair.then.table.rows)
+        name, usual = before.name, share(before.count, pair.then.table.rows)
         description = f"The baseline has {counted(before.count, 'line')} of it, {usual} of all."
         if template:
             rose = template.count > before.count * max(pair.scales)
@@ -171,23 +193,22 @@ def _field_differences(pair: Pair) -> Iterator[Finding]:
         parts = {"New": own.keys() - theirs.keys(), "Gone": theirs.keys() - own.keys()}
         description = " ".join(f"{word}: {listed(sorted(names))}." for word, names in parts.items() if names)
         yield Finding("The columns differ from the baseline's", description, "medium", pair.now.table.name, "different")
-    shared = {name for name in own if name in theirs and (own[name] == theirs[name] or "STRUCT" not in own[name])}
-    in_both = {field.sql for field in then.measures + then.categories}
-    categories = [
-        c
-        for c in dict.fromkeys(Field(c.name, c.sql) for c in now.categories + then.categories)
-        if c.name in shared or c.sql in in_both & {x.sql for x in now.categories}
-    ]
-    for category in (
-        categories
-        if pair.now.table.kind != "log"
-        else [c for c in categories if c.name not in ("status", "endpoint", "exception")]
-    ):
-        yield from _value_differences(pair, category)
+    # A category with one value in a table is not among that table's own.
+    in_both = {field.sql for field in then.measures + then.categories} & {
+        field.sql for field in now.measures + now.categories
+    }
+    either = dict.fromkeys(Field(category.name, category.sql) for category in now.categories + then.categories)
+    categories = [c for c in either if c.sql in in_both or (c.name in own and c.name in theirs)]
+    for category in categories:
+        # A log's other categories only repeat its messages.
+        if pair.now.table.kind != "log" or (category.is_place and not category.is_from_template):
+            yield from _value_differences(pair, category)
     groups = [Field("the message", "template"), *categories] if pair.profile.templates else categories
     changed = {finding.column for finding in pair.profile.findings if finding.kind == "level shift"}
     for measure in now.measures[:MOST_FINDINGS]:
-        if measure.sql in in_both and measure.name not in changed:
+        if (
+            measure.sql in in_both or NUMBER_TYPE.fullmatch(theirs.get(measure.name, ""))
+        ) and measure.name not in changed:
             yield from _measure_difference(pair, measure, groups)
 
 

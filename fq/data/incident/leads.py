@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fq.data.figures import MINUTE, duration, moment, unix
 from fq.data.findings import Finding, Profile, Severity
 from fq.data.profile.logs import message_at
-from fq.data.severity import at_least, at_most, is_trouble, rank
+from fq.data.severity import at_least, at_most, rank, severity_of
 from fq.data.source import Source
 
 LEAST_WINDOW = 10 * MINUTE
@@ -54,12 +54,13 @@ def add_leads(sources: dict[str, Source], profiles: list[Profile], usual_templat
         ]
         found = _candidates(sources, logs, first - window, last, usual_templates)
         for candidate in found:
-            candidate.score += 1 - max(0, first - candidate.time) / window - 0.5 * (candidate.time > first)
+            ahead = min(abs(candidate.time - start) for start in (first, last) if start + 1 > candidate.time)
+            candidate.score += 1 - min(1, ahead / window)
         found.sort(key=lambda candidate: -candidate.score)
         for candidate in found[:MOST_LEADS]:
-            if candidate.score >= found[0].score - 1.5:
+            if candidate.score >= found[0].score - 2:
                 follows = next(change for change in group if unix(change.start or "") + 1 > candidate.time)
-                limit: Severity = "high" if candidate.score >= max(2, found[0].score - 0.75) else "medium"
+                limit: Severity = "high" if candidate.score >= found[0].score - 0.75 else "medium"
                 _add(sources, candidate, at_most(worst.severity, limit), follows)
         _add_remedy(sources, logs, worst, window / 4, usual_templates)
 
@@ -96,9 +97,12 @@ def _candidates(
         )
         for id_, level, earlier, line, time in rows:
             if template := kinds.get((id_, level)):
-                score = 1 / (1 + earlier) + is_trouble(level, template.text) - 2 * (id_ in usual_templates)
-                score += 2 * bool(_ACTION.search(template.example))
-                found.append(Candidate(profile, line, time, template.where, template.count, score=score))
+                is_action = bool(_ACTION.search(template.example))
+                # An odd request, or an error that comes now and then, is chance.
+                if is_action or not (earlier or "status" in profile.table.roles):
+                    words = {0: 2, 1: 2, 2: 0.5}.get(rank(severity_of(level, template.text, rare=True)), 0)
+                    score = 1 / (1 + earlier) + max(words, 2 * is_action) - 2 * (id_ in usual_templates)
+                    found.append(Candidate(profile, line, time, template.where, template.count, score))
         for variant in profile.findings:
             if (
                 variant.kind == "rare variant"
@@ -115,7 +119,7 @@ def _candidates(
 def _add(sources: dict[str, Source], candidate: Candidate, severity: Severity, follows: Finding) -> None:
     ahead = unix(follows.start or "") - candidate.time
     when = f"{duration(ahead)} before" if ahead >= 1 else "just before"
-    finding = _finding(sources, candidate, f'{when} "{follows.title}". That makes it a lead, and not a proven cause')
+    finding = _finding(sources, candidate, f"{when} a change in {follows.table}. It is a lead, not a proven cause")
     finding.role, finding.severity = "lead", at_least(finding.severity, severity)
     finding.title = f"Lead: {finding.title}"
 
@@ -129,7 +133,7 @@ def _add_remedy(
     found = _candidates(sources, logs, max(end - window, (start + end) / 2), end + window / 5, usual_templates)
     if actions := [candidate for candidate in found if candidate.score >= 2.2 and candidate.time > start]:
         best = min(actions, key=lambda candidate: abs(candidate.time - end))
-        _finding(sources, best, f'as "{change.title}" ends').role = "remedy"
+        _finding(sources, best, f"as the change in {change.table} ends").role = "remedy"
 
 
 def _finding(sources: dict[str, Source], candidate: Candidate, why: str) -> Finding:
@@ -142,6 +146,8 @@ def _finding(sources: dict[str, Source], candidate: Candidate, why: str) -> Find
     finding = source.dated(
         source.finding("rare message", known.severity if known else "low", title, description, where)
     )
-    finding.subject = candidate.where
-    findings[:] = [other for other in findings if other is not known] + [finding]
+    finding.subject, finding.weight = candidate.where, candidate.score
+    findings[:] = [
+        other for other in findings if other is not known and (other.role or other.lines != finding.lines)
+    ] + [finding]
     return finding

@@ -1,16 +1,20 @@
 """One order for the findings of all the tables, and the timeline from the first change to recovery."""
 
-from fq.data.figures import counted, duration, unix
+import math
+
+from fq.data.figures import MINUTE, counted, duration, unix
 from fq.data.findings import Finding, TimelineEntry, by_severity
 from fq.data.severity import rank
 
 HEADLINES = 5
 MOST_ENTRIES = 25
+TOGETHER = 5 * MINUTE
+RELATED = 90 * MINUTE
 
 
 def in_order(findings: list[Finding]) -> list[Finding]:
     """The few that tell the story, by time, and then the rest by severity."""
-    rest = by_severity(sorted(findings, key=lambda finding: (not finding.role, finding.start or "z")))
+    rest = by_severity(sorted(findings, key=lambda finding: (not finding.role, -finding.weight)))
     changes = [
         finding for finding in rest if finding.role == "change" and finding.start and rank(finding.severity) <= 2
     ]
@@ -18,23 +22,15 @@ def in_order(findings: list[Finding]) -> list[Finding]:
     if not changes or rank(changes[0].severity) > max(1, rank(rest[0].severity)):
         return rest
     worst = changes[0]
-    leads = [finding for finding in rest if finding.role == "lead" and finding.start]
-    near = [
-        change
-        for change in changes
-        if (change.start or "") <= (worst.end or "z") and (worst.start or "") <= (change.end or "z")
+    near = [change for change in changes if _are_related(change, worst)]
+    first = min(near, key=_place_in_time)
+    leads = [
+        finding for finding in rest if finding.role == "lead" and any(_are_related(finding, c) for c in (first, worst))
     ]
     # The same trouble often shows in several files, so each sort of it comes once before any comes twice.
-    sorts = {
-        (change.column, change.kind == "stopped"): change for change in reversed(near) if rank(change.severity) <= 1
-    }
-    first = min(near, key=lambda change: change.start or "")
-    grave = [
-        finding
-        for finding in rest
-        if not finding.role and finding.start and finding.verified and rank(finding.severity) <= 1
-    ]
-    wanted = [worst, *leads[:1], *sorts.values(), first, *leads[1:2], *grave[:1], *near, *changes]
+    sorts = {(bool(c.column), c.kind == "stopped"): c for c in reversed(near) if rank(c.severity) <= 1}
+    grave = [f for f in rest if not f.role and f.verified and rank(f.severity) <= 1 and _are_related(f, worst)]
+    wanted = [worst, *leads[:1], *sorts.values(), first, *leads[1:2], *grave[:1], *near]
     headlines = list({id(finding): finding for finding in wanted}.values())[:HEADLINES]
     headlines.sort(key=_place_in_time)
     return headlines + [finding for finding in rest if not any(finding is headline for headline in headlines)]
@@ -43,7 +39,8 @@ def in_order(findings: list[Finding]) -> list[Finding]:
 def timeline(findings: list[Finding]) -> list[TimelineEntry]:
     """Of findings in report order. Empty if nothing changed."""
     changes = [finding for finding in findings if finding.role == "change" and finding.start]
-    changes = [change for change in changes if rank(change.severity) <= 2] or changes
+    notable = [change for change in changes if rank(change.severity) <= 2] or changes
+    changes = [change for change in changes if any(_seconds_apart(change, other) <= TOGETHER for other in notable)]
     if not changes:
         return []
 
@@ -59,6 +56,22 @@ def timeline(findings: list[Finding]) -> list[TimelineEntry]:
     entries = [TimelineEntry(f.start or "", f.title + _lasting(f), f.table, f.severity, index) for index, f in told]
     entries += _recoveries([finding for _, finding in told if finding.role == "change" and finding.kind != "spike"])
     return sorted(entries, key=lambda entry: entry.time.rstrip("Z"))
+
+
+def _seconds_apart(one: Finding, other: Finding) -> float:
+    return abs(unix(one.start) - unix(other.start)) if one.start and other.start else math.inf
+
+
+def _are_related(one: Finding, change: Finding) -> bool:
+    """Whether it starts at about the same time as the change, leads up to it, or is grave and falls within it."""
+    if not one.start or not change.start:
+        return False
+    start, end = unix(change.start), unix(change.end) if change.end else math.inf
+    if unix(one.start) > start:
+        return unix(one.start) <= (end if rank(one.severity) <= 1 else start) + TOGETHER
+    if one.role != "change":
+        return _seconds_apart(one, change) <= RELATED
+    return not one.end or unix(one.end) + TOGETHER >= start
 
 
 def _place_in_time(finding: Finding) -> tuple[str, bool]:

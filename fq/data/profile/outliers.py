@@ -140,7 +140,7 @@ def odd_signs(source: Source, column: Column, usual: str) -> list[Finding]:
     for word, test in (("negative", "< 0"), ("zero", "= 0")):
         where = f"{name} {test}" + ("" if usual == "true" else f" AND {usual}")
         count = source.count(where)
-        is_surprise = word == "negative" or not near_zero
+        is_surprise = word == "negative" or (not near_zero and source.table.rows >= 5 * MIN_ROWS)
         if 0 < count <= max(1, source.table.rows * 0.005) and is_surprise:
             title = f"{column.name} is {word} in {counted(count, source.noun)}"
             description = f"Nearly all other values are positive; the median is {number(column.stats['median'])}."
