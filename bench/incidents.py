@@ -23,11 +23,11 @@ def findings_on(day):
         return findings_in(Path(folder).iterdir())
 
 
-def place(findings, words, time, slack):
+def place(findings, words, time, slack, taken=0):
     """Of the first finding that starts at about that time and has the words in its title or description."""
     for index, finding in enumerate(findings[:FIRST_FINDINGS], 1):
         is_named = words.lower() in f"{finding.title} {finding.description}".lower()
-        if is_named and finding.start and abs(unix(finding.start) - time) <= slack:
+        if index != taken and is_named and finding.start and abs(unix(finding.start) - time) <= slack:
             return index
     return 0
 
@@ -41,7 +41,7 @@ def main(first=0, last=29):
         day = Day(seed, kind, has_incident=True)
         findings, slack = findings_on(day), max(3 * MINUTE, day.length / 200)
         cause = place(findings, kind.cause_words, day.cause_time, slack)
-        effect = place(findings, kind.effect_words, day.effect_time, slack)
+        effect = place(findings, kind.effect_words, day.effect_time, slack, taken=cause)
         false = sum(f.severity in ("high", "critical") for f in findings_on(Day(seed, kind, has_incident=False)))
         told, alarms = told + (0 < cause < effect), alarms + false
         row(seed, name, day.length // 3600, cause or "missed", effect or "missed", false)

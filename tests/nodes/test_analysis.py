@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import threading
 from html.parser import HTMLParser
@@ -203,3 +204,57 @@ def test_a_setting_keeps_rows_from_the_model_in_the_mode_and_in_its_analysis(fq,
     fq.run("ask", "--mode", "data", "and?")
     assert f"{analysis} done" in fq.results()[-2] and "high" in fq.results()[-1]
     assert not [cell for cell in ("Kettle", "Rug", "South", "mallory", "48750") if cell in json.dumps(model.requests)]
+
+
+def write_day(fq, folder, broken):
+    def clock(second):
+        return f"2026-05-04T12:{second // 60:02}:{second % 60:02}Z"
+
+    app = [
+        f"{clock(s)} {'ERROR pool is empty' if broken and 1500 <= s < 1800 else 'INFO served'}"
+        for s in range(0, 3600, 5)
+    ]
+    jobs = [f"{clock(s)} INFO {'applying migration 9' if broken and s == 1440 else 'tick'}" for s in range(0, 3600, 30)]
+    fq.write(f"{folder}/app.log", "\n".join(app))
+    fq.write(f"{folder}/jobs.log", "\n".join(jobs))
+
+
+def test_the_model_works_from_the_timeline_and_queries_all_files(fq, model):
+    write_day(fq, "today", broken=True)
+    write_day(fq, "before", broken=False)
+    errors = "count(*) FILTER (level = 'ERROR') AS n FROM all_files"
+    plan = {
+        "queries": [{"title": "Errors", "sql": f"SELECT date_trunc('minute', ts) AS t, {errors} GROUP BY 1 ORDER BY 1"}]
+    }
+    replies = {"plan": plan, "window": {"findings": [{"title": "{n} errors in all", "sql": f"SELECT {errors}"}]}}
+    model.respond_with(lambda body: say(json.dumps(replies.get(stage_of(body), "A migration."))))
+    shown = fq.run("analyze", "today/*", "--baseline", "before/*", "--wait").stdout
+    assert re.search(r"Timeline.*migration 9.*pool is empty.*Back to normal.*A migration", shown, re.DOTALL)
+    assert re.search(
+        r"Timeline:\n.*12:24:00 \[jobs\].*\n.*12:25:00 \[app\]", model.requests[-1]["messages"][1]["content"]
+    )
+    report = json.loads(fq.run("report", fq.last_run()["id"], "--format", "json").stdout)
+    lead, *changes, claim = report["findings"]
+    outage = next(change for change in changes if "pool" in change["title"])
+    assert (lead["start"], outage["end"]) == ("2026-05-04T12:24:00Z", "2026-05-04T12:29:55Z")
+    assert "not in the baseline" in outage["description"] and (claim["title"], claim["verified"]) == (
+        "60 errors in all",
+        True,
+    )
+    assert ["2026-05-04 12:29:00", "12"] in report["queries"][0]["result"]["rows"] and report["queries"][0]["charts"]
+
+
+def test_the_data_mode_charts_a_query_and_saves_one_after_approval(fq, model):
+    monthly = "SELECT date_trunc('month', date) AS month, count(*) AS orders FROM 'sales.csv' GROUP BY 1"
+    model.script(call("plot_query", sql=monthly), call("save_query", sql="FROM sales", path="out/all.csv"))
+    shown = fq.run("ask", "--mode", "data", "chart and save", code=3).stderr
+    assert "┤" in shown and "Jul 2026" in shown and not (fq.work / "out").exists()
+    model.script(call("save_query", sql=monthly, path="sales.csv"))
+    fq.run("approve", fq.last_run()["approval"]["id"], code=3)
+    model.script(call("save_query", sql=monthly, path="out/chart.html"))
+    fq.run("approve", fq.last_run()["approval"]["id"], code=3)
+    model.script(say("Done."))
+    fq.run("approve", fq.last_run()["approval"]["id"])
+    assert "never replaces" in fq.results()[-2] and "<svg" in (fq.work / "out/chart.html").read_text()
+    assert [len((fq.work / name).read_text().splitlines()) for name in ("out/all.csv", "sales.csv")] == [1501, 1501]
+    assert sorted(path.name for path in (fq.work / "out").iterdir()) == ["all.csv", "chart.html"]

@@ -15,11 +15,12 @@ import numpy as np
 
 from fq.data.changes.arrays import Floats, rolling_mean, run_around, usual_cycle
 from fq.data.changes.intervals import Means, find_intervals
+from fq.data.figures import DAY
 
 Shape = Literal["spike", "level shift", "spread", "stuck value", "missed cycle"]
 
 LEAST_POINTS = 12
-BLOCKS = 50
+BLOCKS = 64
 SCALES = (1, 4, 16, 64)
 SPREAD_SCALE = 16  # a spread needs this many points
 ORDINARY = 0.85  # the quantile of the blocks' extremes that a block is measured against
@@ -61,7 +62,8 @@ class _View:
 
     def __post_init__(self) -> None:
         self.deviation = self.values - np.median(self.values)
-        self.noise = float(np.mean(np.abs(self.deviation)))
+        distance = np.abs(self.deviation)
+        self.noise = float(np.mean(np.minimum(distance, np.quantile(distance, 0.998))))
 
 
 def find_anomalies(times: Floats, values: Floats) -> list[Anomaly]:
@@ -72,11 +74,11 @@ def find_anomalies(times: Floats, values: Floats) -> list[Anomaly]:
     views = list(_views(values, cycle))
     edges = np.linspace(0, len(values), min(BLOCKS, len(values) // 2) + 1).astype(int)
     # Differences this small are rounding.
-    least = float(np.ptp(values)) * 1e-3
+    least = float(np.ptp(values)) * 1e-4
     scores, reaches, peaks = np.stack([_score(view, edges, least) for view in views], axis=1)
     total, found = scores.mean(axis=0), _stuck(values)
     for regime in _regimes(values, cycle):
-        if not any(_are_near(regime, other, 0) for other in found):
+        if not any(_are_near(regime, other, SPIKE_POINTS) for other in found):
             found.append(regime)
     reach = reaches[[not view.is_spread for view in views]].max(axis=0)
     # In a series with no memory, a run of high values is chance, and only a far one tells.
@@ -89,7 +91,7 @@ def find_anomalies(times: Floats, values: Floats) -> list[Anomaly]:
         strongest = int(np.argmax(scores[:, block] + 1e-3 * reaches[:, block]))
         anomaly = _outline(values, cycle, views[strongest], int(peaks[strongest, block]))
         margin = edges[1] // 2 if is_clear else edges[1]
-        if not anomaly:
+        if not anomaly or (anomaly.shape == "spike" and _is_daily(times, values, anomaly)):
             continue
         anomaly.score, anomaly.reach, best = float(total[block]), float(reach[block]), max(best, total[block])
         if any(_are_near(anomaly, other, margin) for other in found):
@@ -195,6 +197,14 @@ def _clean_stretches(values: Floats, least_points: int, least_sigmas: float) -> 
         jump = abs(np.mean(values[edge : edge + width]) - np.mean(values[max(0, edge - width) : edge]))
         if jump >= shift / 2 and np.std(rolling_mean(values[rest], min(width, int(rest.sum())))) <= shift / 3:
             yield start, stop, rest
+
+
+def _is_daily(times: Floats, values: Floats, spike: Anomaly) -> bool:
+    """Whether most days have it at the same time, as they do with a scheduled job."""
+    days = (times - times[spike.start]) / DAY
+    alike = np.abs(days - np.round(days)) * DAY <= 2 * np.median(np.diff(times))
+    reached = (values - spike.usual) / (spike.value - spike.usual or 1) >= 0.6
+    return bool(len(np.unique(np.round(days[alike & reached]))) >= max(3, 0.7 * (days[-1] - days[0])))
 
 
 def _is_memoryless(values: Floats) -> bool:

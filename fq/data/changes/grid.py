@@ -67,7 +67,7 @@ class Grid:
         rows = f"FROM {self.source.name} WHERE {self.during(first, last + 1)} AND ({where})"
         [(count,)] = self.source.fetch(f"SELECT count(*) {rows}")
         # Too fine a step would draw chance, and too coarse a one would blur the event.
-        points = min(CHART_POINTS, max(20, count // 8, 2 * (last - first) / max(end - start, self.width)))
+        points = min(CHART_POINTS, max(60, count // 8, 2 * (last - first) / max(end - start, self.width)))
         width = _round_up(max((last - first) / points, self.width))
         first -= first % min(width, DAY)
         rows = f"FROM {self.source.name} WHERE {self.during(first, last + 1)} AND ({where})"
@@ -85,7 +85,9 @@ class Grid:
             if (min(time + width, last + self.step) - max(time, self.start) >= 0.8 * width) or not adds_up
         ]
         title = f"{name} per {duration(width).removeprefix('1 ')}"
-        return Chart(title, "series", [], [v for _, v in shown], times=[t for t, _ in shown], marks=[(start, end)])
+        return Chart(
+            title, "series", [], [v for _, v in shown], times=[t + width / 2 for t, _ in shown], marks=[(start, end)]
+        )
 
     def when(self, start: float, end: float | None) -> str:
         if end is None:

@@ -143,9 +143,8 @@ def _finding(grid: Grid, measure: Field, shift: Shift, categories: list[Field]) 
         filter(None, [shift.words, f"where {places[0].words}" if places and shift.by in ("", "message") else ""])
     )
     # It often gets worse as it goes on, and the first step is the one that matches the cause.
-    [(early,)] = source.fetch(
-        f"SELECT median({value}) FROM {source.name} WHERE {affected} AND {grid.during(start, start + (last - start) / 8 + 1)}"
-    )
+    onset = grid.during(start, start + (last - start) / 8 + 1)
+    [(early,)] = source.fetch(f"SELECT median({value}) FROM {source.name} WHERE {affected} AND {onset}")
     is_staged = rows >= 8 * LEAST_ROWS and 0 < usual < early < now / 3
     moved_by = (
         f"{fold(usual, early)}, then {fold(usual, now).removeprefix('rose ')}," if is_staged else fold(usual, now)

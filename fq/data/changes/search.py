@@ -9,7 +9,8 @@ from fq.data.changes.fields import Field, Fields
 from fq.data.changes.grid import Grid
 from fq.data.changes.measures import measure_changes
 from fq.data.changes.metrics import MOST_POINTS, Sampled, labels_of, metric_changes, series_of
-from fq.data.changes.rates import MOST_MESSAGES, rate_changes
+from fq.data.changes.rates import rate_changes
+from fq.data.changes.streams import MOST_MESSAGES
 from fq.data.figures import DAY, HOUR, counted, listed
 from fq.data.findings import Chart, Finding, Profile
 

@@ -88,9 +88,9 @@ def _events(events: Events) -> str:
         text = escape(entry.text)
         if entry.finding is not None and entry.finding < events.linked:
             text = f'<a href="#finding-{entry.finding + 1}">{text}</a>'
-        table = f' <span class="aside">{escape(entry.table)}</span>' if events.with_tables and entry.table else ""
+        table = f'<span class="aside">{escape(entry.table)}:</span> ' if events.with_tables and entry.table else ""
         kind, badge = (entry.severity, _badge(entry.severity)) if entry.table else ("recovery", "")
-        items.append(f'<li class="{kind}"><time>{escape(time)}</time><span>{badge}{text}{table}</span></li>')
+        items.append(f'<li class="{kind}"><time>{escape(time)}</time><span>{badge}{table}{text}</span></li>')
     return f'<ol class="timeline">{"".join(items)}</ol>'
 
 

@@ -1,4 +1,4 @@
-"""What a report says, and in which order: the answer, the timeline, the findings, then each table."""
+"""What a report says, and in which order: the timeline, the answer, the findings, then each table."""
 
 from collections import Counter
 from pathlib import PurePath
@@ -25,11 +25,12 @@ def outline(report: Report) -> list[Block]:
     blocks: list[Block] = [Heading(1, f"Analysis of {sources}"), Paragraph(_overview(report))]
     unread = [f"{p.table.name} was not understood. {p.table.unread}" for p in report.profiles if p.table.unread]
     blocks += [Paragraph(notice, is_aside=True) for notice in (*unread, *report.notices)]
+    blocks += timeline_blocks(report)
     if report.summary:
         blocks += [Heading(2, one_line(report.question, 200) or "Summary"), Paragraph(report.summary)]
         if report.summary_doubt:
             blocks.append(Paragraph(f"Not verified: {report.summary_doubt}", is_aside=True))
-    blocks += timeline_blocks(report) + _findings(report)
+    blocks += _findings(report)
     if answered := [query for query in report.queries if not query.error]:
         blocks.append(Heading(2, "Queries"))
         blocks += [block for query in answered for block in _query(query)]
@@ -43,9 +44,7 @@ def timeline_blocks(report: Report) -> list[Block]:
         return []
     tables = {entry.table for entry in report.timeline}
     # A zone that is in doubt puts the whole order in doubt.
-    notes = [
-        f"{p.table.name}: {p.table.zone_note}" for p in report.profiles if p.table.name in tables and p.table.zone_note
-    ]
+    notes = [p.table.zone_note for p in report.profiles if p.table.name in tables and p.table.zone_note]
     is_utc = all(entry.time.endswith("Z") for entry in report.timeline)
     return [
         Heading(2, "Timeline (UTC)" if is_utc else "Timeline"),

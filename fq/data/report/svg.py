@@ -52,7 +52,7 @@ class _Plot:
         self.chart, self.width = chart, width
         self.values: Axis = value_axis(chart)
         self.left = LETTER * max(len(label) for _, label in self.values.ticks) + 12
-        self.times = time_axis(chart, width // 70)
+        self.times = time_axis(chart, width // 60)
         self.floor = HEIGHT - BOTTOM
 
     def x(self, time: float) -> float:
