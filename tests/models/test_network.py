@@ -2,11 +2,13 @@
 
 import base64
 import os
+import select
 import socket
 import ssl
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 
 import httpx2
 import pytest
@@ -94,14 +96,33 @@ def test_an_address_keeps_its_query_and_password(model):
     assert model.headers[0]["authorization"].startswith("Basic ")
 
 
-def test_a_company_authority_is_trusted_only_when_named_even_with_strict_checks(tmp_path, monkeypatch):
+@contextmanager
+def tunnel_to(server):
+    """A proxy for one CONNECT. Gives its address, and a list for what it was asked."""
+    asked = []
+
+    def serve():
+        with suppress(OSError), listener.accept()[0] as client, socket.create_connection(target) as upstream:
+            asked.append(client.recv(4096))
+            client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+            while data := (source := select.select([client, upstream], [], [])[0][0]).recv(65536):
+                (upstream if source is client else client).sendall(data)
+
+    target = "127.0.0.1", int(server.url.rpartition(":")[2])
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}", asked
+
+
+def test_a_company_authority_is_trusted_when_named_even_with_strict_checks_or_a_proxy(tmp_path, monkeypatch):
     def openssl(words):
         subprocess.run(["openssl", *words.split()], cwd=tmp_path, check=True, capture_output=True)
 
     # The authority has no keyUsage, which the strict checks of Python 3.13 demand.
     new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes"
     openssl(f"{new} -subj /CN=company -keyout ca.key -out ca.pem")
-    openssl(f"{new} -subj /CN=m -keyout m.key -out m.pem -CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1")
+    names = "subjectAltName=IP:127.0.0.1,DNS:127.1"
+    openssl(f"{new} -subj /CN=m -keyout m.key -out m.pem -CA ca.pem -CAkey ca.key -addext {names}")
     lenient = httpx2.create_ssl_context
 
     def strict():
@@ -118,6 +139,10 @@ def test_a_company_authority_is_trusted_only_when_named_even_with_strict_checks(
             ask("openai", server.url)
         for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"):
             assert ask("anthropic", server.url, **{name: str(tmp_path / "ca.pem")}) == "ok"
+        with tunnel_to(server) as (proxy, asked):
+            elsewhere = server.url.replace("127.0.0.1", "127.1")
+            assert ask("openai", elsewhere, SSL_CERT_FILE=str(tmp_path / "ca.pem"), HTTPS_PROXY=proxy) == "ok"
+            assert asked[0].startswith(b"CONNECT 127.1:")
         with pytest.raises(ModelError, match="Check SSL_CERT_FILE"):
             ask("openai", server.url, SSL_CERT_FILE=str(tmp_path / "absent.pem"))
 
