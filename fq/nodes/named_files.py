@@ -23,6 +23,10 @@ LOADED_BYTES = 5 << 20
 SCANNED_CHARS = 4000
 _QUOTED = re.compile(r"""(?<!\w)(["'`])([^\n]{1,300}?)\1(?!\w)""")
 _WORD = re.compile(r"""(?:\\ |[^\s"'`()<>,;:?!=])+""")
+# A request to do this to a file is not about its content, and a model that sees the content tends to edit it.
+_HANDLED = re.compile(
+    r"""\s*(?:please )?(?:copy|delete|execute|move|remove|rename|run) (?:the )?(?:file )?["'`]?""", re.I
+)
 
 
 @dataclass
@@ -86,7 +90,10 @@ def _mentioned(context: RunContext) -> list[tuple[str, Path]]:
     prompt = context.request.prompt[:SCANNED_CHARS]
     words = [word.replace("\\ ", " ").rstrip(".") for word in _WORD.findall(prompt)]
     found: dict[str, tuple[str, Path]] = {}
+    handled = prompt[verb.end() :] if (verb := _HANDLED.match(prompt)) else ""
     for name in dict.fromkeys([*(quoted for _, quoted in _QUOTED.findall(prompt)), *words]):
-        if name not in context.request.files and os.path.isfile(path := context.path(name)):
+        if name in context.request.files or handled.startswith(name):
+            continue
+        if os.path.isfile(path := context.path(name)):
             found.setdefault(os.path.realpath(path), (name, path))
     return list(found.values())[:MAX_FILES]

@@ -123,7 +123,8 @@ def test_a_named_file_comes_along_only_if_reading_it_would_pass_unasked(fq, mode
     )
     assert "first = 1" in fq.sent(0) and "second" in fq.sent(0) and "withheld" not in fq.sent()
     model.script(say("ok"))
-    fq.run("ask", "--approval", "auto", "See .env and link.txt.")
+    fq.write("moved.txt", "withheld\n")
+    fq.run("ask", "--approval", "auto", "Move moved.txt beside .env and link.txt.")
     assert "withheld" not in fq.sent()
 
 
