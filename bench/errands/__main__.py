@@ -32,6 +32,7 @@ def parse():
     model.add_argument("--gguf", type=Path, help="Serve this model in the sandbox, which then has only loopback.")
     model.add_argument("--model", help="PROVIDER:NAME, with its key in the environment. The sandbox has the network.")
     parser.add_argument("--server", default="llama-server", help="The llama-server or ollama program, for --gguf.")
+    parser.add_argument("--template", type=Path, help="The server's chat template. Ollama has no tools without one.")
     parser.add_argument("--threads", type=int, default=1, help="The server's.")
     parser.add_argument("--max-tokens", type=int, default=400, help="The server's limit for a reply.")
     parser.add_argument("--codex", action="store_true", help="Codex CLI too. Its server needs the Responses API.")
@@ -52,6 +53,7 @@ def enter_sandbox(args):
             raise SystemExit(f"Cannot find {args.gguf if server else args.server}.")
         args.server = os.path.realpath(server)
         readable += [args.gguf.resolve(), Path(args.server).parents[1]]  # its libraries are beside its bin
+        readable += [args.template.resolve()] if args.template else []
     args.results.touch()
     argv = [sys.executable, "-m", "bench.errands"]
     command = sandboxed(argv, readable, args.results.resolve(), network=not args.gguf)
@@ -80,7 +82,8 @@ def run(args):
 
 def start(args, stack):
     if args.gguf:
-        model, env = stack.enter_context(serving(Path(args.server), args.gguf, args.threads, args.max_tokens))
+        server = serving(Path(args.server), args.gguf, args.threads, args.max_tokens, args.template)
+        model, env = stack.enter_context(server)
     else:
         model, env = args.model, {k: v for k, v in os.environ.items() if not re.match("HOME$|PATH$|FQ_|XDG_", k)}
     fq = Fq(SCRATCH, model, env, args.max_steps)

@@ -32,7 +32,7 @@ def sandboxed(argv, readable, results, *, network):
 
 
 @contextmanager
-def serving(program, gguf, threads, max_tokens):
+def serving(program, gguf, threads, max_tokens, template):
     """Serve a GGUF file at temperature 0, with llama-server or Ollama. Gives fq's name for it, and its variables."""
     address, env = f"127.0.0.1:{free_port()}", base_env(SCRATCH / "server")
     ollama = program.name == "ollama"
@@ -42,6 +42,7 @@ def serving(program, gguf, threads, max_tokens):
     else:
         argv, ready = [program, "-m", gguf, "--alias", "local", "--port", address.split(":")[1], "--jinja"], "health"
         argv += ["-c", WINDOW, "-np", 1, "-t", threads, "-n", max_tokens, "--temp", 0, "--cache-ram", 2048]
+        argv += ["--chat-template-file", template] if template else []
     log = SCRATCH / "server.log"
     with log.open("w") as out, subprocess.Popen(list(map(str, argv)), env=env, stdout=out, stderr=out) as server:
         try:
@@ -49,6 +50,7 @@ def serving(program, gguf, threads, max_tokens):
             if ollama:
                 limits = {"temperature": 0, "num_thread": threads, "num_predict": max_tokens}
                 lines = [f"FROM {gguf}", *(f"PARAMETER {name} {value}" for name, value in limits.items())]
+                lines += [f'TEMPLATE """{Path(template).read_text()}"""'] if template else []
                 (recipe := SCRATCH / "Modelfile").write_text("\n".join(lines))
                 subprocess.run([program, "create", "local", "-f", recipe], env=env, check=True, capture_output=True)
             provider = "ollama" if ollama else "llamacpp"

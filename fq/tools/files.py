@@ -92,7 +92,7 @@ def _plan_write(context: RunContext, path: str, content: str) -> Change:
 
 @tool("workspace", writes="path", plan=_plan_write, recovers=True)
 def write_file(use: Use, path: str, content: str) -> Result:
-    """Create a file, or replace all of it."""
+    """Create a file, or save a whole new version of it with lines added or removed."""
     return _apply(use, _plan_write, path, content, whole=True)
 
 
@@ -115,12 +115,12 @@ def _plan_patch(
 def patch_file(
     use: Use,
     path: str,
-    old: Annotated[str, "Exact text that occurs once, without line numbers"],
-    new: str,
+    old: Annotated[str, "The wrong text, as it is in the file now"],
+    new: Annotated[str, "The corrected text"],
     more: Annotated[list[Replacement] | None, "Further replacements; all are made or none"] = None,
     every: Annotated[bool, "Replace every occurrence"] = False,
 ) -> Result:
-    """Edit a file: replace the text `old` with `new`."""
+    """Change a word, line or block in a file."""
     return _apply(use, _plan_patch, path, old, new, more, every)
 
 
