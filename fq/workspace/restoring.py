@@ -2,6 +2,7 @@
 
 import errno
 import os
+import stat
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -139,8 +140,8 @@ class _Restorer:
         if not wanted.kind == self._snapshots.read(name).kind == Kind.FOLDER:
             self._check(name, Delta(ABSENT, wanted) if _needs_clearing(edit) else edit)
         if wanted.kind == Kind.FOLDER:
-            path.mkdir(0o700, exist_ok=True)
-            path.chmod(wanted.mode | 0o700)
+            path.mkdir(stat.S_IRWXU, exist_ok=True)
+            path.chmod(wanted.mode | stat.S_IRWXU)
         elif edit.before.kind == wanted.kind == Kind.FILE:
             atomic.replace(self._staged[name], path)
             with suppress(PermissionError):  # a file of another user's is written in place

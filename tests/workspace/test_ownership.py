@@ -106,9 +106,10 @@ def test_an_edit_during_a_command_survives(project, command, meanwhile, action):
     ],
 )
 def test_a_formatter_owns_the_changes_that_are_only_layout(project, command, action):
+    project.shell("ln -s a link")
     recording = project.begin(command)
-    project.shell("echo '( 1 )' > a; echo '(2) + 1' > b; chmod +x d/x.py")
-    assert project.undo(project.end(recording)) == {"a": action, "b": "uncertain", "d/x.py": "uncertain"}
+    project.shell("echo '( 1 )' > a; echo '(2) + 1' > b; chmod +x d/x.py; ln -sf b link")
+    assert project.undo(project.end(recording)) == {"a": action} | dict.fromkeys(["b", "d/x.py", "link"], "uncertain")
 
 
 def test_uncertain_changes_go_back_only_when_asked_for(project):

@@ -12,6 +12,7 @@ from fq.protocol.changes import Selection
 from fq.store.tables import Step
 from fq.workspace import atomic, restoring, scanning
 from fq.workspace.recording import attribute_old_steps
+from fq.workspace.snapshots import gaps
 from tests.workspace.project import Project
 
 LINES = "".join(f"{number}\n" for number in range(20))
@@ -34,7 +35,7 @@ def project(tmp_path, monkeypatch):
 def repository(project):
     project.shell(
         "git init -qb main; git add a .gitignore; git commit -qm 1; git checkout -qb other; "
-        "mkdir n; echo n > n/n; echo other > a; git add a n; git commit -qm 2; git checkout -q main"
+        "mkdir n; echo n > n/n; ln -s n n/link; echo other > a; git add a n; git commit -qm 2; git checkout -q main"
     )
     return project
 
@@ -86,6 +87,12 @@ def test_a_moved_file_that_was_not_copied_is_moved_back_or_kept(project, monkeyp
     assert {path.name for path in project.root.iterdir() if path.is_dir()} == {"data"}
     project.undo(project.recorded)
     assert project.files() == moved
+
+
+def test_a_folder_comes_back_for_an_empty_folder_in_it_but_not_for_lost_files(project):
+    project.shell("mkdir -p d/empty d/logs; touch d/logs/x.log")
+    assert project.undo(project.run("rm -r d")) == {"d/empty": "restore", "d/logs/x.log": "lost"}
+    assert project.shell("find d").split() == ["d", "d/empty"]
 
 
 def test_a_move_that_may_be_the_users_is_not_taken_back_unasked(project):
@@ -174,7 +181,7 @@ def test_an_edit_of_a_secret_file_is_named_and_not_copied(project):
 @pytest.mark.parametrize("command", ["git checkout -q other", "git merge -q other"])
 def test_files_that_followed_git_to_another_commit_stay(repository, command):
     steps = repository.run(f"{command}; echo x > new")
-    assert repository.changed == ["a", "n/n", "new"]
+    assert repository.changed == ["a", "n/link", "n/n", "new"]
     assert repository.undo(steps) == {".git": "leave", "new": "remove"}
     assert repository.shell("git status --porcelain -uno") == ""
     repository.shell(repository.plan.files[".git"].reason.split("`")[1])
@@ -276,6 +283,13 @@ def test_a_damaged_store_is_reported_and_later_steps_can_be_undone(tmp_path):
     steps = project.run("touch new")
     assert "damaged" in " ".join(project.snapshots.take_notices()) and not project.snapshots.take_notices()
     assert project.undo(steps) == {"new": "remove"}
+
+
+def test_a_damaged_store_that_cannot_be_set_aside_leaves_a_gap(tmp_path, monkeypatch):
+    project = Project(tmp_path)
+    project.write("../state/snapshots/v1.db", "not a database " * 100)
+    monkeypatch.setattr(os, "replace", failing(errno.EACCES, None))
+    assert "damaged" in gaps(project.run("touch new"))[0]
 
 
 def test_a_step_without_snapshots_is_kept_as_a_gap(project):

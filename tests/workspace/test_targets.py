@@ -15,6 +15,7 @@ def folder(tmp_path_factory):
     (root / "d").mkdir()
     for name, text in {"a": "", "gen.py": "open('made', 'w')", "x.sh": "touch made", "loop.sh": "sh loop.sh"}.items():
         (root / name).write_text(text)
+    (root / "long.sh").write_text("touch made\n" + "#" * 50_000)
     (root / "link").symlink_to("a")
     return str(root)
 
@@ -40,6 +41,12 @@ def folder(tmp_path_factory):
         ("git restore .", "read=.,restore runs_git git_rewrites"),
         ("git apply <<E\n--- a/f\n+++ b/g\nE", "edited=f,g read=apply runs_git"),
         ("cat <<E\n--- a/f\nE", "complete"),
+        ("sort <<E\n--- a/f\nE", ""),
+        ("patch <<E\n--- a/f\nE", "edited=f"),
+        ("git status <<E\n--- a/f\nE", "read=status runs_git"),
+        ("sh long.sh", "read=long.sh"),
+        ("cd a b; touch f", "created=f read=a,b"),
+        ("zstd a", "replaced=a.zst removed=a read=a"),
         ("gunzip a.gz", "replaced=a removed=a.gz read=a.gz"),
         ("npm install", "edited=package-lock.json,package.json read=install"),
         ("npm test", "read=test"),
