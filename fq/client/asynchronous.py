@@ -85,6 +85,7 @@ class AsyncRunHandle(_Facade[RunHandle]):
     summary = _threaded(RunHandle.summary)
     steer = _threaded(RunHandle.steer)
     cancel = _threaded(RunHandle.cancel)
+    interrupt = _threaded(RunHandle.interrupt)
     resume = _threaded(RunHandle.resume)
     report = _threaded(RunHandle.report)
     _decide = _threaded(RunHandle.decide)

@@ -125,7 +125,7 @@ class Client:
         """False if it was not running. Its runs go on when it next starts."""
         from fq.client.stopping import stop_service
 
-        return stop_service(self.context)
+        return stop_service(self.context, self.on_remark)
 
     def send(self, request: Request[R]) -> R:
         """Any request of `fq.protocol`."""
@@ -182,6 +182,10 @@ class RunHandle:
     def cancel(self) -> Status:
         """Gives the status that the run had."""
         return self.client.send(runs.Cancel(run=self.id))
+
+    def interrupt(self) -> list[str]:
+        """Cancel, but keep the reply so far and the background commands. Gives the words that the model never saw."""
+        return self.client.send(runs.Interrupt(run=self.id))
 
     def resume(self) -> None:
         """Go on with a failed run, or give this client's keys to one that has lost its own."""

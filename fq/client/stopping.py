@@ -6,16 +6,18 @@ import select
 import signal
 import struct
 import sys
+from collections.abc import Callable
 from contextlib import closing, suppress
 
 from fq.client.link import Disconnected, Link, NotRunning
 from fq.client.stream import SILENT_SECONDS
 from fq.core.errors import FqError
 from fq.protocol import wire
+from fq.protocol.frames import Remark
 from fq.protocol.service import StopService
 
 
-def stop_service(context: wire.ClientContext) -> bool:
+def stop_service(context: wire.ClientContext, on_remark: Callable[[Remark], object]) -> bool:
     """Returns when it has ended. False if it was not running."""
     try:
         with closing(Link(context, StopService(), start=False, timeout=SILENT_SECONDS)) as link:
@@ -23,6 +25,9 @@ def stop_service(context: wire.ClientContext) -> bool:
                 if not select.select([link], [], [], SILENT_SECONDS)[0]:
                     _kill(f"{wire.service_path(context.env)}.pid")
                 link.receive()
+                while frame := link.next_frame():
+                    if isinstance(frame, Remark):
+                        on_remark(frame)
     except Disconnected as ending:
         return not isinstance(ending, NotRunning)
 

@@ -23,6 +23,8 @@ ErrorCode = Literal[
     "unknown_turn",
     "unknown_setting",
     "unknown_memory",
+    "unknown_command",
+    "still_running",  # the background command
     "nothing_to_resume",
     "reply_needed",  # the approval
     "run_unfinished",  # the run

@@ -1,6 +1,7 @@
 """A mode, which is also a sub-agent's role."""
 
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import Literal
 
 Thinking = Literal["", "off", "low", "medium", "high"]
@@ -26,4 +27,8 @@ class Mode:
 
     @property
     def patterns(self) -> list[str]:
-        return [*self.tools, *self.deferred]
+        return [pattern for pattern in (*self.tools, *self.deferred) if not pattern.startswith("-")]
+
+    def excludes(self, tool: str) -> bool:
+        """A name or pattern with `-` before it takes tools away, whatever else matches them."""
+        return any(fnmatchcase(tool, p[1:]) for p in (*self.tools, *self.deferred) if p.startswith("-"))

@@ -82,6 +82,8 @@ class TurnState:
     warned_of_overflow: bool = False  # the user was told that its input did not fit the window
     steering: list[str] = field(default_factory=list)
     closed: bool = False  # too late to steer
+    interrupted: bool = False
+    window_used: float = 0.0  # the share of the model's window, after its last reply
     trust: Literal["", "all", "strict"] = ""
     check: Check = field(default_factory=Check)
 
@@ -128,7 +130,7 @@ class Run:
 
     @property
     def background(self) -> bool:
-        return self.kind not in ("agent", "compaction")
+        return self.kind not in ("agent", "compaction", "command", "review")
 
     @property
     def root(self) -> str:
@@ -155,6 +157,7 @@ class Request:
     images: list[Image] = field(default_factory=list)
     modes: dict[str, Mode] = field(default_factory=dict)  # the user's own, as they were at the submit
     trusted: bool = False  # whether the project's own files count
+    titled: bool = False  # whether to have the model name the session
     payload: dict[str, Any] = field(default_factory=dict)  # the input of a graph other than the agent's
 
     def with_prompt(self, prompt: str) -> "Request":
@@ -185,6 +188,7 @@ class Approval:
     fingerprint: str | None = None
     always: list[str] = field(default_factory=list)  # the rules that "always" would save
     answer: Answer | None = None
+    following: list["Approval"] = field(default_factory=list)  # later edits of the reply, shown with this one
 
 
 def run_of(approval_id: str) -> str:
@@ -199,6 +203,7 @@ class Session:
     created: float
     updated: float
     last_run: str
+    untitled: bool = False  # its title is still the start of its first prompt
 
 
 @dataclass

@@ -62,6 +62,10 @@ class Budget:
     def size(self) -> int:
         return sum(map(size_of, self.messages))
 
+    def share(self, counted: int = 0, added: int = 0) -> float:
+        """How much of the window is taken, by the provider's count of the request if there is one."""
+        return round(min(1.0, max(0.001, ((counted or self.fixed + self.size) + added) / self.window)), 3)
+
     def request(self, last_words: list[Message]) -> ModelRequest:
         messages = self.messages if self.size <= self.room else _squeezed(self.messages, self.room)
         thinking = self._context.settings.thinking or self._context.mode.thinking

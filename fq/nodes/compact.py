@@ -50,7 +50,9 @@ def compact_now(state: AgentState, context: RunContext) -> AgentState:
     size = before.size
     context.transcript.close_open_calls(lambda slot: interrupted_output(context, slot))
     _summarise(context, context.transcript.end, before.room, context.request.prompt)
-    return {"result": {"answer": f"The history went from about {size:,} to {Budget(context).size:,} tokens."}}
+    after = Budget(context)
+    context.leased.write(lambda tx, run: setattr(run.turn, "window_used", after.share()))
+    return {"result": {"answer": f"The history went from about {size:,} to {after.size:,} tokens."}}
 
 
 def _trim(context: RunContext) -> None:

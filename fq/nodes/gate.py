@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import replace
+from itertools import takewhile
 
 from fq.core.errors import FqError
 from fq.core.messages import ToolCall
 from fq.core.runs import Approval, Wait, Waits
+from fq.nodes.edit_groups import call_approval, edit_approval, following_edits
 from fq.nodes.state import AgentState, Clearance
 from fq.policy.action import Action
 from fq.policy.decide import Decision, Verdict, decide
@@ -15,24 +17,38 @@ from fq.store.tables import GRANTS, Json
 from fq.tools import registry
 from fq.tools.base import Tool
 from fq.tools.context import RunContext
-from fq.tools.hidden_values import shown_diff
 from fq.workspace import sandbox
 
+_VOID = "Not run: the user denied an earlier call of this reply, and said why."
 _TAGGED_MARKER = re.compile(r"\[fq-redacted:[a-z-]+:[0-9a-f]+\]")
 
 
 def gate(state: AgentState, context: RunContext) -> AgentState:
     """The batch is one call that must run alone, or as many of the next calls as have no effect."""
     batch: list[Clearance] = []
+    void = _is_void(context, _failed_slots(context))
     for slot, call in enumerate(context.transcript.open_calls(), context.transcript.end):
-        cleared = _clear(context, registry.unwrap(call), slot)
+        cleared = _refusal(slot, _VOID) if void else _clear(context, registry.unwrap(call), slot)
         if batch and (isinstance(cleared, Approval) or cleared["alone"] or batch[0]["alone"]):
             break
         if isinstance(cleared, Approval):
             _ask(context, cleared)
         else:
             batch.append(cleared)
+            void = void or (cleared["verdict"] == "refused" and _is_void(context, [slot]))
     return {"batch": batch}
+
+
+def _failed_slots(context: RunContext) -> list[int]:
+    """Of the last reply's calls."""
+    results = takewhile(lambda message: message.role == "tool", reversed(context.transcript.messages))
+    return [context.transcript.end - back for back, result in enumerate(results, 1) if result.failed]
+
+
+def _is_void(context: RunContext, slots: list[int]) -> bool:
+    """A denial with a reason voids the rest of the reply, which was written before the model knew the reason."""
+    asked = (approvals.find(context.leased.store, f"{context.run.id}-{slot}") for slot in slots)
+    return any(a and a.kind == "tool" and a.answer and not a.answer.approved and a.answer.text for a in asked)
 
 
 def approval_of(context: RunContext, call: ToolCall, slot: int) -> Approval | None:
@@ -145,8 +161,6 @@ def _decide(context: RunContext, action: Action, *, outside: bool = False) -> De
 def _new_approval(
     context: RunContext, tool: Tool, call: ToolCall, args: Json, slot: int, decision: Decision
 ) -> Approval:
-    approval = Approval(f"{context.run.id}-{slot}", call.name, call.args, decision.risk, decision.reason)
-    approval.always = list(decision.always)
     if tool.plan:
         try:
             change = tool.plan(context, **args)
@@ -155,5 +169,8 @@ def _new_approval(
             if _decide(context, Action("read_file", "none", reads=(args[tool.writes],))).verdict == "allow":
                 raise
         else:
-            approval.diff, approval.fingerprint = shown_diff(context, change, args[tool.writes]), change.before_digest
-    return approval
+            approval = edit_approval(context, call, slot, decision, change, args[tool.writes])
+            if decision.risk != "high":
+                approval.following = following_edits(context, change, slot, lambda action: _decide(context, action))
+            return approval
+    return call_approval(context, call, slot, decision)

@@ -3,7 +3,7 @@
 from fq.core.messages import Message
 from fq.core.runs import Run
 from fq.models.errors import ModelError
-from fq.nodes.budget import Budget
+from fq.nodes.budget import Budget, size_of
 from fq.nodes.calling import call_model
 from fq.nodes.loops import STOP_AT
 from fq.nodes.spending import check_caps
@@ -89,12 +89,14 @@ def _add_reply(context: RunContext, budget: Budget, stopped: str) -> None:
     rescaled = call.reply.usage.input_tokens and abs(scale - history.scales.get(budget.model, 1)) > 0.05
     if rescaled:
         history.scales[budget.model] = round(scale, 2)
+    window_used = budget.share(call.reply.usage.input_tokens, size_of(message))
 
     def count_step(tx: Transaction, run: Run) -> None:
         call.bill(run)
         run.turn.steps += 1
         emit_deltas(tx, run, deltas)
-        tx.emit(run, ReplyEvent(model=call.model, calls=len(message.calls)))
+        run.turn.window_used = window_used
+        tx.emit(run, ReplyEvent(model=call.model, calls=len(message.calls), window_used=window_used))
         if rescaled:
             context.save_history(tx, run)
         if stopped:

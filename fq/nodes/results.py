@@ -78,9 +78,9 @@ def store_result(context: RunContext, task: ClearedCall, result: Result, repeats
     message = Message("tool", body or "No output.", images=result.images, call_id=call.id, failed=result.failed)
     context.transcript.append(message, also=record)
     if "exit_code" in result.shown and has_redaction_marker(text):
-        _drop_raw_output(task.use.folder)
+        drop_raw_output(task.use.folder)
 
 
-def _drop_raw_output(folder: Path) -> None:
+def drop_raw_output(folder: Path) -> None:
     for segment in folder.glob("out.*"):
         segment.unlink(missing_ok=True)

@@ -21,6 +21,15 @@ class TokenUsage(Record):
         return self.input_tokens + self.output_tokens
 
 
+class FollowingEdit(Record):
+    """A later edit of the same reply. Its diff is from the file as the edits before it leave it."""
+
+    id: str
+    tool: str
+    path: str
+    diff: str
+
+
 class PendingApproval(Record):
     """What a run asks of a person: leave to make a call, the reply to a question, or leave to spend more."""
 
@@ -32,6 +41,7 @@ class PendingApproval(Record):
     reason: str
     diff: str = ""
     always: Sequence[str] = ()  # the rules that "always" would save; none if that is not offered
+    following: Sequence[FollowingEdit] = ()  # can be answered together with this one
 
     @property
     def run(self) -> str:
@@ -107,6 +117,7 @@ class ReplyEvent(Event):
     type = "reply"
     model: str
     calls: int
+    window_used: float = 0.0  # the share of the model's window that the conversation now takes
 
 
 class ToolCallEvent(Event):
@@ -157,6 +168,7 @@ class AnsweredEvent(Event):
     text: str
     scope: Scope
     command: str
+    together: Sequence[str] = ()
 
 
 class HandoverEvent(Event):
@@ -199,6 +211,17 @@ class ChildEvent(Event):
     total: int
     child: str
     status: str
+    answer: str = ""  # its report
+    error: str = ""
+
+
+class ChildStepEvent(Event):
+    """A sub-agent's call, output, result or notice. Its id is the parent's, a dot and its `delegate` call's slot."""
+
+    type = "child_step"
+    child: str
+    mode: str
+    step: Event
 
 
 class EndEvent(Event):
@@ -223,3 +246,4 @@ class FailedEvent(EndEvent):
 
 class CancelledEvent(EndEvent):
     type = "cancelled"
+    interrupted: bool = False

@@ -76,6 +76,7 @@ class Ask(StartRun):
     piped: bytes = b""
     images: Sequence[str] = ()  # paths
     attachments: Mapping[str, bytes] = {}  # by file name
+    titled: bool = False  # have the model name the session once it has gone quiet
 
 
 class Analyze(StartRun):
@@ -162,6 +163,7 @@ class AnswerApproval(Change[AnswerReceipt]):
     text: str = ""  # the reason for a no, or the reply to a question
     scope: Scope = "once"
     command: str = ""  # to run in place of the one that was shown
+    together: Sequence[str] = ()  # ids from the approval's `following`, which get the same answer
 
 
 class BeStrict(Change[None]):
@@ -172,6 +174,15 @@ class BeStrict(Change[None]):
 
 class Cancel(Change[Status]):
     """Gives the status that the run had."""
+
+    run: str
+
+
+class Interrupt(Change[list[str]]):
+    """Cancel, but keep the reply so far in the conversation, and leave background commands running.
+
+    Gives what the user had typed and the model has not seen.
+    """
 
     run: str
 

@@ -16,11 +16,13 @@ class SessionSummary(Record):
     created: float
     updated: float
     last_run: str
+    untitled: bool = False  # its title is still the start of its first prompt
 
 
 class SessionList(Record):
     sessions: Sequence[SessionSummary]
     last: str  # the project's
+    workspace: str = ""  # the project
 
 
 class ListSessions(Request[SessionList]):
@@ -104,3 +106,32 @@ class DeleteSession(Change[None]):
 class Compact(StartRun):
     session: str = ""
     focus: str = ""
+
+
+class RunCommand(StartRun):
+    """Run the user's own command, unasked and unconfined. The model sees it and its result at the next turn."""
+
+    command: str
+    session: str = ""  # empty: a new one
+
+
+class Review(StartRun):
+    """Ask a reviewer who has not seen the conversation. Its report is the answer, and joins the conversation."""
+
+    focus: str = ""  # empty: the uncommitted changes
+    session: str = ""  # empty: a new one
+
+
+class Standing(Record):
+    """What the next turn would start with."""
+
+    workspace: str
+    mode: str
+    model: str  # empty if none is set up
+    policy: str
+    theme: str
+    window_used: float  # from 0 to 1
+
+
+class GetStanding(Request[Standing]):
+    session: str = ""  # empty: a new one

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from fq.protocol.accounts import ListAccounts, LogIn, LogOut
+from fq.protocol.background import ListBackground, StopBackground
 from fq.protocol.changes import GetDiff, PlanUndo, Rewind, Undo
 from fq.protocol.frames import Request
 from fq.protocol.memory import AddMemory, DeleteMemory, ListMemory, PinMemory, SearchMemory
@@ -16,6 +17,7 @@ from fq.protocol.runs import (
     Follow,
     GetReport,
     GetRun,
+    Interrupt,
     ListApprovals,
     ListRuns,
     Resume,
@@ -29,8 +31,11 @@ from fq.protocol.sessions import (
     DeleteSession,
     GetArtefact,
     GetSession,
+    GetStanding,
     ListSessions,
     RenameSession,
+    Review,
+    RunCommand,
 )
 from fq.protocol.settings import (
     CheckSettings,
@@ -48,7 +53,9 @@ from fq.service.handlers import (
     accounts,
     analyses,
     answers,
+    asides,
     ask,
+    background,
     changes,
     doctor,
     following,
@@ -58,6 +65,7 @@ from fq.service.handlers import (
     service,
     sessions,
     settings,
+    standing,
 )
 
 # `handled_by` checks each row's types, which this list cannot express.
@@ -73,6 +81,9 @@ HANDLERS: list[tuple[type[Request[Any]], Callable[[Connection, Any], object]]] =
     AnswerApproval.handled_by(answers.answer),
     BeStrict.handled_by(answers.be_strict),
     Cancel.handled_by(answers.cancel),
+    Interrupt.handled_by(answers.interrupt),
+    ListBackground.handled_by(background.list_running),
+    StopBackground.handled_by(background.stop),
     Steer.handled_by(answers.steer),
     Resume.handled_by(resuming.resume),
     GetDiff.handled_by(changes.diff),
@@ -85,6 +96,9 @@ HANDLERS: list[tuple[type[Request[Any]], Callable[[Connection, Any], object]]] =
     ChooseSession.handled_by(sessions.choose),
     RenameSession.handled_by(sessions.rename),
     DeleteSession.handled_by(sessions.delete),
+    RunCommand.handled_by(asides.run_command),
+    Review.handled_by(asides.review),
+    GetStanding.handled_by(standing.get_standing),
     Compact.handled_by(sessions.compact),
     ListMemory.handled_by(memory.show),
     SearchMemory.handled_by(memory.search),

@@ -1,11 +1,11 @@
 """Asking the user, and storing the one answer."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from fq.core.errors import UsageError
 from fq.core.runs import Answer, Approval, Run, run_of
-from fq.protocol.events import AnsweredEvent, ApprovalEvent, NoticeEvent, PendingApproval
+from fq.protocol.events import AnsweredEvent, ApprovalEvent, FollowingEdit, NoticeEvent, PendingApproval
 from fq.store.lifecycle import finish, wake_if_due
 from fq.store.records import Transaction
 from fq.store.table import Reader
@@ -29,6 +29,10 @@ def describe(approval: Approval) -> PendingApproval:
         reason=approval.reason,
         diff=approval.diff,
         always=approval.always,
+        following=[
+            FollowingEdit(id=edit.id, tool=edit.tool, path=str(edit.args.get("path", "")), diff=edit.diff)
+            for edit in approval.following
+        ],
     )
 
 
@@ -46,7 +50,7 @@ def ask(tx: Transaction, run: Run, approval: Approval) -> Answer | None:
     return None
 
 
-def answer(tx: Transaction, approval_id: str, given: Answer) -> str:
+def answer(tx: Transaction, approval_id: str, given: Answer, together: Sequence[str] = ()) -> str:
     """Store the answer and wake the run. Returns why that changed nothing, or "" if it was stored."""
     approval = find(tx, approval_id)
     if not approval:
@@ -58,6 +62,7 @@ def answer(tx: Transaction, approval_id: str, given: Answer) -> str:
         again = " Resuming the run asks it again." if run.status == "failed" else ""
         return f"{approval_id} is no longer asked: its run is {run.status}.{again}"
     _check(approval, given)
+    _answer_following(tx, approval, given, together)
     approval.answer = given
     APPROVALS.of(run.id).put(tx, approval_id, approval)
     if given.approved and given.scope == "run":
@@ -67,12 +72,21 @@ def answer(tx: Transaction, approval_id: str, given: Answer) -> str:
         grant(tx, run, approval.always)
     for watcher in _watchers(tx, run):
         watcher.approvals.remove(approval_id)
-        tx.emit(watcher, AnsweredEvent(approval_id=approval_id, **asdict(given)))
+        tx.emit(watcher, AnsweredEvent(approval_id=approval_id, together=together, **asdict(given)))
     wake_if_due(tx, run)
     if _is_about_cap(approval):
         _settle_cap(tx, tx.run(run.root), approval, given)
     tx.batch.durable = True
     return ""
+
+
+def _answer_following(tx: Transaction, approval: Approval, given: Answer, ids: Sequence[str]) -> None:
+    """The gate finds each of them answered, and holds it to the call and the file that were shown."""
+    shown = {edit.id: edit for edit in approval.following}
+    for id in ids:
+        if id not in shown:
+            raise UsageError(f"{id} was not shown with {approval.id}, so it cannot be answered with it.")
+        APPROVALS.of(run_of(id)).put(tx, id, replace(shown[id], answer=Answer(given.approved, given.text)))
 
 
 def is_edited(approval: Approval) -> bool:

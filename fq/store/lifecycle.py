@@ -120,7 +120,7 @@ def finish(tx: Transaction, run: Run, status: Ending, **result: Any) -> None:
     tx.emit(run, _END_EVENTS[status](**result, usage=usage, cost=run.spending.cost, seconds=seconds))
     _free_concurrency_slot(tx, run)
     if run.parent:
-        _tell_parent(tx, run, pending)
+        _tell_parent(tx, run, pending, result.get("answer", ""))
     tx.batch.durable = tx.batch.durable or status == "cancelled"
 
 
@@ -140,7 +140,7 @@ def _keep_last_checkpoint(tx: Transaction, run: Run) -> None:
             table.delete(tx, key)
 
 
-def _tell_parent(tx: Transaction, child: Run, withdrawn: list[str]) -> None:
+def _tell_parent(tx: Transaction, child: Run, withdrawn: list[str], answer: str) -> None:
     parent = tx.run(child.parent)
     if child.id in parent.child_runs.unfinished:
         parent.child_runs.unfinished.remove(child.id)
@@ -153,12 +153,11 @@ def _tell_parent(tx: Transaction, child: Run, withdrawn: list[str]) -> None:
     )
     if not parent.finished:
         done = parent.child_runs.made - len(parent.child_runs.unfinished)
-        kind, total = (
-            (ProgressEvent, parent.child_runs.planned)
-            if parent.child_runs.planned
-            else (ChildEvent, parent.child_runs.made)
-        )
-        tx.emit(parent, kind(child=child.id, status=child.status, done=done, total=total))
+        if total := parent.child_runs.planned:
+            tx.emit(parent, ProgressEvent(child=child.id, status=child.status, done=done, total=total))
+        else:
+            ended = ChildEvent(child=child.id, status=child.status, done=done, total=parent.child_runs.made)
+            tx.emit(parent, ended.replace(answer=answer, error=child.error))
         wake_if_due(tx, parent)
 
 

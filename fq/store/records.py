@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 
 from fq.core.errors import FqError, UsageError
 from fq.core.runs import Run
-from fq.protocol.events import Event
+from fq.protocol.events import ChildStepEvent, Event
 from fq.protocol.records import to_plain
 from fq.store.base import Batch, Store, StoreFull
 from fq.store.migrations import migrate
@@ -15,6 +15,7 @@ from fq.store.table import StoreTable, numbered
 from fq.store.tables import EVENTS, RUN_CHANGES, TIMERS, UNFINISHED, WORK, RunChange, Work, runs_table
 
 T = TypeVar("T")
+_STEPS = ("tool_call", "tool_output", "tool_result", "notice")  # a sub-agent's events that its parent repeats
 
 
 class UnknownRun(UsageError):
@@ -80,6 +81,8 @@ class Transaction:
         head = {"seq": run.events, "type": event.type, "run": run.id, "at": round(time.time(), 3)}
         EVENTS.of(run.id).put(self, numbered(run.events), head | to_plain(event))
         self.batch.topics.add(f"run:{run.id}")
+        if run.parent and run.kind == "agent" and event.type in _STEPS:
+            self.emit(self.run(run.parent), ChildStepEvent(child=run.id, mode=run.mode, step=event.replace(**head)))
 
     def save_runs(self) -> list[Run]:
         """Returns the runs that have become ready for a worker."""

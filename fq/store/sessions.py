@@ -23,7 +23,7 @@ def check_id(session: str) -> str:
 def note_turn(tx: Transaction, run: Run, workspace: str, *, continuable: bool) -> None:
     """If `continuable`, its session becomes the one that `--continue` goes on with."""
     now, title = time.time(), one_line(run.prompt, TITLE_CHARS)
-    session = SESSIONS.get(tx, run.session) or Session(run.session, title, workspace, now, now, run.id)
+    session = SESSIONS.get(tx, run.session) or Session(run.session, title, workspace, now, now, run.id, untitled=True)
     RECENT_SESSIONS.delete(tx, session.last_run)
     session.workspace, session.updated, session.last_run = workspace, now, run.id
     SESSIONS.put(tx, session.id, session)

@@ -61,6 +61,7 @@ class Use:
     approval: Approval | None = None
     journal: Json = field(default_factory=dict)
     repeated: bool = False  # an earlier worker began this call
+    call_id: str = ""  # only for a call that is not the model's
 
     @property
     def folder(self) -> Path:

@@ -1,10 +1,11 @@
 """Giving a task to a sub-agent."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fq.core.errors import FqError
 from fq.core.modes import Mode
-from fq.core.runs import Run, Wait, Waits
+from fq.core.runs import Request, Run, Wait, Waits
 from fq.core.text import one_line
 from fq.store import lifecycle
 from fq.store.records import Transaction
@@ -39,7 +40,7 @@ def delegate(use: Use, mode: str, task: Annotated[str, "What to do, and what to 
         child = Run(child_id, "agent", mode, run.queue, one_line(task, 200), model=run.model, parent=run.id)
         child.origin = run.origin
         child.concurrency.key, child.concurrency.limit = f"children:{run.id}", MAX_SUB_AGENTS
-        lifecycle.submit(tx, child, context.request.with_prompt(task))
+        lifecycle.submit(tx, child, _request_for(context, mode, task))
         return lifecycle.outcome(tx, child_id)
 
     if not (outcome := context.leased.write(start_or_collect)):
@@ -47,3 +48,11 @@ def delegate(use: Use, mode: str, task: Annotated[str, "What to do, and what to 
     if outcome["type"] != "done":
         raise FqError(f"The sub-agent {outcome['type']}. {outcome.get('error', '')}".strip())
     return Result(outcome["answer"])
+
+
+def _request_for(context: RunContext, name: str, task: str) -> Request:
+    """What the parent's mode excludes, the sub-agent's does too."""
+    request, mode = context.request.with_prompt(task), context.modes[name]
+    if excluded := [pattern for pattern in (*context.mode.tools, *context.mode.deferred) if pattern.startswith("-")]:
+        request.modes = {**request.modes, name: replace(mode, tools=[*mode.tools, *excluded])}
+    return request

@@ -141,5 +141,6 @@ class LiveTail:
             text = "\n".join(line[:TAIL_LINE_CHARS] for line in "\n".join(lines).rstrip().split("\n")[-TAIL_LINES:])
             if text != self._text:
                 self._text = text
-                call = context.transcript.open_calls()[self._use.slot - context.transcript.end]
-                context.leased.emit(ToolOutputEvent(call=call.id, text=text))
+                use, transcript = self._use, context.transcript
+                call = use.call_id or transcript.open_calls()[use.slot - transcript.end].id
+                context.leased.emit(ToolOutputEvent(call=call, text=text))

@@ -41,8 +41,9 @@ def built_in() -> dict[str, Tool]:
 def tools_of(mode: Mode) -> dict[str, Tool]:
     """The built-in tools that a mode has, in its order, each marked as deferred or not in this mode."""
     tools = {name: tool for pattern in mode.patterns for name, tool in _matching(pattern) if name not in _DISCOVERY}
+    tools = {name: tool for name, tool in tools.items() if not mode.excludes(name)}
     tools |= {name: built_in()[name] for owner in _COMPANIONS if owner in tools for name in _COMPANIONS[owner]}
-    return {name: _placed(mode, tool, "") for name, tool in tools.items()}
+    return {name: _placed(mode, tool, "") for name, tool in tools.items() if not mode.excludes(name)}
 
 
 def rights_of(mode: Mode) -> set[Effect]:
@@ -59,7 +60,7 @@ def available(context: RunContext) -> dict[str, Tool]:
     if "tools" not in context.memo:
         mode, tools, added = context.mode, tools_of(context.mode), extensions_of(context)
         for kind, found in (("script", added.scripts), ("skill", added.skills)):
-            tools |= {n: _placed(mode, t, kind) for n, t in found.items() if _selects(mode.patterns, kind, t)}
+            tools |= {n: _placed(mode, t, kind) for n, t in found.items() if _has(mode, kind, t)}
         if context.run.parent:  # a sub-agent has no sub-agents of its own
             tools.pop("delegate", None)
         if mode.short_tools or servers_of(context) or any(tool.deferred for tool in tools.values()):
@@ -95,7 +96,7 @@ def from_servers(context: RunContext, servers: list[Server]) -> tuple[dict[str, 
     tools, faults = server_tools(context, servers)
     for fault in faults:
         context.notice(fault)
-    return {name: tool for name, tool in tools.items() if _selects(context.mode.patterns, "mcp", tool)}, faults
+    return {name: tool for name, tool in tools.items() if _has(context.mode, "mcp", tool)}, faults
 
 
 def find(context: RunContext, name: str) -> Tool:
@@ -158,6 +159,10 @@ def _placed(mode: Mode, tool: Tool, kind: str) -> Tool:
     """Named in `tools`, it is offered. Matched by a pattern there, it keeps its own setting. Else it is deferred."""
     waits = tool.name not in mode.tools and (tool.deferred or not _selects(mode.tools, kind, tool))
     return tool if waits == tool.deferred else replace(tool, deferred=waits)
+
+
+def _has(mode: Mode, kind: str, tool: Tool) -> bool:
+    return _selects(mode.patterns, kind, tool) and not (mode.excludes(tool.name) or mode.excludes(f"{kind}:*"))
 
 
 def _selects(patterns: list[str], kind: str, tool: Tool) -> bool:

@@ -17,6 +17,8 @@ _ADVICE: dict[ErrorCode | None, tuple[str, str]] = {
     "unknown_turn": (" `fq session turns` lists them.", ""),
     "unknown_setting": (" `fq setting show` lists them.", ""),
     "unknown_memory": (" `fq memory show` lists them.", ""),
+    "unknown_command": (" `fq ps` lists them.", ""),
+    "still_running": ("", " `fq ps stop {}` ends it."),
     "nothing_to_resume": (" `fq runs` lists them all.", ""),
     "reply_needed": ("", " Reply with `fq approve {} --reply TEXT`."),
     "run_unfinished": ("", " Wait for it, or end it with `fq cancel {}`."),

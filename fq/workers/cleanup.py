@@ -17,6 +17,7 @@ from fq.store.tables import ENDED, EVENTS, REQUESTS, STEPS, TRANSCRIPT
 from fq.tools.context import run_folder
 from fq.workers import environments
 from fq.workers.worker import Worker
+from fq.workspace import background
 from fq.workspace.commands import Command, stop_all
 from fq.workspace.recording import Recording
 
@@ -74,4 +75,5 @@ def _remember_turn(worker: Worker, run: Run, request: Request, secrets: list[str
 def _stop_commands(worker: Worker, run: Run) -> None:
     own = run_folder(worker.files_of(run), run.id)
     folders = [own, *own.parent.glob(f"{run.id}.*")] if run.child_runs.made else [own]
-    stop_all([Command(path) for folder in folders for path in folder.glob("[0-9]*")])
+    spared = {c.folder for c in background.running(worker.files_of(run)) if c.run == run.id and run.turn.interrupted}
+    stop_all([Command(path) for folder in folders for path in folder.glob("[0-9]*") if str(path) not in spared])

@@ -1,4 +1,4 @@
-"""Extracting a session's lasting facts once it has gone quiet.
+"""Extracting a session's lasting facts, and naming it, once it has gone quiet.
 
 Until then the environment is held in memory only. If it is lost, the next quiet spell covers these turns too.
 """
@@ -6,8 +6,8 @@ Until then the environment is held in memory only. If it is lost, the next quiet
 import time
 from dataclasses import dataclass, replace
 
-from fq.core.runs import Concurrency, Environment, Run
-from fq.store.tables import REQUESTS
+from fq.core.runs import Concurrency, Environment, Request, Run
+from fq.store.tables import REQUESTS, SESSIONS
 from fq.workers.worker import Worker, WorkerListener
 
 QUIET_SECONDS = 300
@@ -31,7 +31,7 @@ class MemoryJobs(WorkerListener):
 
     def on_done(self, run: Run, environment: Environment) -> None:
         request = REQUESTS.get(self._worker.store, run.id)
-        if not run.background and run.session and request and request.settings.get("memory", True):
+        if run.kind in ("agent", "compaction") and run.session and request and _jobs(request):
             delay = 0 if run.turn.compacted else min(QUIET_SECONDS, self._worker.settings.idle_seconds / 2)
             # Runs from one script or shell share one copy.
             kept = (job.environment for job in self._pending.copy().values())
@@ -46,6 +46,15 @@ class MemoryJobs(WorkerListener):
             del self._pending[session]
             if request := REQUESTS.get(worker.store, pending.run_id):  # else its session was deleted
                 run = worker.records.run(pending.run_id)
-                job = Run(f"{run.id}.memory", "extraction", run.mode, run.queue, session=session, model=run.model)
-                job.concurrency = Concurrency(f"extraction:{session}")
-                worker.launch(job, replace(request, cwd=""), pending.environment)
+                untitled = (stored := SESSIONS.get(worker.store, session)) and stored.untitled
+                for name, kind in _jobs(request).items():
+                    if kind != "title" or untitled:
+                        job = Run(f"{run.id}.{name}", kind, run.mode, run.queue, session=session, model=run.model)
+                        job.concurrency = Concurrency(f"extraction:{session}")
+                        worker.launch(job, replace(request, cwd=""), pending.environment)
+
+
+def _jobs(request: Request) -> dict[str, str]:
+    """The kinds of run that follow a turn, by the ends of their ids."""
+    jobs = {"memory": "extraction"} if request.settings.get("memory", True) else {}
+    return jobs | {"title": "title"} if request.titled else jobs

@@ -28,8 +28,8 @@ def entry_path(state_dir: Path, id: str) -> Path:
     return state_dir / "background" / id
 
 
-def running(state_dir: Path) -> list[BackgroundCommand]:
-    """Oldest first."""
+def running(state_dir: Path, *, id: str = "", run: str = "", session: str = "") -> list[BackgroundCommand]:
+    """Those that fit every filter given, oldest first. A run's include its sub-agents'."""
     found = []
     for path in entry_path(state_dir, "").glob("[!.]*"):
         with suppress(FileNotFoundError):
@@ -37,18 +37,18 @@ def running(state_dir: Path) -> list[BackgroundCommand]:
                 found.append(BackgroundCommand(**json.loads(path.read_bytes())))
             else:  # its wrapper was killed, or the machine restarted
                 path.unlink()
-    return sorted(found, key=lambda command: command.started)
-
-
-def stop(state_dir: Path, *, id: str = "", run: str = "", session: str = "") -> list[BackgroundCommand]:
-    """End those that fit every filter given, with all that they started. A run's include its sub-agents'."""
-    chosen = [
+    return [
         command
-        for command in running(state_dir)
+        for command in sorted(found, key=lambda command: command.started)
         if id in ("", command.id)
         and session in ("", command.session)
         and (not run or f"{command.run}.".startswith(f"{run}."))
     ]
+
+
+def stop(state_dir: Path, *, id: str = "", run: str = "", session: str = "") -> list[BackgroundCommand]:
+    """End those that fit every filter given, with all that they started."""
+    chosen = running(state_dir, id=id, run=run, session=session)
     for command in chosen:
         with suppress(FileNotFoundError):
             Path(command.folder, "stop").touch()

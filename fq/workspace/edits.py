@@ -46,11 +46,16 @@ def plan_write(path: Path, content: str) -> Change:
     return Change(target, before, _encode(target, encoding, content))
 
 
-def plan_patch(path: Path, replacements: Sequence[tuple[str, str]], *, every: bool = False) -> Change:
-    """Each replacement applies to the result of the one before; if any fails, none is made."""
+def plan_patch(
+    path: Path, replacements: Sequence[tuple[str, str]], *, every: bool = False, after: Change | None = None
+) -> Change:
+    """Each replacement applies to the result of the one before; if any fails, none is made.
+
+    With `after`, the first applies to the file as that change would leave it.
+    """
     if not replacements:
         raise FqError("There is nothing to replace. Give `old` and `new`.")
-    target, before = _load(path)
+    target, before = (after.path, after.after) if after else _load(path)
     if before is None:
         with explained("read", path):
             raise missing(path)

@@ -1,11 +1,12 @@
 """What a user can say to a run: yes, no, more words, or stop."""
 
 from fq.core.errors import UsageError
-from fq.core.runs import Answer, run_of
+from fq.core.runs import Answer, Run, run_of
+from fq.core.text import one_line
 from fq.protocol.events import SteeredEvent
-from fq.protocol.runs import AnswerApproval, AnswerReceipt, BeStrict, Cancel, Status, Steer
+from fq.protocol.runs import AnswerApproval, AnswerReceipt, BeStrict, Cancel, Interrupt, Status, Steer
 from fq.service.connection import Connection
-from fq.store import approvals, lifecycle
+from fq.store import approvals, interruption, lifecycle
 from fq.store.records import Transaction
 from fq.workers.worker import Worker
 from fq.workspace import background
@@ -18,7 +19,8 @@ def answer(connection: Connection, request: AnswerApproval) -> AnswerReceipt:
         if run := tx.find(asked):
             hint = f"Its approval is {run.approvals[0]}." if run.approvals else "It waits for no approval."
             raise UsageError(f"{asked} is a run, not an approval. {hint}")
-        unchanged = approvals.answer(tx, asked, Answer(request.approved, request.text, request.scope, request.command))
+        given = Answer(request.approved, request.text, request.scope, request.command)
+        unchanged = approvals.answer(tx, asked, given, request.together)
         root, stored = tx.run(tx.run(run_of(asked)).root), approvals.find(tx, asked)
         agrees = bool(stored and stored.answer and stored.answer.approved == request.approved)
         return AnswerReceipt(run=root.id, after=root.events - (not unchanged), unchanged=unchanged, agrees=agrees)
@@ -33,7 +35,7 @@ def be_strict(connection: Connection, request: BeStrict) -> None:
 def steer(connection: Connection, request: Steer) -> bool:
     def change(tx: Transaction) -> bool:
         run = tx.run(request.run)
-        if run.finished or run.turn.closed or run.background:
+        if run.finished or run.turn.closed or run.kind != "agent":
             return False
         run.turn.steering.append(request.text)
         tx.emit(run, SteeredEvent(text=request.text))
@@ -44,8 +46,15 @@ def steer(connection: Connection, request: Steer) -> bool:
 
 def cancel(connection: Connection, request: Cancel) -> Status:
     was = connection.commit(request, lambda tx: mark_cancelled(tx, request.run))
-    end_processes(connection.worker, request.run)
+    stopped = end_processes(connection.worker, request.run)
+    connection.remark(*(f"Stopped `{one_line(command.command, 80)}`." for command in stopped))
     return was
+
+
+def interrupt(connection: Connection, request: Interrupt) -> list[str]:
+    unseen = connection.commit(request, lambda tx: interruption.interrupt(tx, tx.run(request.run)))
+    _clean_up(connection.worker, connection.worker.records.run(request.run))
+    return unseen
 
 
 def mark_cancelled(tx: Transaction, run_id: str) -> Status:
@@ -55,11 +64,18 @@ def mark_cancelled(tx: Transaction, run_id: str) -> Status:
     return was
 
 
-def end_processes(worker: Worker, run_id: str) -> None:
+def end_processes(worker: Worker, run_id: str) -> list[background.BackgroundCommand]:
+    """Gives the background commands among them, which outlive a run that is done."""
+    run = worker.records.run(run_id)
+    before = background.running(worker.files_of(run), run=run.id)
+    _clean_up(worker, run)
+    background.stop(worker.files_of(run), run=run.id)
+    return before
+
+
+def _clean_up(worker: Worker, run: Run) -> None:
     """Now, and not at the next sweep, so that they are gone when the user is told."""
     from fq.workers.cleanup import clean_up
 
-    run = worker.records.run(run_id)
     if run.status == "cancelled" and worker.serves(run.queue):
         clean_up(worker, run)
-    background.stop(worker.files_of(run), run=run.id)  # they outlive a run that is done

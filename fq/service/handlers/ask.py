@@ -38,7 +38,7 @@ def _submit(connection: Connection, asked: Ask) -> None:
         raise UsageError(f"There is no earlier session in {caller.workspace}. Leave out --continue to start one.")
     session = sessions.check_id(session or run_id)
     request = new_request(caller)
-    request.prompt, request.modes = prompt, modes
+    request.prompt, request.modes, request.titled = prompt, modes, asked.titled
     attached = attachments.attach(request, caller, asked, session)
     model = model_name(
         connection, caller, "" if "default_model" in caller.flags or mode.model == "small" else mode.model

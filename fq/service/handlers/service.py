@@ -5,9 +5,12 @@ import threading
 import time
 from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 
 from fq import __version__
 from fq.core.errors import FqError
+from fq.core.paths import state_dir
+from fq.core.text import one_line
 from fq.models.choice import configured_endpoints
 from fq.protocol.service import GetStatus, QueueStatus, ServiceStatus, StopService, WarmUp, WorkerStatus
 from fq.service import shell_notices
@@ -15,6 +18,7 @@ from fq.service.connection import Connection
 from fq.store.tables import UNFINISHED, WORK
 from fq.workers.process import warm_up
 from fq.workers.sweeper import living_workers
+from fq.workspace import background
 
 DRAIN_SECONDS = 1.0
 
@@ -64,6 +68,10 @@ def warm(connection: Connection, request: WarmUp) -> None:
 
 def stop(connection: Connection, request: StopService) -> None:
     connection.process.asked_to_leave.set()
+    with suppress(OSError):
+        for command in background.running(Path(state_dir(connection.caller.env))):
+            still = f"`{one_line(command.command, 80)}` still runs in the background."
+            connection.remark(FqError(still, "still_running", command.id))
     time.sleep(DRAIN_SECONDS)
     connection.process.hurry.set()
     threading.Event().wait()

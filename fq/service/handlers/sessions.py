@@ -56,7 +56,8 @@ def list_sessions(connection: Connection, request: protocol.ListSessions) -> pro
     store = connection.worker.store
     found = SESSIONS.get_many(store, RECENT_SESSIONS.values(store, reverse=True, limit=request.limit or -1))
     last = LAST_SESSION.get(store, connection.caller.project) or ""
-    return protocol.SessionList(sessions=[protocol.SessionSummary(**vars(session)) for session in found], last=last)
+    listed = [protocol.SessionSummary(**vars(session)) for session in found]
+    return protocol.SessionList(sessions=listed, last=last, workspace=connection.caller.workspace)
 
 
 def get_session(connection: Connection, request: protocol.GetSession) -> protocol.SessionDetails:
@@ -104,7 +105,7 @@ def rename(connection: Connection, request: protocol.RenameSession) -> None:
 
     def change(tx: Transaction) -> None:
         if session := SESSIONS.get(tx, found.id):
-            session.title = one_line(request.title, 200)
+            session.title, session.untitled = one_line(request.title, 200), False
             SESSIONS.put(tx, session.id, session)
 
     connection.commit(request, change)

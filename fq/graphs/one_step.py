@@ -1,0 +1,20 @@
+"""The kinds of run that are a single node."""
+
+from functools import cache
+
+from fq.graphs.wiring import Graph, in_sequence
+from fq.nodes.asides import review, user_command
+from fq.nodes.state import WaitingState
+from fq.nodes.title import title
+from fq.tools.context import RunContext
+
+_NODES = {"command": user_command, "review": review, "title": title}
+
+
+def graph(context: RunContext) -> Graph:
+    return _compiled(context.run.kind)
+
+
+@cache
+def _compiled(kind: str) -> Graph:
+    return in_sequence(WaitingState, **{kind: _NODES[kind]})
