@@ -44,7 +44,7 @@ class RotatedFile:
 
 
 @dataclass(frozen=True)
-class Skipped:
+class SkippedRows:
     """Source rows that were left out for one reason, with the first few lines and the first one's text."""
 
     reason: str
@@ -67,7 +67,7 @@ class Table:
     format: str
     kind: Literal["table", "log"]
     rows: int
-    skipped: list[Skipped] = field(default_factory=list)
+    skipped: list[SkippedRows] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     first_line: int | None = 1  # None: the line numbers are in LINES_SCHEMA
     # Columns kept as text because they can be read in two ways, each with the note that says so.
@@ -102,7 +102,7 @@ class Table:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        skipped = [Skipped(**entry) for entry in data["skipped"]]
+        skipped = [SkippedRows(**entry) for entry in data["skipped"]]
         return cls(**{**data, "skipped": skipped, "parts": [RotatedFile(**part) for part in data.get("parts", [])]})
 
 

@@ -1,4 +1,4 @@
-"""Giving each staged column the type that every one of its values fits.
+"""Give each staged column the type that every one of its values fits.
 
 Python proposes readings from a sample, and DuckDB looks through all rows for values that contradict one.
 Those join the sample, until a reading stands or none is left and the column stays text.
@@ -11,14 +11,14 @@ from itertools import chain
 
 from fq.data.load.dates import COUNTED, date_readings
 from fq.data.load.numbers import number_readings
-from fq.data.load.reading import MISSING, Reading
+from fq.data.load.reading import MISSING, CellReading
 from fq.data.load.stage import STAGE, Stage
 from fq.data.logs.timestamps import offset_of
 from fq.data.table import LoadOptions, literal
 
 SAMPLE_VALUES = 100
 _MISSING_SQL = ", ".join(map(literal, sorted(MISSING)))
-_BOOLEAN = Reading("BOOLEAN", "(?i:true|false)", "try_cast(@ AS BOOLEAN)")
+_BOOLEAN = CellReading("BOOLEAN", "(?i:true|false)", "try_cast(@ AS BOOLEAN)")
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datum|day|time|timestamp|at)(?![a-z]))|[a-z]Date")
 _TIME_NAME = re.compile(
     r"(?i:^(?:_?time|t|ts|date|clock|created|updated)$|timestamp|epoch|unix|datetime|[_ ](?:at|ts)$)|[a-z]At$"
@@ -29,16 +29,21 @@ _SERIAL_DATE = re.compile(r"[2-5]\d{4}(?:\.\d+)?")
 
 
 @dataclass
-class Column:
+class StagedColumn:
     name: str
     sql: str  # starts as the staged column; typing wraps it
     decimal_mark: str | None = None  # known where the format itself says that the values are numbers
     sample: list[str] = field(default_factory=list)
-    readings: dict[str | None, Reading] = field(default_factory=dict)  # those that fit all rows, by choice
+    readings: dict[str | None, CellReading] = field(default_factory=dict)  # those that fit all rows, by choice
 
 
 def assign_types(
-    stage: Stage, columns: Sequence[Column], options: LoadOptions, usual_mark: str | None, *, counts_time: bool = True
+    stage: Stage,
+    columns: Sequence[StagedColumn],
+    options: LoadOptions,
+    usual_mark: str | None,
+    *,
+    counts_time: bool = True,
 ) -> None:
     """Turn each column's `sql` into its typed value. `usual_mark` is the decimal mark that the format implies.
 
@@ -61,30 +66,30 @@ def assign_types(
                 stage.times.setdefault(stage.name, {})[column.name] = offsets
 
 
-def _is_version(stage: Stage, column: Column) -> bool:
+def _is_version(stage: Stage, column: StagedColumn) -> bool:
     """As numbers, 1.1 and 1.10 would be one."""
     is_named = not column.decimal_mark and _VERSION_NAME.search(column.name)
     return bool(is_named and _values(stage, column, rf"regexp_full_match({column.sql}, '\d+\.\d+0')", 1))
 
 
-def _proposals(sample: Sequence[str]) -> Iterator[Reading]:
+def _proposals(sample: Sequence[str]) -> Iterator[CellReading]:
     yield _BOOLEAN
     yield from number_readings(sample)
     yield from date_readings(sample)
 
 
-def _values(stage: Stage, column: Column, where: str, limit: int) -> list[tuple[int, str]]:
+def _values(stage: Stage, column: StagedColumn, where: str, limit: int) -> list[tuple[int, str]]:
     present = f"CASE WHEN {where} THEN lower({column.sql}) NOT IN ({_MISSING_SQL}) END"
     return stage.rows(f"SELECT {stage.line}, {column.sql} FROM {STAGE} WHERE {present} LIMIT {limit}")
 
 
-def _misfits(stage: Stage, column: Column, reading: Reading) -> list[tuple[int, str]]:
+def _misfits(stage: Stage, column: StagedColumn, reading: CellReading) -> list[tuple[int, str]]:
     return _values(stage, column, f"{reading.sql(column.sql)} IS NULL", 10)
 
 
-def _find_readings(stage: Stage, column: Column, preferred: Sequence[Reading]) -> None:
+def _find_readings(stage: Stage, column: StagedColumn, preferred: Sequence[CellReading]) -> None:
     sample = column.sample = [text for _, text in _values(stage, column, "true", SAMPLE_VALUES)]
-    tried: set[Reading] = set()
+    tried: set[CellReading] = set()
     while sample and None not in column.readings:
         proposals = chain(preferred, _proposals(sample))
         untried = (r for r in proposals if r not in tried and r.choice not in column.readings)
@@ -98,13 +103,13 @@ def _find_readings(stage: Stage, column: Column, preferred: Sequence[Reading]) -
             column.readings[reading.choice] = reading
 
 
-def _proves_choice(column: Column) -> bool:
+def _proves_choice(column: StagedColumn) -> bool:
     return len(column.readings) == 1 and not column.decimal_mark
 
 
 def _choose(
-    stage: Stage, column: Column, options: LoadOptions, proven: set[str | None], usual_mark: str | None
-) -> Reading | None:
+    stage: Stage, column: StagedColumn, options: LoadOptions, proven: set[str | None], usual_mark: str | None
+) -> CellReading | None:
     """The one reading, or the one that the flags, the other columns or convention point to."""
     readings = dict(column.readings)
     for given in (column.decimal_mark, options.decimal_mark, options.date_order):
@@ -135,7 +140,7 @@ def _choose(
     return None
 
 
-def _describe(stage: Stage, column: Column, reading: Reading) -> None:
+def _describe(stage: Stage, column: StagedColumn, reading: CellReading) -> None:
     if reading.note:
         stage.notes.append(f'"{column.name}" {reading.note}')
     if _DATE_NAME.search(column.name) and all(map(_SERIAL_DATE.fullmatch, column.sample)):
@@ -151,7 +156,7 @@ def _describe(stage: Stage, column: Column, reading: Reading) -> None:
         stage.notes.append(f'"{column.name}" has NULL for {count:,} like {text} (from line {line})')
 
 
-def _explain_text(stage: Stage, column: Column) -> None:
+def _explain_text(stage: Stage, column: StagedColumn) -> None:
     """Say which value keeps a column of mostly numbers or dates from being one."""
     sample = column.sample
     fitting = {reading: sum(map(reading.fits, sample)) for reading in _proposals(sample)}

@@ -4,18 +4,20 @@ import functools
 import re
 from collections.abc import Iterator, Sequence
 
-from fq.data.load.reading import Reading
+from fq.data.load.reading import CellReading
 from fq.data.logs.timestamps import since_1970_sql
 
 _ISO_DAY = r"\d{4}-\d\d-\d\d"
 _ISO_TIME = r"[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
 _ISO = [
-    Reading("DATE", _ISO_DAY, "try_cast(@ AS DATE)"),
-    Reading("TIMESTAMP", f"{_ISO_DAY}(?:{_ISO_TIME}Z?)?", "try_cast(@ AS TIMESTAMP)"),
+    CellReading("DATE", _ISO_DAY, "try_cast(@ AS DATE)"),
+    CellReading("TIMESTAMP", f"{_ISO_DAY}(?:{_ISO_TIME}Z?)?", "try_cast(@ AS TIMESTAMP)"),
 ]
 # From 2001 to 2033, in seconds or a thousandth, millionth or billionth of one.
 SINCE_1970 = r"1\d{9}(?:\d{3}){0,3}(?:\.\d+)?"
-COUNTED = Reading("TIMESTAMP", SINCE_1970, since_1970_sql("try_cast(@ AS DOUBLE)"), note="is read as time since 1970")
+COUNTED = CellReading(
+    "TIMESTAMP", SINCE_1970, since_1970_sql("try_cast(@ AS DOUBLE)"), note="is read as time since 1970"
+)
 _MONTHS = "january february march april may june july august september october november december"
 _FIELDS = {
     "%Y": r"\d{4}",
@@ -52,7 +54,7 @@ _TIMES = ["", *(gap + clock + zone for gap in (" ", "T", ", ") for clock in _CLO
 _VERSION = re.compile(r"\d\.\d\d?\.\d\d?|\d\d?\.\d\.\d\d?|\d\d?\.\d\d?\.\d")
 
 
-def date_readings(sample: Sequence[str]) -> Iterator[Reading]:
+def date_readings(sample: Sequence[str]) -> Iterator[CellReading]:
     """The readings worth trying, simplest first. Each is made of the spellings that the sample uses."""
     yield from _ISO
     if any(map(_VERSION.fullmatch, sample)):
@@ -81,7 +83,7 @@ def _spellings(days: Sequence[str], sample: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _reading(spellings: Sequence[str], order: str | None) -> Reading:
+def _reading(spellings: Sequence[str], order: str | None) -> CellReading:
     kind = "TIMESTAMP" if any("%M" in spelling for spelling in spellings) else "DATE"
     patterns = [_regex(spelling).pattern for spelling in spellings]
     cases = " ".join(
@@ -91,4 +93,4 @@ def _reading(spellings: Sequence[str], order: str | None) -> Reading:
     note = ""
     if any("%y" in spelling for spelling in spellings):
         note = "has two-digit years, read as 1969 to 2068" + (f" in the order {order}" if order else "")
-    return Reading(kind, "|".join(patterns), f"CASE {cases} END", order, note)
+    return CellReading(kind, "|".join(patterns), f"CASE {cases} END", order, note)

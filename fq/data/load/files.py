@@ -1,4 +1,4 @@
-"""Finding files, naming their tables and handing each to the reader for its format."""
+"""Find files, name their tables and hand each to the reader for its format."""
 
 import glob
 import os
@@ -16,7 +16,6 @@ from fq.core.errors import UsageError
 from fq.data.database import Connection, one
 from fq.data.load import archives, source
 from fq.data.load.archives import InputFile
-from fq.data.load.delimited import load_delimited
 from fq.data.load.formats import binary_format, check_decoded, text_format
 from fq.data.load.json_documents import save_as_lines
 from fq.data.load.json_rows import load_json_lines
@@ -30,9 +29,10 @@ from fq.data.load.log_tables import (
 )
 from fq.data.load.rotation import current_name, plain_name, rotation_groups
 from fq.data.load.stage import Stage, column_names, unused_name
+from fq.data.load.tabular.delimited import load_delimited
 from fq.data.load.time_zones import with_zones
 from fq.data.load.views import add_shorthands, drop_shorthands
-from fq.data.logs.roles import asked_for
+from fq.data.logs.layouts.roles import asked_for
 from fq.data.table import LoadOptions, Table, literal, quote
 
 __all__ = ["add_shorthands", "expand", "load"]
@@ -187,7 +187,7 @@ class Loader:
                 self.logs.append(stage_files(stage, [each.file for each in files], options))
                 self.tables.append(self.logs[-1].table)
             elif stage.format == "xlsx":
-                from fq.data.load.workbook import load_workbook
+                from fq.data.load.tabular.workbook import load_workbook
 
                 self.tables += load_workbook(stage, content, scratch, options, self.taken)
             elif stage.format == "parquet":

@@ -1,4 +1,4 @@
-"""Telling a file's format, by its content where the name does not say."""
+"""Tell a file's format, by its content where the name does not say."""
 
 import json
 import re
@@ -7,8 +7,8 @@ from pathlib import Path
 from fq.core.encoding import SHOWN_BYTE
 from fq.core.errors import UsageError
 from fq.data.load import source
-from fq.data.load.dialect import NO_DELIMITER, sniff
-from fq.data.logs.detect import looks_like_log
+from fq.data.load.tabular.dialect import NO_DELIMITER, sniff
+from fq.data.logs.layouts.detect import looks_like_log
 
 _BINARY = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
 _JSON_DOCUMENT = re.compile(r'\s*(?:\[\s*(?:[{\["]|\]\s*$)|\{\s*["}])')

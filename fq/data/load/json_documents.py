@@ -10,7 +10,7 @@ from fq.core.errors import UsageError
 from fq.data.database import Connection, one
 from fq.data.load import source
 from fq.data.load.dates import SINCE_1970
-from fq.data.logs.json_records import pointer
+from fq.data.logs.layouts.json_records import pointer
 from fq.data.table import literal
 
 _ROWS = "fq_json_rows"

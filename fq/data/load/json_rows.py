@@ -9,9 +9,9 @@ import duckdb
 
 from fq.core.errors import UsageError
 from fq.data.load import source
-from fq.data.load.columns import Column, assign_types
+from fq.data.load.columns import StagedColumn, assign_types
 from fq.data.load.stage import STAGE, Stage, column_names
-from fq.data.logs.json_records import merged_structure, pointer
+from fq.data.logs.layouts.json_records import merged_structure, pointer
 from fq.data.table import LoadOptions, Table, literal
 
 RAW = "fq_load_json"
@@ -38,13 +38,13 @@ def load_json_lines(stage: Stage, path: Path, options: LoadOptions) -> Table:
     )
     stage.drop("blank", r"other AND regexp_full_match(raw, '\s*')")
     stage.drop("not a JSON object", "other", "raw")
-    columns = [Column(name, f"c{index}") for index, name in enumerate(column_names(structure))]
+    columns = [StagedColumn(name, f"c{index}") for index, name in enumerate(column_names(structure))]
     kinds = zip(columns, structure.values(), strict=True)
     assign_types(stage, [column for column, kind in kinds if type_json_column(stage, column, kind)], options, ".")
     return stage.publish((column.name, column.sql) for column in columns)
 
 
-def type_json_column(stage: Stage, column: Column, structure: Any) -> bool:
+def type_json_column(stage: Stage, column: StagedColumn, structure: Any) -> bool:
     """Use what JSON says of a column's type. Gives whether it holds plain values, whose type is still to be found."""
     if isinstance(structure, dict | list):
         column.sql = _nested(stage, column.sql, structure)

@@ -10,22 +10,22 @@ from pathlib import Path
 from fq.core.errors import UsageError
 from fq.data.database import Connection, one
 from fq.data.load.archives import InputFile
-from fq.data.load.columns import Column, assign_types
+from fq.data.load.columns import StagedColumn, assign_types
 from fq.data.load.json_rows import type_json_column
 from fq.data.load.stage import STAGE, Stage, column_names
 from fq.data.logs import durations, levels
-from fq.data.logs.json_records import OBJECT_START, json_layout
+from fq.data.logs.layouts.json_records import OBJECT_START, json_layout
+from fq.data.logs.layouts.recognition import RECORD_STARTS, Recogniser, relation_of
+from fq.data.logs.layouts.roles import asked_for
 from fq.data.logs.lines import open_lines, sample_of
 from fq.data.logs.load import stage_log
-from fq.data.logs.recognition import RECORD_STARTS, Recogniser, relation_of
-from fq.data.logs.roles import asked_for
 from fq.data.logs.stage import StagedLog
 from fq.data.logs.templates import create_with_templates
 from fq.data.logs.timestamps import Calendar
 from fq.data.table import LoadOptions, RotatedFile, Table, line_of, literal, quote
 
 _STANDARD = ("line_number", "raw", "ts", "level", "message", "template_id", "template")
-_LOG_SIGNS = re.compile(rf"\b(?:{levels.CAPITALS})\b|^(?:{'|'.join(RECORD_STARTS.values())})")
+_LOG_SIGNS = rf"\b(?:{levels.CAPITALS})\b|^(?:{'|'.join(RECORD_STARTS.values())})"
 
 
 @dataclass
@@ -60,7 +60,7 @@ def holds_json_log(connection: Connection, path: Path, options: LoadOptions, *, 
         return True
     parts = f"SELECT {layout.parts} AS part FROM {relation_of(sample)}"
     texts = connection.execute(f"SELECT {layout.columns['message']} FROM ({parts})").fetchall()
-    return any(_LOG_SIGNS.search(text or "") for (text,) in texts)
+    return any(re.search(_LOG_SIGNS, text or "") for (text,) in texts)
 
 
 def stage_files(stage: Stage, files: Sequence[InputFile], options: LoadOptions) -> PendingLog:
@@ -142,7 +142,7 @@ def _choose_columns(pending: PendingLog, stage: Stage, options: LoadOptions) -> 
     merged = {name for role, name in log.sources if name.lower() == own[role] and role in (*present, "message")}
     kept = {name: log.fields[name] for name in log.fields if name not in merged}
     names = dict(zip(kept, column_names(kept, (*_STANDARD, *extras)), strict=True))
-    columns = {name: Column(names[name], staged.sql) for name, staged in kept.items()}
+    columns = {name: StagedColumn(names[name], staged.sql) for name, staged in kept.items()}
     log.connection.execute(f"DROP TABLE IF EXISTS temp.{STAGE}; ALTER TABLE {log.table} RENAME TO {STAGE}")
     stage.line = log.line
     untyped = [

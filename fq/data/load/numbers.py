@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from fq.data.load.reading import Reading
+from fq.data.load.reading import CellReading
 
 # No leading zero, and no plus sign before many digits: those are codes and phone numbers.
-_INTEGER = Reading("BIGINT", r"-?(?:0|[1-9]\d{0,18})|\+(?:0|[1-9]\d{0,5})", "try_cast(@ AS BIGINT)")
+_INTEGER = CellReading("BIGINT", r"-?(?:0|[1-9]\d{0,18})|\+(?:0|[1-9]\d{0,5})", "try_cast(@ AS BIGINT)")
 # A DOUBLE holds 15 digits exactly.
 _WHOLE = r"(?:0|[1-9]\d{0,14})"
 _SPACE = "[ \u2009\u202f]"
@@ -17,7 +17,7 @@ _UNIT = re.compile(rf"({_CURRENCY})|\d{_SPACE}?({_MEASURE})$|\d ([mshtlLVW]|m²|
 _ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 
 
-def number_readings(sample: Sequence[str]) -> Iterator[Reading]:
+def number_readings(sample: Sequence[str]) -> Iterator[CellReading]:
     """The readings worth trying, simplest first."""
     if all(map(_ADDRESS.fullmatch, sample)):
         return
@@ -29,17 +29,17 @@ def number_readings(sample: Sequence[str]) -> Iterator[Reading]:
             yield _dressed(kind, mark, unit)
 
 
-def _plain(mark: str) -> Reading:
+def _plain(mark: str) -> CellReading:
     fraction = rf"[{mark}]\d+"
     digits = rf"-?{_WHOLE}|\+(?:0|[1-9]\d{{0,5}})|[-+]?{_WHOLE}?{fraction}"
     text = "@" if mark == "." else "replace(@, ',', '.')"
     # Without a sign or a decimal mark, 2310009E13 is an id.
     unsigned_exponent = rf"[-+]?(?:\d|\d*{fraction})[eE]\d{{1,3}}"
     pattern = rf"(?:{digits})(?:[eE][-+]\d{{1,3}})?|{unsigned_exponent}|[-+]?(?i:inf|infinity)"
-    return Reading("DOUBLE", pattern, f"try_cast({text} AS DOUBLE)", mark)
+    return CellReading("DOUBLE", pattern, f"try_cast({text} AS DOUBLE)", mark)
 
 
-def _dressed(kind: str, mark: str, unit: re.Match[str] | None) -> Reading:
+def _dressed(kind: str, mark: str, unit: re.Match[str] | None) -> CellReading:
     groups = "[,]" if mark == "." else "[.]"
     digits = rf"{_WHOLE}|[1-9]\d{{0,2}}(?:(?:{groups}|{_SPACE}|['’])\d{{3}}){{1,4}}"
     if mark == ".":
@@ -59,4 +59,4 @@ def _dressed(kind: str, mark: str, unit: re.Match[str] | None) -> Reading:
     if kind == "DOUBLE" and (before or not after):
         plain = _plain(mark)
         pattern, template = f"{pattern}|{plain.pattern}", f"coalesce({plain.sql('@')}, {template})"
-    return Reading(kind, pattern, template, mark, f"is in {symbol}" if symbol else "")
+    return CellReading(kind, pattern, template, mark, f"is in {symbol}" if symbol else "")

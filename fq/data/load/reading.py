@@ -26,7 +26,7 @@ _NUMBER = re.compile(r"[-+−(<>$€£¥₹\s]*[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\
 
 
 @dataclass(frozen=True)
-class Reading:
+class CellReading:
     type: str
     pattern: str  # in the syntax that Python and DuckDB share
     template: str  # SQL in which `@` stands for the text

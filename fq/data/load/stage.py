@@ -1,4 +1,4 @@
-"""The temporary table in which a source's rows wait as text, and the account of the rows left out."""
+"""The staging table, which holds a file's rows as text, and the list of the rows left out."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from fq.core.text import one_line
 from fq.data.database import Connection
-from fq.data.table import LINES_SCHEMA, LISTED_LINES, SAMPLE_CHARS, Skipped, Table, quote
+from fq.data.table import LINES_SCHEMA, LISTED_LINES, SAMPLE_CHARS, SkippedRows, Table, quote
 
 STAGE = "fq_load_stage"
 
@@ -20,7 +20,7 @@ class Stage:
     notes: list[str] = field(default_factory=list)
     line: str = "fq_line"  # SQL for a staged row's line in the source
     unsettled: dict[str, str] = field(default_factory=dict)
-    skipped: dict[str, Skipped] = field(default_factory=dict)
+    skipped: dict[str, SkippedRows] = field(default_factory=dict)
     # By table, its columns of times, each with the offsets in minutes that its values state.
     times: dict[str, dict[str, set[int]]] = field(default_factory=dict)
 
@@ -28,7 +28,7 @@ class Stage:
         return self.connection.execute(sql).fetchall()
 
     def skip(self, reason: str, lines: Sequence[int], sample: str = "", count: int | None = None) -> None:
-        so_far = self.skipped.get(reason) or Skipped(reason, 0, [], one_line(sample, SAMPLE_CHARS))
+        so_far = self.skipped.get(reason) or SkippedRows(reason, 0, [], one_line(sample, SAMPLE_CHARS))
         self.skipped[reason] = replace(
             so_far,
             count=so_far.count + (count or len(lines)),

@@ -33,7 +33,8 @@ def mentions_status(line: str) -> bool:
 
 def status_in_text_sql(message: str) -> str:
     """SQL for the status in a sentence such as `GET /cart returned 200` or `status=500`."""
-    return f"try_cast(right(regexp_extract({message}, {literal(_IN_TEXT)}), 3) AS INTEGER)"
+    may_have = " OR ".join(f"contains({message}, '{sign}')" for sign in ("/", "tatus", "HTTP"))  # a cheaper test
+    return f"CASE WHEN {may_have} THEN try_cast(right(regexp_extract({message}, {literal(_IN_TEXT)}), 3) AS INT) END"
 
 
 def request_fields(request: str) -> dict[str, LogField]:

@@ -32,13 +32,11 @@ def open_lines(paths: Sequence[Path]) -> Iterator[Lines]:
     """The lines of UTF-8 files, one file after another."""
     with tempfile.TemporaryDirectory(prefix="fq-log-") as folder:
         copy = Path(folder, "lines")
-        longest, lines, first_lines = 0, 0, []
-        with open(copy, "wb") as file:
-            for path in paths:
-                first_lines.append(lines + 1)
-                for block in _blocks(path):
-                    longest = max(longest, file.write(block))
-                    lines += block.count(b"\n") if len(paths) > 1 else 0
+        if len(paths) == 1 and (longest := _longest_if_plain(paths[0])):
+            copy.symlink_to(paths[0])
+            first_lines = [1]
+        else:
+            longest, first_lines = _copy_plain(paths, copy)
         yield Lines(
             f"""read_csv({literal(str(copy))}, columns = {{raw: 'VARCHAR'}}, auto_detect = false, header = false,
                 delim = chr(1), quote = '', escape = '', new_line = '\\n',
@@ -48,8 +46,30 @@ def open_lines(paths: Sequence[Path]) -> Iterator[Lines]:
         )
 
 
+def _longest_if_plain(path: Path) -> int:
+    """The size of the longest block, or 0 if the file cannot be read as it is."""
+    longest = 0
+    for block in _blocks(path):
+        if _plain(block) is not block:
+            return 0
+        longest = max(longest, len(block))
+    return longest
+
+
+def _copy_plain(paths: Sequence[Path], copy: Path) -> tuple[int, list[int]]:
+    """Gives the size of the longest block, and the line at which each file starts."""
+    longest, lines, first_lines = 0, 0, []
+    with open(copy, "wb") as file:
+        for path in paths:
+            first_lines.append(lines + 1)
+            for block in map(_plain, _blocks(path)):
+                longest = max(longest, file.write(block))
+                lines += block.count(b"\n")
+    return longest, first_lines
+
+
 def _blocks(path: Path) -> Iterator[bytes]:
-    """Whole lines, a megabyte at a time, with no colours."""
+    """Whole lines, a megabyte at a time."""
     with open(path, "rb") as file:
         while block := file.read(BLOCK_BYTES):
             rest = file.readline(MAX_LINE_BYTES)
@@ -58,10 +78,11 @@ def _blocks(path: Path) -> Iterator[bytes]:
                     f"it has a line of over {MAX_LINE_BYTES:,} bytes, too long for a log. "
                     "Shorten it first, for example with `cut -c -100000`."
                 )
-            yield _plain(block + rest)
+            yield block + rest
 
 
 def _plain(block: bytes) -> bytes:
+    """The block with no colours and nothing that would end a cell; the same object if it had none."""
     if not block.endswith(b"\n"):
         block += b"\n"
     if b"\x1b" in block:

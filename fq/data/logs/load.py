@@ -6,14 +6,15 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fq.data.logs import formats, rails, traces
+from fq.data.logs import rails, traces
 from fq.data.logs.entries import LogLine, entries_of
 from fq.data.logs.layout import LineLayout
+from fq.data.logs.layouts import formats
+from fq.data.logs.layouts.recognition import RECORD_STARTS, Recogniser
 from fq.data.logs.lines import MAX_LINE_BYTES, Lines
-from fq.data.logs.recognition import RECORD_STARTS, Recogniser
 from fq.data.logs.stage import BLANK, MASK, StagedLog
 from fq.data.logs.templates import tagged_sql
-from fq.data.table import LISTED_LINES, Skipped, literal
+from fq.data.table import LISTED_LINES, SkippedRows, literal
 
 MAX_LAYERS = 8
 SAMPLED_RECORDS = 1000
@@ -150,7 +151,7 @@ def _count(log: StagedLog, where: str) -> tuple[int, Sequence[int]]:
 def _leave_out(log: StagedLog, reason: str, where: str) -> None:
     count, lines = _count(log, where)
     if count:
-        log.skipped.append(Skipped(reason, count, list(lines), ""))
+        log.skipped.append(SkippedRows(reason, count, list(lines), ""))
         log.connection.execute(f"DELETE FROM {log.table} WHERE {where}")
 
 

@@ -9,7 +9,7 @@ from fq.data.logs import http, levels
 from fq.data.logs.layout import LineLayout, LogField, first_of
 from fq.data.logs.templates import FINISHED, mask_sql, tagged_sql
 from fq.data.logs.tightening import parts_of
-from fq.data.table import Skipped, literal
+from fq.data.table import SkippedRows, literal
 
 # What a line has before any layout is applied. `fq_local` says that `ts` states no zone, `fq_depth` counts the
 # layouts that fitted, and `fq_ready` is a template that needs no mining.
@@ -32,7 +32,7 @@ class StagedLog:
     offsets: set[int] = field(default_factory=set)  # of the zones that its times state
     assumed: str = ""  # "year" or "day", if the times lack that
     notes: list[str] = field(default_factory=list)
-    skipped: list[Skipped] = field(default_factory=list)
+    skipped: list[SkippedRows] = field(default_factory=list)
     unread: str = ""
     has_pattern: bool = False  # --pattern fitted it
     field_names: list[str] = field(default_factory=list)  # all that an option could name

@@ -27,7 +27,8 @@ def masked_sql(text: str) -> str:
 
 
 def mask_sql(message: str) -> str:
-    return masked_sql(f"left(coalesce({message}, ''), {MASKED_CHARS})")
+    start = f"CASE WHEN strlen({message}) > {MASKED_CHARS} THEN left({message}, {MASKED_CHARS}) ELSE {message} END"
+    return masked_sql(f"coalesce({start}, '')")
 
 
 def tagged_sql(mask: str, tag: str) -> str:

@@ -11,7 +11,8 @@ _TYPE = (
 _PYTHON_FRAME = r'File "[^"]*", line \d+'
 _FRAME = (
     rf"{_PYTHON_FRAME}|at (?:async |new )?[^ (]+(?: \[as [^\]]+\])? ?\(.*\)(?: in .*| ~?\[.*| \{{)? *$"
-    r"|at (?:async )?[^ ]+:\d+:\d+(?: \{)? *$|[^ ]+\.(?:go|s):\d+(?: \+0x[0-9a-f]+.*)? *$|(?:from )?[^ ]+:\d+:in [`'].*' *$"
+    r"|at (?:async )?[^ ]+:\d+:\d+(?: \{)? *$|[^ ]+\.(?:go|s):\d+(?: \+0x[0-9a-f]+.*)? *$"
+    r"|(?:from )?[^ ]+:\d+:in [`'].*' *$"
 )
 _LINK = (
     r"Caused by: |Suppressed: |Wrapped by: |\.\.\. \d+ (?:more|common frames|lines)|---> |--- End of |\[cause\]: "

@@ -64,7 +64,7 @@ def _by_traffic(own: Activity, other: Activity, likely: set[int]) -> int | None:
     for offset in {*OFFSETS, *likely}:
         pairs = [(n, other.changes[at - offset]) for at, n in own.changes.items() if at - offset in other.changes]
         try:
-            if len(pairs) >= 50 and correlation(*zip(*pairs, strict=True)) > 0.7:  # type: ignore[arg-type]
+            if len(pairs) >= 50 and correlation(*zip(*pairs, strict=True)) > 0.7:
                 alike.append(offset)
         except StatisticsError:  # a steady rate shows nothing
             continue

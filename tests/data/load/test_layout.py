@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fq.core.errors import UsageError
-from fq.data.load.dialect import Dialect
+from fq.data.load.tabular.dialect import Dialect
 
 HEADER = "item,shop,qty,price\n"
 BODY = 'tea,North,2,3.5\njam,"Mill, The",10,4.25\negg,South,6,0.5\n'

@@ -25,7 +25,7 @@ _DETAIL = re.compile(r"\b(?:err|error|exception|upstream|origin|target|sub|subst
 
 
 @dataclass
-class Candidate:
+class FieldSample:
     name: str
     sql: str
     values: list[str]  # from a sample, none empty
@@ -58,14 +58,14 @@ def asked_for(options: LoadOptions) -> dict[str, str]:
 def assign_roles(layout: LineLayout, samples: Mapping[str, list[str]], options: LoadOptions, dates: Calendar) -> None:
     """Fill in the standard columns that the user named, and those that the layout leaves open."""
     plain = {name: field for name, field in layout.fields.items() if not isinstance(field.structure, dict)}
-    fields = [Candidate(name, f"({field.sql})::VARCHAR", samples[name]) for name, field in plain.items()]
+    fields = [FieldSample(name, f"({field.sql})::VARCHAR", samples[name]) for name, field in plain.items()]
     fields.sort(key=lambda field: field.name.count("."))
     asked = {
         role: [field for field in fields if field.name.lower() == name.lower()]
         for role, name in asked_for(options).items()
     }
 
-    def choose(role: str, find: Callable[[list[Candidate]], list[Candidate]]) -> list[Candidate]:
+    def choose(role: str, find: Callable[[list[FieldSample]], list[FieldSample]]) -> list[FieldSample]:
         is_open = layout.named and not (layout.time if role == "time" else role in layout.columns)
         free = [field for field in fields if field.name not in layout.sources.values()]
         chosen = asked.get(role) or (find(free) if is_open else [])
@@ -100,12 +100,12 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*", name)).lower()
 
 
-def _ranked(fields: list[Candidate], rank: Callable[[Candidate], int | None]) -> list[Candidate]:
+def _ranked(fields: list[FieldSample], rank: Callable[[FieldSample], int | None]) -> list[FieldSample]:
     ranks = [(found, place) for place, field in enumerate(fields) if (found := rank(field)) is not None]
     return [fields[place] for _, place in sorted(ranks)]
 
 
-def _times(fields: list[Candidate]) -> list[Candidate]:
+def _times(fields: list[FieldSample]) -> list[FieldSample]:
     """Several only if they have the usual names, as where two loggers write to one file."""
     times = [field for field in fields if field.mostly(is_time)]
     if usual := _ranked([field for field in times if "." not in field.name], lambda field: field.place_in(_TIME)):
@@ -115,8 +115,8 @@ def _times(fields: list[Candidate]) -> list[Candidate]:
     return sorted(named or written, key=lambda field: -len(field.values))[:1]
 
 
-def _levels(fields: list[Candidate]) -> list[Candidate]:
-    def rank(field: Candidate) -> int | None:
+def _levels(fields: list[FieldSample]) -> list[FieldSample]:
+    def rank(field: FieldSample) -> int | None:
         is_named, is_nested = _LEVEL_WORD.search(field.words), "." in field.name
         if field.mostly(lambda value: levels.is_level(value) and (is_named or len(value) > 2)):
             # A record's own level counts for more than its envelope's. Under another name, FAIL may be a result.
@@ -129,22 +129,22 @@ def _levels(fields: list[Candidate]) -> list[Candidate]:
     return _ranked(fields, rank)
 
 
-def _statuses(fields: list[Candidate]) -> list[Candidate]:
+def _statuses(fields: list[FieldSample]) -> list[FieldSample]:
     found = [field for field in fields if _STATUS_WORD.search(field.words) and http.are_statuses(field.values)]
     return [field for field in found if not _DETAIL.search(field.words)] or found[:1]
 
 
-def _durations(fields: list[Candidate]) -> list[Candidate]:
+def _durations(fields: list[FieldSample]) -> list[FieldSample]:
     filled = sorted((field for field in fields if field.values), key=lambda field: -len(field.values))
     return _ranked(filled, lambda field: durations.rank(field.words, field.values))
 
 
-def _is_unnamed_count(field: Candidate) -> bool:
+def _is_unnamed_count(field: FieldSample) -> bool:
     return field.name.startswith("field_") and field.mostly(str.isdecimal) and len(set(field.values)) > 2
 
 
-def _messages(fields: list[Candidate]) -> list[Candidate]:
-    def rank(field: Candidate) -> int | None:
+def _messages(fields: list[FieldSample]) -> list[FieldSample]:
+    def rank(field: FieldSample) -> int | None:
         place = field.place_in(_MESSAGE)
         if place is None or (place > 1 and field.mostly(lambda value: re.fullmatch(r"[\d.]+", value))):
             return None
@@ -155,7 +155,7 @@ def _messages(fields: list[Candidate]) -> list[Candidate]:
     return _ranked(fields, rank)
 
 
-def _sentences(fields: list[Candidate]) -> list[Candidate]:
+def _sentences(fields: list[FieldSample]) -> list[FieldSample]:
     """With no usual name to go by, the message is the field that most records fill with words."""
     found = [field for field in fields if field.mostly(lambda value: re.search(r"^[^{].*[a-z] [a-z]", value))]
     return sorted(found, key=lambda field: -len(field.values))[:1]
@@ -168,7 +168,7 @@ def _duration_option(options: LoadOptions) -> tuple[str, str | None]:
     return (name, unit) if colon else (unit, None)
 
 
-def _add_duration(layout: LineLayout, field: Candidate, unit: str | None) -> None:
+def _add_duration(layout: LineLayout, field: FieldSample, unit: str | None) -> None:
     if not unit:
         unit, is_guess = durations.unit_of(field.words, field.values)
         if is_guess and not durations.is_written_out(field.words, field.values):
@@ -178,12 +178,12 @@ def _add_duration(layout: LineLayout, field: Candidate, unit: str | None) -> Non
     layout.columns["duration"] = durations.milliseconds_sql(field.sql, unit)
 
 
-def _add_trace(layout: LineLayout, fields: list[Candidate]) -> None:
+def _add_trace(layout: LineLayout, fields: list[FieldSample]) -> None:
     if found := _ranked(fields, lambda field: field.place_in(_TRACE)):
         layout.columns["trace"] = first_of([f"CASE WHEN contains({f.sql}, chr(10)) THEN {f.sql} END" for f in found])
 
 
-def _convert_durations(layout: LineLayout, fields: list[Candidate]) -> None:
+def _convert_durations(layout: LineLayout, fields: list[FieldSample]) -> None:
     for field in fields:
         is_column = field.values and not layout.fields[field.name].nested
         if is_column and durations.is_written_out(field.words, field.values):
@@ -191,7 +191,7 @@ def _convert_durations(layout: LineLayout, fields: list[Candidate]) -> None:
             layout.notes.append(f'"{field.name}" is in milliseconds')
 
 
-def _add_request(layout: LineLayout, fields: list[Candidate]) -> None:
+def _add_request(layout: LineLayout, fields: list[FieldSample]) -> None:
     """Give a record of a request its `method` and `path`, and a message if it has none."""
 
     def holding(pattern: str, name: str = "") -> str | None:

@@ -6,17 +6,17 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from fq.core.errors import UsageError
-from fq.data.load.clutter import MAX_BREAKS, TAIL_ROWS, Clutter
-from fq.data.load.columns import Column, assign_types
-from fq.data.load.header import HEAD_ROWS, Layout, Row, find_layout
+from fq.data.load.columns import StagedColumn, assign_types
 from fq.data.load.stage import STAGE, Stage, column_names
+from fq.data.load.tabular.clutter import MAX_BREAKS, TAIL_ROWS, Clutter
+from fq.data.load.tabular.header import HEAD_ROWS, Row, TableLayout, find_layout
 from fq.data.table import LoadOptions, Table, check_width, literal
 
 Record = tuple[int, list[str]]  # a row's first line, and its cells
 MAX_ROW_BYTES = 16 << 20
 
 
-def read_layout(records: Iterable[Record], options: LoadOptions) -> Layout:
+def read_layout(records: Iterable[Record], options: LoadOptions) -> TableLayout:
     head: list[Row] = []
     after_blank, beyond = False, 0
     for line, cells in records:
@@ -33,10 +33,10 @@ def read_layout(records: Iterable[Record], options: LoadOptions) -> Layout:
     return find_layout(head, options.header_row)
 
 
-class Grid:
+class CellGrid:
     """Stages rows in the order of their lines, then makes the table."""
 
-    def __init__(self, stage: Stage, layout: Layout, scratch: Path) -> None:
+    def __init__(self, stage: Stage, layout: TableLayout, scratch: Path) -> None:
         self.stage = stage
         self.layout = layout
         self.scratch = scratch
@@ -82,7 +82,7 @@ class Grid:
         [counts] = stage.rows(f"SELECT {', '.join(f'count({cell})' for cell in self.cells)} FROM {STAGE}")
         kept = [index for index, name in enumerate(names) if name or counts[index]]
         unique = column_names(names[index] for index in kept)
-        columns = [Column(name, self.cells[index]) for name, index in zip(unique, kept, strict=True)]
+        columns = [StagedColumn(name, self.cells[index]) for name, index in zip(unique, kept, strict=True)]
         assign_types(stage, columns, options, usual_mark)
         return stage.publish((column.name, column.sql) for column in columns)
 

@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 
-from fq.data.load.header import Layout, Row
 from fq.data.load.stage import STAGE, Stage
+from fq.data.load.tabular.header import Row, TableLayout
 
 # With more than this many, Total is one of a column's categories.
 MAX_TOTALS = 500
@@ -15,7 +15,7 @@ _EXACT = re.compile(rf"(?i)(?:{_WORD})\s*:?")
 _LABEL = rf"(?i)(?:{_WORD}|average|mean)(?:[ :(].*)?|.* totals?:?"
 
 
-def total_lines(stage: Stage, layout: Layout, last_rows: Sequence[Row]) -> list[int]:
+def total_lines(stage: Stage, layout: TableLayout, last_rows: Sequence[Row]) -> list[int]:
     """The lines of rows that are labelled as totals and either add up or lack what other rows have."""
     cells = ", ".join(f"c{index}" for index in range(len(layout.names)))
     found = stage.rows(
@@ -46,7 +46,7 @@ def _is_plain_label(row: Row) -> bool:
     return bool(_EXACT.fullmatch(next(iter(row.filled.values()))))
 
 
-def _is_evident(row: Row, layout: Layout, at_end: bool) -> bool:
+def _is_evident(row: Row, layout: TableLayout, at_end: bool) -> bool:
     label = next(iter(row.filled))
     if layout.kinds.get(label, "text") != "text":
         return True
@@ -54,11 +54,11 @@ def _is_evident(row: Row, layout: Layout, at_end: bool) -> bool:
     return at_end and _is_plain_label(row) and bool(descriptive) and not descriptive & row.kinds.keys()
 
 
-def _is_bare_numbers(row: Row, layout: Layout) -> bool:
+def _is_bare_numbers(row: Row, layout: TableLayout) -> bool:
     return set(row.kinds.values()) == {"number"} and len(row.filled) < layout.usually_filled and 0 not in row.filled
 
 
-def _adding_up(stage: Stage, layout: Layout, rows: Sequence[Row]) -> list[int]:
+def _adding_up(stage: Stage, layout: TableLayout, rows: Sequence[Row]) -> list[int]:
     """Those that, in some column, are the sum of the rows since the last of them, or of all other rows."""
     columns = [index for index, kind in layout.kinds.items() if kind == "number"][:20]
     numbers = [_number(f"c{index}", mark) for index in columns for mark in ".,"]

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 
 from fq.data.logs import levels, traces
-from fq.data.logs.access import is_access
-from fq.data.logs.formats import DIRECTIVE, SERVICE, is_logfmt
+from fq.data.logs.layouts.access import is_access
+from fq.data.logs.layouts.formats import DIRECTIVE, SERVICE, is_logfmt
 from fq.data.logs.lines import COLOUR
 from fq.data.logs.timestamps import first_time
 

@@ -1,12 +1,12 @@
-"""Taking out of the stage what is not data: blank rows, repeated headers, headings, totals and footers."""
+"""Drop blank rows, repeated headers, headings, totals and footers from the staging table."""
 
 import re
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 
-from fq.data.load.header import Layout, Row
 from fq.data.load.stage import STAGE, Stage
-from fq.data.load.totals import total_lines
+from fq.data.load.tabular.header import Row, TableLayout
+from fq.data.load.tabular.totals import total_lines
 from fq.data.table import literal
 
 TAIL_ROWS = 100
@@ -19,7 +19,7 @@ _NOTE = re.compile(
 
 
 class Clutter:
-    def __init__(self, stage: Stage, layout: Layout) -> None:
+    def __init__(self, stage: Stage, layout: TableLayout) -> None:
         self.stage = stage
         self.layout = layout
         self.cells = [f"c{index}" for index in range(len(layout.names))]

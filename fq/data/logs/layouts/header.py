@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from fq.data.logs import levels
 from fq.data.logs.layout import GROUP_NAME, REST_OF_LINE, LineLayout, LogField, first_of, integer, text, unnamed
-from fq.data.logs.timestamps import ANY_TIME, Calendar, Spelling, commonest_spelling
+from fq.data.logs.timestamps import ANY_TIME, Calendar, Spelling, commonest_spelling, first_time
 
 MAX_STEPS = 16
 JUDGED_LINES = 400
@@ -79,6 +79,8 @@ def _steps(lines: Sequence[str], spelling: Spelling | None) -> list[tuple[str, s
 
 def _next_step(rests: list[str], steps: list[tuple[str, str]], spelling: Spelling | None) -> tuple[str, str] | None:
     anchors = list(_anchors([kind for kind, _ in steps], spelling))
+    if not any(map(first_time, rests[:: len(rests) // 20 + 1])):  # its pattern is slow to compile
+        anchors = [anchor for anchor in anchors if anchor.kind != "time again"]
     for words in range(max(anchor.reach for anchor in anchors) + 1):
         for anchor in anchors:
             pattern = WORD * words + anchor.pattern

@@ -6,8 +6,8 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from fq.data.load.grid import MAX_ROW_BYTES, Record
 from fq.data.load.reading import kind_of
+from fq.data.load.tabular.grid import MAX_ROW_BYTES, Record
 
 # A control character that text does not hold: with it, each line is one field.
 NO_DELIMITER = "\x1f"

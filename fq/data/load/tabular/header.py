@@ -1,4 +1,4 @@
-"""Finding where a table starts among the first rows of a sheet or delimited file, and naming its columns."""
+"""Find where a table starts among the first rows of a sheet or delimited file, and name its columns."""
 
 import re
 from collections import Counter
@@ -39,7 +39,7 @@ class Row:
 
 
 @dataclass
-class Layout:
+class TableLayout:
     names: list[str]
     start: int  # the first line after the header
     header: list[Row]
@@ -52,7 +52,7 @@ class Layout:
         return _is_labels(row, self.kinds)
 
 
-def find_layout(head: Sequence[Row], header_line: int | None) -> Layout:
+def find_layout(head: Sequence[Row], header_line: int | None) -> TableLayout:
     """`head` is the first rows that are not blank, and `header_line` what the user said, if anything."""
     if header_line is None:
         top, end = _find_header(head)
@@ -69,7 +69,7 @@ def find_layout(head: Sequence[Row], header_line: int | None) -> Layout:
     common = extents[(len(extents) - 1) * 3 // 4]
     width = max([common, *(len(row.cells) for row in header)]) if header else extents[-1]
     naming = _naming_rows(header, body, width)
-    layout = Layout(
+    layout = TableLayout(
         names=_names(naming, width),
         start=body[0].line if body else head[-1].line + 1,
         header=header,

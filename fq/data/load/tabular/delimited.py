@@ -7,9 +7,9 @@ from pathlib import Path
 import duckdb
 
 from fq.data.load import source
-from fq.data.load.dialect import Dialect, sniff
-from fq.data.load.grid import Grid, read_layout
 from fq.data.load.stage import Stage
+from fq.data.load.tabular.dialect import Dialect, sniff
+from fq.data.load.tabular.grid import CellGrid, read_layout
 from fq.data.table import LoadOptions, Table, literal
 
 TAIL_BYTES = 1 << 15
@@ -19,7 +19,7 @@ def load_delimited(stage: Stage, path: Path, scratch: Path, options: LoadOptions
     dialect = sniff(source.sample(path), options.delimiter)
     with path.open(encoding="utf-8") as file:
         layout = read_layout(dialect.records(file), options)
-    grid = Grid(stage, layout, scratch)
+    grid = CellGrid(stage, layout, scratch)
     if not _add_quickly(grid, path, dialect):
         with path.open(encoding="utf-8") as file:
             grid.add_records(dialect.records(file))
@@ -27,7 +27,7 @@ def load_delimited(stage: Stage, path: Path, scratch: Path, options: LoadOptions
     return grid.finish(options, usual_mark=None if dialect.delimiter == ";" else ".")
 
 
-def _add_quickly(grid: Grid, path: Path, dialect: Dialect) -> bool:
+def _add_quickly(grid: CellGrid, path: Path, dialect: Dialect) -> bool:
     """Stage the file if each line of its middle is one whole row. Otherwise stage nothing."""
     size, start = path.stat().st_size, grid.layout.start
     if size < 4 * TAIL_BYTES or dialect != Dialect(dialect.delimiter) or dialect.delimiter == " ":

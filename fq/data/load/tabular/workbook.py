@@ -9,8 +9,8 @@ from pathlib import Path
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from fq.core.errors import UsageError
-from fq.data.load.grid import Grid, Record, read_layout
 from fq.data.load.stage import Stage, unused_name
+from fq.data.load.tabular.grid import CellGrid, Record, read_layout
 from fq.data.table import LoadOptions, Table, quote
 
 
@@ -24,7 +24,7 @@ def load_workbook(stage: Stage, path: Path, scratch: Path, options: LoadOptions,
         notes = [f"is the sheet {quote(sheet.name)}"] if len(sheets) > 1 else []
         own = replace(stage, name=name, notes=notes, skipped={}, unsettled={})
         layout = read_layout(_records(sheet), options if sheet is main else LoadOptions())
-        grid = Grid(own, layout, scratch)
+        grid = CellGrid(own, layout, scratch)
         grid.add_records(_filled_down(sheet, layout.start))
         tables.append(grid.finish(options, usual_mark=None))
     return tables

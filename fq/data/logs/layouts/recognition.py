@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from fq.data.database import Connection
-from fq.data.logs import formats, traces
-from fq.data.logs.access import access_layout, is_access
-from fq.data.logs.header import infer_header
-from fq.data.logs.json_records import OBJECT_START, json_layout
+from fq.data.logs import traces
 from fq.data.logs.layout import LineLayout, unnamed
-from fq.data.logs.roles import assign_roles
+from fq.data.logs.layouts import formats
+from fq.data.logs.layouts.access import access_layout, is_access
+from fq.data.logs.layouts.header import infer_header
+from fq.data.logs.layouts.json_records import OBJECT_START, json_layout
+from fq.data.logs.layouts.roles import assign_roles
 from fq.data.logs.timestamps import ANY_TIME, Calendar
 from fq.data.table import LoadOptions, literal
 

@@ -1,0 +1,1 @@
+"""Rows of cells, from a delimited file or a sheet: finding the table among them."""

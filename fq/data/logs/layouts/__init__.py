@@ -1,0 +1,1 @@
+"""Recognising how a log's lines are laid out, and what each field holds."""
