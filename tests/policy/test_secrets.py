@@ -135,7 +135,7 @@ def test_the_edges_of_what_counts_as_a_secret():
         x⏎- name: DB_PASSWORD⏎  value: «figtree»⏎- name: DB_PASSWORD⏎  value: see below⏎secret: |⏎  name:
         Header: Bearer abcdefghijklmnop, token: Basic «k3Jx9QvT2m», password: Token ordinary
         password="«/Fig12»" PWD="«Fig12»"
-        password=«Fig12»⏎password=«a<Fig12»⏎secret: |⏎  two words
+        password=«Fig12»⏎password=«a<Fig12»⏎auth_pass «a<Fig12»⏎secret: |⏎  two words
         mysql -p«Fig12»⏎mysql -proot
         x⏎a,b,token⏎1,2,«k3Jx9QvT2m»⏎-+-⏎1,2,«k3Jx9QvT2n»
         | user | password |⏎|---|---|⏎| ann | «Fig12» |⏎| bob | not set |
@@ -250,7 +250,7 @@ def test_known_values_are_hidden_even_when_cut(tmp_path):
 
 
 def test_secrets_that_overlap_are_hidden_as_one_and_a_marker_hides_no_neighbour():
-    known = Redactor(known=("Walnut12", "t12Hazel", "Hazelnut"))
+    known = Redactor(known=("Walnut12", "t12Hazel", "Hazelnut", "alnut"))
     assert not wrong("«Walnut12» «Walnut12» a «Walnut12Hazelnut» b «Hazelnut»", known)
     for gap in ("", " "):
         text = f"{gap}Walnut12[fq-redacted:secret]Walnut12"
