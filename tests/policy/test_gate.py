@@ -1,5 +1,7 @@
 """The gate and its approvals, on a real store. No call is run."""
 
+from dataclasses import replace
+
 import pytest
 
 from fq.core.errors import UsageError
@@ -156,6 +158,12 @@ def test_leaving_the_sandbox_is_high_risk(at):
     assert not at.settle(at.propose("make"), command="ls")["confined"]
 
 
+def test_with_no_sandbox_focused_asks_unless_it_was_turned_off(at, monkeypatch):
+    monkeypatch.setattr("fq.workspace.sandbox.available", lambda: False)
+    assert "no sandbox" in at.propose("make", approval_policy="focused").reason
+    assert verdicts(at.propose("make", approval_policy="focused", sandbox="off")) == ["allow"]
+
+
 def test_only_calls_with_no_effect_run_together(at):
     auto, background = {"approval_policy": "auto"}, ("run_shell", {"command": "ls", "background": True})
     assert verdicts(at.propose(READ, "ls", ("nothing", {}), "make", READ)) == ["allow", "allow", "refused"]
@@ -172,6 +180,9 @@ def test_a_call_that_cannot_work_is_refused_without_asking(at, project):
     for call in (("read_file", {"path": "a\0"}), ("read_file", {"path": "loop"}), ("patch_file", patch), marked):
         assert verdicts(at.propose(call)) == ["refused"], call
     assert verdicts(at.propose(("run_shell", {"command": "ls"}, "It was cut off."))) == ["refused"]
+    tools = registry.available(at.context)
+    tools["tidy"] = replace(tools["run_shell"], effect="workspace")
+    assert verdicts(at.propose(("tidy", {"command": marked}))) == ["refused"]
     assert verdicts(at.propose(("search", {"pattern": marked}))) == ["allow"]
     assert at.propose(("patch_file", {**patch, "path": ".env"})).diff == ""
     asked = at.propose(("patch_file", {**patch, "old": "x"}))
