@@ -2,11 +2,14 @@
 
 import re
 from functools import lru_cache
+from itertools import takewhile
 from typing import Literal
 
 MESSAGE_CHARS = 1000
+# A name that ends as exceptions' do, or any class within a package.
 _TYPE = (
-    r"(?:[\w$]+(?:\.|::|\+))*(?:[A-Z][\w$]*)?(?:Exception|Error|Throwable|Timeout|Interrupt|Exit|Fault|Failure)[\w$]*"
+    r"(?:(?:[\w$]+(?:\.|::|\+))*(?:[A-Z][\w$]*)?(?:Exception|Error|Throwable|Timeout|Interrupt|Exit|Fault)[\w$]*"
+    r"|(?:\w+(?:\.|::))+[A-Z][a-z][\w$]*)"
 )
 _PYTHON_FRAME = r'File "[^"]*", line \d+'
 _FRAME = (
@@ -76,11 +79,11 @@ def root_exception(trace: str) -> tuple[str, str] | None:
 
 def _python_root(lines: list[str]) -> tuple[str, str] | None:
     """Python prints the root first. An envelope may have cost the lines of code their indent."""
-    is_indented = lines[0][0].isspace()
-    for line in lines:
-        if (is_indented or kind_of(line) == "head") and (found := re.match(_NAMED, line)):
-            return found["type"], found["text"] or ""
-    return None
+    if not lines[0][0].isspace():
+        first = takewhile(lambda line: kind_of(line) != "link", lines)
+        lines = [line for line in first if line][-1:]
+    found = next(filter(None, map(re.compile(_NAMED).match, lines)), None)
+    return (found["type"], found["text"] or "") if found else None
 
 
 def _last_cause(lines: list[str]) -> re.Match[str] | None:

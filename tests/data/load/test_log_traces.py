@@ -7,7 +7,7 @@ from datetime import datetime
 import pytest
 
 JAVA = """\
-org.shop.WrapperException: request failed
+org.shop.BadQuery: could not run
 \tat org.shop.Web.handle(Web.java:77) ~[shop.jar:1.0]
 Caused by: java.sql.SQLException: pool exhausted
 \tat org.shop.Pool.get(Pool.java:12)
@@ -106,6 +106,14 @@ def test_a_crash_is_not_hidden_in_the_routine_entry_above_it(read, crash, level,
         (level, message),
     ]
     assert [time.second for time in loaded.column("ts")] == [1, 1, 9]
+
+
+def test_an_exception_may_have_any_name_and_a_message_of_several_lines(read):
+    java = "org.shop.BadQuery: could not run\nSELECT 1\n\tat org.shop.Db.run(Db.java:7)"
+    assert read(f"{entry(1, 'ERROR', 'failed')}\n\n{java}", "app.log").column("exception") == ["org.shop.BadQuery"]
+    python = ["ERROR failed", *PYTHON.split("\n")[:3], "db.errors.Duplicate: id 7", "served the page", "all is well"]
+    loaded = read("".join(f"Mar 14 10:00:00 web app[1]: {line}\n" for line in python), "app.log")
+    assert loaded.column("exception") == ["db.errors.Duplicate", None, None]
 
 
 def test_a_rails_error_is_grouped_by_its_exception(read):
