@@ -83,7 +83,7 @@ class Follower:
                 self.view.pause()
                 self.unsent += self._keyboard.typed if self._keyboard and self._steers else ""
         self.view.end(stream.result)
-        return _EXIT_CODES[stream.result.status]
+        return EXIT_FAILED if stream.result.code == "not_verified" else _EXIT_CODES[stream.result.status]
 
     def _read(self, stream: Stream[Outcome]) -> None:
         while True:

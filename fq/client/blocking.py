@@ -62,9 +62,16 @@ class Client:
         approval: str | None = None,
         session: str | None = None,
         attachments: Mapping[str, bytes] | None = None,
+        schema: Mapping[str, object] | None = None,
+        ephemeral: bool = False,
     ) -> "RunHandle":
-        """Returns once the run is stored. `attachments` are images, text or data, by file name."""
-        request = runs.Ask(prompt=prompt, session=session or "", attachments=attachments or {})
+        """Returns once the run is stored. `attachments` are images, text or data, by file name.
+
+        With a JSON Schema, the outcome's `value` is the parsed answer. An ephemeral run outlasts its end by a minute.
+        """
+        request = runs.Ask(
+            prompt=prompt, session=session or "", attachments=attachments or {}, schema=schema, ephemeral=ephemeral
+        )
         chosen = self.using(default_mode=mode, default_model=model, approval_policy=approval)
         return RunHandle(self, chosen.send(request).run)
 

@@ -35,6 +35,9 @@ ErrorCode = Literal[
     "untrusted",
     "refused",  # the model declined
     "model_failed",
+    "schema_mismatch",
+    "not_verified",  # on a run that is done, and was required to be verified
+    "stopped_by_hook",
 ]
 
 

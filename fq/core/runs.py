@@ -86,6 +86,9 @@ class TurnState:
     window_used: float = 0.0  # the share of the model's window, after its last reply
     trust: Literal["", "all", "strict"] = ""
     check: Check = field(default_factory=Check)
+    misfits: int = 0  # answers in a row that did not fit the schema
+    hook_blocks: int = 0  # times that a Stop hook has sent it back
+    halted: str = ""  # why a hook has ended it
 
 
 @dataclass(slots=True)
@@ -158,6 +161,8 @@ class Request:
     modes: dict[str, Mode] = field(default_factory=dict)  # the user's own, as they were at the submit
     trusted: bool = False  # whether the project's own files count
     titled: bool = False  # whether to have the model name the session
+    schema: dict[str, Any] | None = None  # the JSON Schema that the answer must fit
+    require_verified: bool = False
     payload: dict[str, Any] = field(default_factory=dict)  # the input of a graph other than the agent's
 
     def with_prompt(self, prompt: str) -> "Request":
@@ -204,6 +209,7 @@ class Session:
     updated: float
     last_run: str
     untitled: bool = False  # its title is still the start of its first prompt
+    ephemeral: bool = False  # it is in no list, and is deleted when it ends
 
 
 @dataclass
@@ -214,3 +220,4 @@ class Environment:
     for_models: dict[str, str]  # the same, with a trusted project's provider variables
     mcp_servers: list[dict[str, Any]] = field(default_factory=list)
     umask: int = 0o022
+    hooks: list[dict[str, Any]] = field(default_factory=list)

@@ -2,6 +2,7 @@
 
 from fq.core.messages import Message
 from fq.core.runs import Run
+from fq.nodes import structured_answer
 from fq.nodes.briefing import turn_context
 from fq.nodes.named_files import named_files
 from fq.nodes.state import AgentState
@@ -21,6 +22,8 @@ def prepare(state: AgentState, context: RunContext) -> AgentState:
     transcript.close_open_calls(lambda slot: interrupted_output(context, slot))
     named = named_files(context)
     briefing = turn_context(context, named.texts)
+    if request.schema is not None:
+        briefing += f"\n{structured_answer.instruction(request.schema)}"
     prompt = Message("user", request.prompt, briefing, request.images, private=not context.settings.memory)
     faults = [] if context.run.parent else extensions_of(context).faults
 

@@ -228,6 +228,7 @@ class EndEvent(Event):
     """A run's last event, unless a failed one is resumed."""
 
     answer: str = ""
+    value: object = None  # the answer parsed, if it had to fit a schema
     verification: str = ""
     error: str = ""
     code: ErrorCode | None = None

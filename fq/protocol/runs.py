@@ -18,6 +18,7 @@ class Outcome(Record):
     run: str
     status: Status
     answer: str = ""
+    value: object = None  # the answer parsed, if it had to fit a schema
     verification: str = ""  # empty if it changed no code
     error: str = ""
     code: ErrorCode | None = None
@@ -77,6 +78,9 @@ class Ask(StartRun):
     images: Sequence[str] = ()  # paths
     attachments: Mapping[str, bytes] = {}  # by file name
     titled: bool = False  # have the model name the session once it has gone quiet
+    schema: Mapping[str, object] | None = None  # a JSON Schema that the answer must fit
+    require_verified: bool = False  # else the outcome's code is not_verified
+    ephemeral: bool = False  # keep the session out of lists and memory, and delete it when it ends
 
 
 class Analyze(StartRun):

@@ -9,6 +9,7 @@ from fq.core.text import one_line
 from fq.store import artefacts
 from fq.store.approvals import project_key
 from fq.store.records import Transaction
+from fq.store.table import Reader
 from fq.store.tables import LAST_SESSION, RECENT_SESSIONS, SESSION_TABLES, SESSIONS
 
 TITLE_CHARS = 60
@@ -20,13 +21,24 @@ def check_id(session: str) -> str:
     return session
 
 
-def note_turn(tx: Transaction, run: Run, workspace: str, *, continuable: bool) -> None:
+def is_ephemeral(reader: Reader, session_id: str, *, asked: bool) -> bool:
+    """A session's first turn settles it."""
+    session = SESSIONS.get(reader, session_id)
+    if session and asked and not session.ephemeral:
+        raise UsageError(f"The session {session_id} is being kept, so no turn of it can be ephemeral. Start a new one.")
+    return session.ephemeral if session else asked
+
+
+def note_turn(tx: Transaction, run: Run, workspace: str, *, continuable: bool, ephemeral: bool = False) -> None:
     """If `continuable`, its session becomes the one that `--continue` goes on with."""
     now, title = time.time(), one_line(run.prompt, TITLE_CHARS)
     session = SESSIONS.get(tx, run.session) or Session(run.session, title, workspace, now, now, run.id, untitled=True)
     RECENT_SESSIONS.delete(tx, session.last_run)
     session.workspace, session.updated, session.last_run = workspace, now, run.id
+    session.ephemeral |= ephemeral
     SESSIONS.put(tx, session.id, session)
+    if session.ephemeral:
+        return
     RECENT_SESSIONS.put(tx, run.id, session.id)
     if continuable:
         LAST_SESSION.put(tx, project_key(run.origin.host, workspace), session.id)

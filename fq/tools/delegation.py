@@ -52,7 +52,7 @@ def delegate(use: Use, mode: str, task: Annotated[str, "What to do, and what to 
 
 def _request_for(context: RunContext, name: str, task: str) -> Request:
     """What the parent's mode excludes, the sub-agent's does too."""
-    request, mode = context.request.with_prompt(task), context.modes[name]
+    request, mode = replace(context.request.with_prompt(task), schema=None), context.modes[name]
     if excluded := [pattern for pattern in (*context.mode.tools, *context.mode.deferred) if pattern.startswith("-")]:
         request.modes = {**request.modes, name: replace(mode, tools=[*mode.tools, *excluded])}
     return request

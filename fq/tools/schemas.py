@@ -2,23 +2,33 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from fq.core.errors import FqError
 from fq.core.text import one_line
 from fq.models.chat_models.tool_schemas import plain_object
 from fq.store.tables import Json
 
+if TYPE_CHECKING:
+    from jsonschema.protocols import Validator
+
+
+def validator_of(schema: Json) -> "Validator":
+    from jsonschema import Draft202012Validator, validators
+    from referencing import Registry
+
+    # The empty registry fetches no URL.
+    return validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+
 
 def checker(name: str, schema: Json) -> Callable[[Json], Json]:
     def check(args: Json) -> Json:
-        from jsonschema import Draft202012Validator, exceptions, validators
-        from referencing import Registry
+        from jsonschema import exceptions
 
         fault = None
-        # A schema that cannot be applied is left to the tool itself. The empty registry fetches no URL.
+        # A schema that cannot be applied is left to the tool itself.
         with suppress(Exception):
-            validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
-            fault = exceptions.best_match(validator.iter_errors(args))
+            fault = exceptions.best_match(validator_of(schema).iter_errors(args))
         if fault:
             where = "".join(f"{part}: " for part in fault.absolute_path)
             takes = ", ".join(plain_object(schema).get("properties", {})) or "nothing"

@@ -13,9 +13,9 @@ from fq.policy.secrets import redact, secret_values
 from fq.store.approvals import project_key
 from fq.store.records import Transaction
 from fq.store.table import numbered
-from fq.store.tables import ENDED, EVENTS, REQUESTS, STEPS, TRANSCRIPT
+from fq.store.tables import ENDED, EVENTS, REQUESTS, SESSIONS, STEPS, TRANSCRIPT
 from fq.tools.context import run_folder
-from fq.workers import environments
+from fq.workers import environments, expiry
 from fq.workers.worker import Worker
 from fq.workspace import background
 from fq.workspace.commands import Command, stop_all
@@ -57,7 +57,9 @@ def _clean_up(worker: Worker, run: Run, environment: Environment | None) -> None
             for key, step in cut_short.items():
                 steps.put(tx, key, step)
             if not run.parent:
-                ENDED.put(tx, f"{numbered(stored.ended + settings.keep_days * 86_400)}:{run.id}", run.id)
+                ephemeral = (session := SESSIONS.get(tx, run.session)) and session.ephemeral
+                seconds = expiry.ephemeral_seconds(run) + 1 if ephemeral else settings.keep_days * 86_400
+                ENDED.put(tx, f"{numbered(stored.ended + seconds)}:{run.id}", run.id)
 
     worker.records.transact(mark)
 

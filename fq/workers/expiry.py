@@ -1,13 +1,16 @@
-"""Removing finished runs' events and files once `keep_days` have passed."""
+"""Removing finished runs' events and files once `keep_days` have passed, and sessions that are deleted or ephemeral."""
 
 import shutil
 import time
 from pathlib import Path
 
 from fq.core.locks import is_locked
+from fq.core.runs import Run, Session
+from fq.store import sessions
+from fq.store.notes import COMMANDS
 from fq.store.removal import forget_run
 from fq.store.table import numbered
-from fq.store.tables import ENDED, REQUESTS, runs_table
+from fq.store.tables import ENDED, REQUESTS, SESSION_RUNS, SESSIONS, runs_table
 from fq.workers.worker import Worker
 
 BATCH = 200
@@ -20,11 +23,41 @@ def expire_runs(worker: Worker) -> None:
         run = runs_table(run_id).get(worker.store, run_id)
         request = REQUESTS.get(worker.store, run_id)
         days = request.settings.get("keep_days", worker.settings.keep_days) if request else 0
+        session = SESSIONS.get(worker.store, run.session) if run and run.session else None
+        if run and session and session.ephemeral:
+            if run.finished and run.id == session.last_run and run.ended + ephemeral_seconds(run) <= time.time():
+                remove_session(worker, session, erase=True)
         # A run that was resumed has a later entry.
-        if run and run.finished and run.ended + days * 86_400 <= time.time():
+        elif run and run.finished and run.ended + days * 86_400 <= time.time():
             forget_run(worker.records, run, keep_outcome=bool(run.session) and "." not in run.id)
             remove_files(worker.files_of(run), run.id)
         worker.records.transact(lambda tx, key=key: ENDED.delete(tx, key))  # type: ignore[misc]
+
+
+def ephemeral_seconds(run: Run) -> int:
+    """How long an ephemeral session outlasts its last turn if no client deletes it. A named one may go on."""
+    return 60 if run.session == run.id else 86_400
+
+
+def remove_session(worker: Worker, session: Session, *, erase: bool) -> None:
+    """Its runs must have finished. `erase` also clears the store's free pages of it."""
+    from fq.memory.book import book_in
+    from fq.tools.context import session_folder
+    from fq.workspace.commands import Command, stop_all
+
+    stop_all([Command(Path(command.folder)) for command in COMMANDS.get(worker.store, session.id).values()])
+    for run_id, _ in SESSION_RUNS.of(session.id).items(worker.store):
+        if run := runs_table(run_id).get(worker.store, run_id):
+            forget_run(worker.records, run, keep_outcome=False)
+            remove_files(worker.files_of(run), run_id)
+    shutil.rmtree(session_folder(worker.state_dir, session.id), ignore_errors=True)
+    book = book_in(worker.state_dir)
+    book.forget_session(session.id)
+    (worker.state_dir / "chat-history" / session.id).unlink(missing_ok=True)
+    worker.records.transact(lambda tx: sessions.remove(tx, session, worker.host))
+    if erase:
+        book.erase_deleted()
+        worker.store.erase_deleted()
 
 
 def remove_files(state_dir: Path, run_id: str) -> None:

@@ -1,5 +1,6 @@
 """`fq ask`."""
 
+import json
 import os
 from collections.abc import Callable
 from typing import Any
@@ -8,8 +9,9 @@ import click
 
 from fq.cli.connect import connect
 from fq.cli.output import say
+from fq.client import Client
 from fq.core.errors import UsageError
-from fq.protocol.runs import Ask
+from fq.protocol.runs import Ask, GetRun
 
 
 def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -51,6 +53,9 @@ class Words(click.Command):
 @click.option("--image", "images", multiple=True, metavar="FILE", help="Attach an image; `clipboard` pastes one.")
 @click.option("--detach", is_flag=True, help="Print the run's id and return.")
 @click.option("--json", "as_json", is_flag=True, help="Print events, one a line.")
+@click.option("--schema", metavar="FILE", help="Answer with JSON that fits this JSON Schema.")
+@click.option("--require-verified", is_flag=True, help="Exit with 1 unless code was changed and a check then passed.")
+@click.option("--ephemeral", is_flag=True, help="Keep nothing of this session, in history or memory.")
 @click.argument("words", nargs=-1)
 def ask(
     words: tuple[str, ...],
@@ -59,6 +64,9 @@ def ask(
     images: tuple[str, ...],
     detach: bool,
     as_json: bool,
+    schema: str | None,
+    require_verified: bool,
+    ephemeral: bool,
     **flags: str | None,
 ) -> int:
     """Ask the agent, and wait for its answer.
@@ -71,6 +79,8 @@ def ask(
 
     if session is not None and last_session:
         raise UsageError("--session and --continue each choose the session. Give one of them.")
+    if ephemeral and (session is not None or last_session):
+        raise UsageError("--ephemeral starts a session of its own. Leave out --session and --continue.")
     prompt, piped = " ".join(words), read_piped()
     if not prompt.strip() and not piped.strip():
         raise UsageError("There is nothing to ask. Write `fq ask WORDS...`, or pipe text in.")
@@ -78,10 +88,38 @@ def ask(
         from fq.cli.clipboard import save_image
 
         images = tuple(save_image() if name == "clipboard" else name for name in images)
-    session = session or ("" if last_session else os.environ.get("FQ_SESSION", ""))
+    session = session or ("" if last_session or ephemeral else os.environ.get("FQ_SESSION", ""))
     request = Ask(prompt=prompt, piped=piped, images=images, session=session, last_session=last_session)
+    request = request.replace(
+        schema=None if schema is None else _read_schema(schema), require_verified=require_verified, ephemeral=ephemeral
+    )
     client = connect().using(**flags)
-    if not detach:
-        return Follower(client, choose_view(as_json)).start(request)
-    say(client.send(request).run)
-    return 0
+    if detach:
+        say(client.send(request).run)
+        return 0
+    follower = Follower(client, choose_view(as_json))
+    exit_code = follower.start(request)
+    if ephemeral:
+        _delete_if_ended(client, follower.run_id)
+    return exit_code
+
+
+def _read_schema(name: str) -> object:
+    try:
+        with open(name, "rb") as file:
+            schema = json.loads(file.read())
+    except OSError as error:
+        raise UsageError(f"Cannot read the schema {name}: {error.strerror}. --schema takes a file's name.") from None
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"The schema {name} is not valid JSON: {error}.") from None
+    if not isinstance(schema, dict):
+        raise UsageError(f'The schema {name} must be a JSON object, such as {{"type": "string"}}.')
+    return schema
+
+
+def _delete_if_ended(client: Client, run_id: str) -> None:
+    """If it goes on, the service deletes it when it ends."""
+    from fq.protocol.sessions import DeleteSession
+
+    if client.send(GetRun(run=run_id)).status in ("done", "failed", "cancelled"):
+        client.send(DeleteSession(session=run_id, erase=True))

@@ -8,6 +8,7 @@ from fq.core.text import one_line
 from fq.graphs.mode_files import built_in_modes, choose_mode, own_modes
 from fq.models.choice import MissingKeyError, NoModelError, check_provider, choose_endpoint
 from fq.models.providers import PROVIDERS
+from fq.nodes.structured_answer import check_schema
 from fq.policy.rules import check_rule
 from fq.protocol.runs import Ask, Outcome
 from fq.protocol.settings import CheckSettings
@@ -39,6 +40,10 @@ def _submit(connection: Connection, asked: Ask) -> None:
     session = sessions.check_id(session or run_id)
     request = new_request(caller)
     request.prompt, request.modes, request.titled = prompt, modes, asked.titled
+    request.schema = None if asked.schema is None else check_schema(asked.schema)
+    request.require_verified = asked.require_verified
+    if ephemeral := sessions.is_ephemeral(worker.store, session, asked=asked.ephemeral):
+        request.settings["memory"], request.titled = False, False
     attached = attachments.attach(request, caller, asked, session)
     model = model_name(
         connection, caller, "" if "default_model" in caller.flags or mode.model == "small" else mode.model
@@ -51,7 +56,7 @@ def _submit(connection: Connection, asked: Ask) -> None:
 
     def store(tx: Transaction) -> None:
         if lifecycle.submit(tx, run, request):
-            sessions.note_turn(tx, run, caller.workspace, continuable=mode.converses)
+            sessions.note_turn(tx, run, caller.workspace, continuable=mode.converses, ephemeral=ephemeral)
             attached.keep(tx, session)
 
     connection.remark(*config.notices, *faults.values(), *attached.notices)

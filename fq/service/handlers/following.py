@@ -59,6 +59,7 @@ def _outcome_of(worker: Worker, run: Run) -> Outcome:
         run=run.id,
         status=run.status,
         answer=last.answer,
+        value=last.value,
         verification=last.verification,
         error=last.error,
         code=last.code,

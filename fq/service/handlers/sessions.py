@@ -1,15 +1,12 @@
 """Conversations: listing, choosing, reading and deleting them."""
 
-import shutil
 from functools import partial
-from pathlib import Path
 
 from fq.core.errors import UsageError
 from fq.core.messages import Message, Usage
 from fq.core.runs import Run, Session
 from fq.core.text import one_line
 from fq.graphs.mode_files import built_in_modes
-from fq.memory.book import book_in
 from fq.protocol import sessions as protocol
 from fq.protocol.events import TodoItem, TokenUsage
 from fq.protocol.runs import Outcome
@@ -18,10 +15,9 @@ from fq.service.connection import Connection
 from fq.service.handlers import answers, following
 from fq.service.handlers.ask import model_name, new_request
 from fq.service.handlers.listing import summary_of
-from fq.store import artefacts, sessions
-from fq.store.notes import COMMANDS, TODOS
+from fq.store import artefacts
+from fq.store.notes import TODOS
 from fq.store.records import Transaction
-from fq.store.removal import forget_run
 from fq.store.tables import (
     LAST_SESSION,
     RECENT_SESSIONS,
@@ -112,29 +108,13 @@ def rename(connection: Connection, request: protocol.RenameSession) -> None:
 
 
 def delete(connection: Connection, request: protocol.DeleteSession) -> None:
-    from fq.tools.context import session_folder
-    from fq.workspace.commands import Command, stop_all
-
     worker, session = connection.worker, find(connection, request.session)
     members = [run_id for run_id, _ in SESSION_RUNS.of(session.id).items(worker.store)]
     for run_id in reversed(members):
         if (run := runs_table(run_id).get(worker.store, run_id)) and not (run.finished and run.execution.cleaned_up):
             worker.records.transact(partial(answers.mark_cancelled, run_id=run_id))
             answers.end_processes(worker, run_id)
-    started = COMMANDS.get(worker.store, session.id)
-    stop_all([Command(Path(command.folder)) for command in started.values()])
-    for run_id in members:
-        if run := runs_table(run_id).get(worker.store, run_id):
-            forget_run(worker.records, run, keep_outcome=False)
-            expiry.remove_files(worker.files_of(run), run_id)
-    shutil.rmtree(session_folder(worker.state_dir, session.id), ignore_errors=True)
-    book = book_in(worker.state_dir)
-    book.forget_session(session.id)
-    (worker.state_dir / "chat-history" / session.id).unlink(missing_ok=True)
-    worker.records.transact(lambda tx: sessions.remove(tx, session, worker.host))
-    if request.erase:
-        book.erase_deleted()
-        worker.store.erase_deleted()
+    expiry.remove_session(worker, session, erase=request.erase)
 
 
 def compact(connection: Connection, request: protocol.Compact) -> Outcome:
