@@ -8,7 +8,7 @@ import numpy as np
 from fq.data.changes.arrays import Floats
 from fq.data.changes.fields import Field
 from fq.data.changes.grid import Grid
-from fq.data.changes.intervals import Interval, Means, find_intervals, recurs_daily
+from fq.data.changes.intervals import LEAST_EVIDENCE, Interval, Means, find_intervals, recurs_daily
 from fq.data.changes.locate import locate, shown
 from fq.data.figures import DAY, counted, fold, listed, moment, rounded
 from fq.data.findings import Finding, Severity, Template
@@ -65,11 +65,7 @@ def _shifts(grid: Grid, measure: Field, categories: list[Field], templates: list
     # Durations and sizes vary by factors, so their logarithms are compared.
     value = f"ln({measure.sql} + {0 if low > 0 else mean / 100!r})" if low >= 0 and mean else measure.sql
     # Durations that are quoted in different messages are not of one thing.
-    is_quoted = (
-        measure.name == "duration_ms"
-        and source.table.roles.get("duration") == ""
-        and "status" not in source.table.roles
-    )
+    is_quoted = measure.name == "duration_ms" and _is_quoted(grid)
     groups = [
         *([] if is_quoted else [Field("", "0"), *categories]),
         *([Field("message", "template_id")] if templates else []),
@@ -84,10 +80,11 @@ def _shifts(grid: Grid, measure: Field, categories: list[Field], templates: list
             )
         )
         totals = grid.totals(group.sql, valid, MOST_GROUPS, value)
+        least = LEAST_EVIDENCE + np.log(len(totals) * len(groups) or 1)
         for key, (counts, sums) in totals.items() if is_quoted or len(totals) > 1 or not group.name else ():
             if counts.sum() < 3 * LEAST_ROWS or not deviations[key]:
                 continue
-            found = find_intervals(sums / _noise(counts, sums, deviations[key]), counts, Means())
+            found = find_intervals(sums / _noise(counts, sums, deviations[key]), counts, Means(), least)
             for interval in found:
                 if recurs_daily(interval, found, DAY / grid.width):
                     continue
@@ -97,6 +94,16 @@ def _shifts(grid: Grid, measure: Field, categories: list[Field], templates: list
                     yield Shift(interval, group.equals(key), f"where {group.name} is {shown(key)}", group.name)
                 else:
                     yield Shift(interval)
+
+
+def _is_quoted(grid: Grid) -> bool:
+    """Whether a log's durations were read from the words of its messages, and not from a field."""
+    roles, name = grid.source.table.roles, grid.source.name
+    if roles.get("duration") != "" or "status" in roles:
+        return False
+    return not grid.source.fetch(
+        f"SELECT contains(raw, 'duration_ms') FROM {name} WHERE duration_ms IS NOT NULL LIMIT 1"
+    )[0][0]
 
 
 def _noise(counts: Floats, sums: Floats, deviation: float) -> float:
@@ -131,7 +138,9 @@ def _finding(grid: Grid, measure: Field, shift: Shift, categories: list[Field]) 
         "" if shift.where == "true" else f" AND {shift.where}"
     )
     affected = f"{beyond} AND {during}"
-    if (rows := source.count(affected)) < LEAST_ROWS or not (span := source.span(affected)):
+    if (rows := source.count(affected)) < LEAST_ROWS * (1 if interval.rose else 4) or not (
+        span := source.span(affected)
+    ):
         return None
     start, last = span
     later = source.span(f"{scope} AND {grid.time} >= '{moment(last + 1)}'")

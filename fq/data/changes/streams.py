@@ -53,6 +53,8 @@ def streams_of(grid: Grid, total: Floats, categories: list[Field], templates: li
             troubled = fails or (category.name == "status" and value.startswith("4"))
             name = f"{category.name} {shown(value)}"
             priority = 0 if troubled and (by_endpoint or not templates) else 2
+            # A log's other categories, such as the logger, mostly repeat its messages.
+            priority += bool(templates) and not (troubled or category.is_place)
             yield Stream(name, category.equals(value), counts, priority, None, troubled, fails)
     if not templates:
         return
@@ -85,7 +87,8 @@ def changed_intervals(grid: Grid, stream: Stream, total: Floats, least: float) -
         own, others = stream.counts[part].sum(), total[part].sum() - stream.counts[part].sum()
         own_outside, others_outside = stream.counts.sum() - own, total.sum() - stream.counts.sum() - others
         gain = (own + 0.5) / (own_outside + 0.5) * (others_outside + 0.5) / (others + 0.5)
-        if others_outside > own_outside > 0 and 1 / 1.8 < gain < 1.8:
+        is_silence = others_outside >= own_outside / 4 > 0 and not own + others
+        if is_silence or (others_outside > own_outside > 0 and 1 / 1.8 < gain < 1.8):
             continue
         # Trouble may build up slowly. Anything else that drifts is the time of day.
         if _has_edge(grid, stream.counts, interval) or (stream.is_trouble and interval.rose and gain >= LEAST_FOLD):

@@ -1,5 +1,6 @@
 """The rare lines just before a change, which may be its cause, and those just before its end."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ WINDOW_SHARE = 0.02  # of the log's period
 MOST_LINES = 20  # of one kind, for it to be rare
 MOST_CHANCE = 0.3  # that one of its other lines would fall in the window
 MOST_CANDIDATES = 200
+CROWD = 12
 MOST_LEADS = 3
 MOST_ONSETS = 3
 # Most outages follow something that somebody did.
@@ -95,13 +97,15 @@ def _candidates(
             f"AND count(*) FILTER (NOT ({during})) <= {max(2, elsewhere)!r} "
             f"ORDER BY count(*), 5 DESC LIMIT {MOST_CANDIDATES}"
         )
+        # A program's start is all rare lines, and each of many rare lines says less.
+        is_start, crowding = start <= span[0] and len(rows) > CROWD, math.log10(max(1, len(rows) / CROWD))
         for id_, level, earlier, line, time in rows:
-            if template := kinds.get((id_, level)):
+            if (template := kinds.get((id_, level))) and not (is_start and template.severity in ("low", "info")):
                 is_action = bool(_ACTION.search(template.example))
                 # An odd request, or an error that comes now and then, is chance.
                 if is_action or not (earlier or "status" in profile.table.roles):
                     words = {0: 2, 1: 2, 2: 0.5}.get(rank(severity_of(level, template.text, rare=True)), 0)
-                    score = 1 / (1 + earlier) + max(words, 2 * is_action) - 2 * (id_ in usual_templates)
+                    score = 1 / (1 + earlier) + max(words, 2 * is_action) - 2 * (id_ in usual_templates) - crowding
                     found.append(Candidate(profile, line, time, template.where, template.count, score))
         for variant in profile.findings:
             if (
