@@ -3,26 +3,29 @@
 The series is viewed at several scales: its mean, its mean less its daily cycle, and its spread. In each view, a block
 of time scores for going further than nearly all other blocks do, and for going where nothing before it went. So a
 spiky series needs a larger spike than a calm one, with no assumption on how its noise is distributed. Long, clean
-changes of level or spread are too common in their own series to score that way, so a scan finds those first.
+changes of level or spread are too common in their own series to score that way, so `regimes` finds those first.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
 
 import numpy as np
 
 from fq.data.changes.arrays import Floats, rolling_mean, run_around, usual_cycle
-from fq.data.changes.intervals import Means, find_intervals
+from fq.data.changes.regimes import (
+    PLATEAU_POINTS,
+    SPREAD_SCALE,
+    Anomaly,
+    are_near,
+    find_regimes,
+    level_anomaly,
+)
 from fq.data.figures import DAY
-
-Shape = Literal["spike", "level shift", "spread", "stuck value", "missed cycle"]
 
 LEAST_POINTS = 12
 BLOCKS = 64
 SCALES = (1, 4, 16, 64)
-SPREAD_SCALE = 16  # a spread needs this many points
 ORDINARY = 0.85  # the quantile of the blocks' extremes that a block is measured against
 WARM_UP = 0.05  # the share of the series that has too little before it to be new
 LEAST_SCORE = 0.25
@@ -30,28 +33,8 @@ BESIDE_BEST = 0.45  # of the best score, below which an anomaly is a lesser one
 UNMISTAKABLE = 5  # times the ordinary extreme
 FAR = 2.5
 LEAST_SIGMAS = 4.5
-SPREAD_TIMES = 2.5
 MOST = 4
 MOST_UNMISTAKABLE = 8
-SPIKE_POINTS = 3
-PLATEAU_POINTS = 8
-STUCK_POINTS = 12
-STUCK_SHARE = 0.003
-STUCK_TIMES = 5  # as long as nearly all other runs of one value
-
-
-@dataclass
-class Anomaly:
-    """The points from `start` up to `stop`. For a spread, `usual` and `value` are the change from point to point."""
-
-    shape: Shape
-    start: int
-    stop: int
-    usual: float
-    value: float
-    score: float = 1.0
-    reach: float = 1.0  # how many times as far as the series ordinarily goes
-    is_lesser: bool = False
 
 
 @dataclass
@@ -76,10 +59,7 @@ def find_anomalies(times: Floats, values: Floats) -> list[Anomaly]:
     # Differences this small are rounding.
     least = float(np.ptp(values)) * 1e-4
     scores, reaches, peaks = np.stack([_score(view, edges, least) for view in views], axis=1)
-    total, found = scores.mean(axis=0), _stuck(values)
-    for regime in _regimes(values, cycle):
-        if not any(_are_near(regime, other, SPIKE_POINTS) for other in found):
-            found.append(regime)
+    total, found = scores.mean(axis=0), find_regimes(values, cycle)
     reach = reaches[[not view.is_spread for view in views]].max(axis=0)
     # In a series with no memory, a run of high values is chance, and only a far one tells.
     least_reach = FAR if _is_memoryless(values) else 0
@@ -94,7 +74,7 @@ def find_anomalies(times: Floats, values: Floats) -> list[Anomaly]:
         if not anomaly or (anomaly.shape == "spike" and _is_daily(times, values, anomaly)):
             continue
         anomaly.score, anomaly.reach, best = float(total[block]), float(reach[block]), max(best, total[block])
-        if any(_are_near(anomaly, other, margin) for other in found):
+        if any(are_near(anomaly, other, margin) for other in found):
             continue
         told = sum(not other.is_lesser for other in found)
         is_minor = told >= MOST or anomaly.score < BESIDE_BEST * best
@@ -148,55 +128,7 @@ def _outline(values: Floats, cycle: Floats | None, view: _View, peak: int) -> An
         start, stop = _extent(steps - usual_step, float(np.mean(steps[near])) - usual_step, near)
         if stop - start >= SPREAD_SCALE:
             return Anomaly("spread", start, stop, usual_step, float(np.mean(steps[start:stop])))
-    return _of_level(values, cycle, level, *_extent(residual - level, shift, near))
-
-
-def _of_level(values: Floats, cycle: Floats | None, level: float, start: int, stop: int) -> Anomaly:
-    during, expected = values[start:stop], level + (np.zeros(stop - start) if cycle is None else cycle[start:stop])
-    if stop - start <= SPIKE_POINTS:
-        top = int(np.argmax(np.abs(during - expected)))
-        return Anomaly("spike", start, stop, float(expected[top]), float(during[top]))
-    usual, value = float(np.mean(expected)), float(np.mean(during))
-    if cycle is not None and stop < len(values):
-        # It kept to values that are normal at another time of day.
-        middle, slack = float(np.median(cycle)), abs(value - usual) / 4
-        if cycle.min() - slack <= value <= cycle.max() + slack and (value - usual) * (middle - usual) >= 0:
-            return Anomaly("missed cycle", start, stop, usual, value)
-    return Anomaly("level shift", start, stop, usual, value)
-
-
-def _regimes(values: Floats, cycle: Floats | None) -> Iterator[Anomaly]:
-    """Stretches with a level or a spread of their own, in a series that is otherwise steady."""
-    residual = values if cycle is None else values - cycle
-    steps = np.abs(np.diff(residual, prepend=residual[1]))
-    for start, stop, rest in _clean_stretches(residual, min(PLATEAU_POINTS, 2 + len(values) // 20), 3):
-        yield _of_level(values, cycle, float(np.median(residual[rest])), start, stop)
-    for start, stop, rest in _clean_stretches(np.sqrt(steps), SPREAD_SCALE, 0):
-        usual, value = float(np.mean(steps[rest])), float(np.mean(steps[start:stop]))
-        if max(usual, value) >= SPREAD_TIMES * min(usual, value) and np.median(steps[rest]):
-            yield Anomaly("spread", start, stop, usual, value)
-
-
-def _clean_stretches(values: Floats, least_points: int, least_sigmas: float) -> Iterator[tuple[int, int, np.ndarray]]:
-    """Each with a mask of the other points."""
-    if not (noise := float(np.mean(np.abs(np.diff(values))))):
-        return
-    found, rest = find_intervals(values / noise, np.ones(len(values)), Means()), np.ones(len(values), bool)
-    for interval in found:
-        rest[interval.start : interval.stop] = False
-    for interval in found if rest.any() else []:
-        start, stop = interval.start, interval.stop
-        toward = (values[start:stop] - np.mean(values[rest])) * (1 if interval.rose else -1)
-        shift = float(np.mean(toward))
-        if stop - start < least_points or shift < least_sigmas * np.std(values[rest]):
-            continue
-        if np.quantile(toward, 0.25 if least_sigmas else 0.5) < shift * 0.6:
-            continue  # a cluster of spikes
-        # A drift has no edge, and a series that wanders has no one level to leave.
-        edge, width = start or stop, max(least_points // 2, min(stop - start, len(values) // 10) // 2)
-        jump = abs(np.mean(values[edge : edge + width]) - np.mean(values[max(0, edge - width) : edge]))
-        if jump >= shift / 2 and np.std(rolling_mean(values[rest], min(width, int(rest.sum())))) <= shift / 3:
-            yield start, stop, rest
+    return level_anomaly(values, cycle, level, *_extent(residual - level, shift, near))
 
 
 def _is_daily(times: Floats, values: Floats, spike: Anomaly) -> bool:
@@ -223,22 +155,3 @@ def _extent(deviation: Floats, shift: float, near: slice) -> tuple[int, int]:
         if stop - start >= PLATEAU_POINTS and low > middle / 2:
             return start, stop
     return run_around(toward - abs(shift) * 2 / 3, top)
-
-
-def _stuck(values: Floats) -> list[Anomaly]:
-    """One value repeated, in a series that otherwise moves."""
-    edges = np.concatenate([[0], np.flatnonzero(np.diff(values)) + 1, [len(values)]])
-    lengths = np.diff(edges)
-    if len(lengths) < STUCK_POINTS:
-        return []
-    found = []
-    for run in np.flatnonzero(lengths >= max(STUCK_POINTS, STUCK_TIMES * np.sort(lengths)[-3])):
-        if start := int(edges[run]):
-            usual, is_brief = float(np.median(values[:start])), bool(lengths[run] < len(values) * STUCK_SHARE)
-            stop = int(edges[run + 1])
-            found.append(Anomaly("stuck value", start, stop, usual, float(values[start]), is_lesser=is_brief))
-    return found
-
-
-def _are_near(one: Anomaly, other: Anomaly, margin: int) -> bool:
-    return one.start < other.stop + margin and other.start < one.stop + margin

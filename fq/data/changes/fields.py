@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
-from fq.data.findings import Column
+from fq.data.findings import Profile, Template
 from fq.data.severity import is_strain
 from fq.data.source import KEY_NAME, NUMBER_TYPE, Source
 from fq.data.table import literal, quote
@@ -13,10 +14,17 @@ from fq.data.table import literal, quote
 MOST_FIELDS = 300
 MOST_VALUES = 300
 MOST_CATEGORIES = 6
+MOST_AMOUNTS = 8
+LEAST_AMOUNT_LINES = 20
+MOST_AMOUNT_LINES = 50_000  # a gauge is logged now and then, and each reading of it costs a regular expression
 _LOG_COLUMNS = {"line_number", "raw", "ts", "level", "message", "template", "template_id", "file", "file_line"}
 _NOT_CATEGORIES = re.compile(r"(?i)^(exception_message|pid|tid|thread\w*|protocol|extra)$")
 _PLACE = re.compile(r"(?i)path|endpoint|route|ur[il]|host|server|service|node|pod|instance|region|zone|tenant|version")
 _ENDPOINT = "left(template, -4)"
+_AMOUNT = re.compile(
+    r"(?ai)\b((?:\w+ )?\w*(?:depth|lag|backlog|usage|used|free|heap|memory|rss|cpu|load|connections|pending|active|idle"
+    r"|waiting|queued|threads|temperature|length))[ :=]+<\*>"
+)
 _PATH = re.compile(r"(?i)(path|ur[il]|endpoint)$")
 
 
@@ -45,11 +53,11 @@ class Fields:
     categories: list[Field] = field(default_factory=list)  # as text, the likeliest to place a fault first
 
 
-def fields_of(source: Source, columns: list[Column]) -> Fields:
-    table, found = source.table, Fields()
+def fields_of(source: Source, profile: Profile) -> Fields:
+    table, found = source.table, Fields(list(islice(_quoted_amounts(source, profile.templates), MOST_AMOUNTS)))
     copies = {origin for role, origin in table.roles.items() if origin not in (role, "duration_ms")}
     skipped = _LOG_COLUMNS | copies if table.kind == "log" else set()
-    keys = {column.name for column in columns if column.is_key}
+    keys = {column.name for column in profile.columns if column.is_key}
     relation = source.connection.sql(f"FROM {source.name}")
     leaves = [
         leaf
@@ -78,6 +86,19 @@ def fields_of(source: Source, columns: list[Column]) -> Fields:
     found.categories.sort(key=lambda c: (c.name != "status", not c.is_place, c.distinct))
     del found.categories[MOST_CATEGORIES:]
     return found
+
+
+def _quoted_amounts(source: Source, templates: list[Template]) -> Iterator[Field]:
+    """Gauges in the words of a message, such as "queue depth 17"."""
+    for template in sorted(templates, key=lambda template: -template.count):
+        if not LEAST_AMOUNT_LINES <= template.count <= MOST_AMOUNT_LINES or "<*>" not in template.text:
+            continue
+        for match in _AMOUNT.finditer(template.text):
+            name = match[1].lower()
+            if name.replace(" ", "_") not in source.types and name.split()[-1] not in source.types:
+                pattern = literal(rf"{match[1]}[ :=]+(-?[0-9]+(?:\.[0-9]+)?)")
+                amount = f"try_cast(regexp_extract({source.message}, {pattern}, 1) AS DOUBLE)"
+                yield Field(name, f"(CASE WHEN template_id = {template.id} THEN {amount} END)")
 
 
 def _leaves(name: str, sql: str, kind: Any) -> Iterator[tuple[str, str, bool]]:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fq.data.changes.anomalies import LEAST_POINTS, Anomaly, find_anomalies
+from fq.data.changes.anomalies import LEAST_POINTS, find_anomalies
 from fq.data.changes.arrays import Floats
 from fq.data.changes.fields import Field
 from fq.data.changes.grid import Grid
 from fq.data.changes.locate import shown
+from fq.data.changes.regimes import Anomaly
 from fq.data.figures import counted, fold, listed, moment, number, rounded
 from fq.data.findings import Chart, Finding, Severity
 from fq.data.results import line_chart
@@ -146,6 +147,10 @@ def _finding(grid: Grid, series: Sampled, anomaly: Anomaly, alike: list[Sampled]
         "level shift": (
             f"{name} {fold(anomaly.usual, anomaly.value)}, from {usual} to {value}",
             f"It averaged {value} {when}, where {usual} is usual.",
+        ),
+        "drift": (
+            f"{name} {'climbed' if anomaly.value > anomaly.usual else 'sank'} steadily, from {usual} to {value}",
+            f"It was level before, and drifted {when}.",
         ),
         "spread": (
             f"{name} became {'more erratic' if anomaly.value > anomaly.usual else 'steadier'}",

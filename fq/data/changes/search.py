@@ -34,7 +34,7 @@ def find_changes(grid: Grid, fields: Fields, profile: Profile) -> Changes:
         return changes
     samples, events = _add_measures(grid, fields, profile, changes)
     if samples:
-        profile.checked.append(f"spikes, level shifts, spread, stuck values and daily cycles in {listed(samples)}")
+        profile.checked.append(f"spikes, shifts, drifts, spread, stuck values and daily cycles in {listed(samples)}")
     if events:
         profile.checked.append(f"shifts in {listed(events)}")
     if table.kind == "log" or events or fields.categories or not samples:
@@ -64,6 +64,10 @@ def _add_measures(grid: Grid, fields: Fields, profile: Profile, changes: Changes
         elif labels is None or (fields.categories and not labels and len(events) < MOST_EVENT_MEASURES):
             found = measure_changes(grid, measure, fields.categories, profile.templates)
             events.append(measure.name)
+            if labels is None and table.rows <= MOST_POINTS:
+                found += [
+                    new for new in _erratic_or_stuck(grid, measure) if not any(overlap(new, old) for old in found)
+                ]
         if labels is not None:
             every = series_of(grid, measure, labels)
             sampled, chart = metric_changes(grid, every)
@@ -78,6 +82,12 @@ def _add_measures(grid: Grid, fields: Fields, profile: Profile, changes: Changes
             f"change over time in {listed(skipped)}, beyond the first {MOST_EVENT_MEASURES} measures"
         )
     return samples, events
+
+
+def _erratic_or_stuck(grid: Grid, measure: Field) -> list[Finding]:
+    """Events read one after the other show these, which their mean does not."""
+    found, _ = metric_changes(grid, series_of(grid, measure, []))
+    return [finding for finding in found if finding.kind in ("spread", "stuck value") and finding.severity == "medium"]
 
 
 def _missed_cycles(grid: Grid, known: list[Finding]) -> list[Finding]:

@@ -15,7 +15,7 @@ LEAST_MEASURE_FOLD = 1.5
 
 
 def field_differences(pair: Pair) -> Iterator[Finding]:
-    now, then = fields_of(pair.now, pair.profile.columns), fields_of(pair.then, pair.baseline.columns)
+    now, then = fields_of(pair.now, pair.profile), fields_of(pair.then, pair.baseline)
     own, theirs = pair.now.types, pair.then.types
     if pair.now.table.kind != "log" and own.keys() != theirs.keys():
         parts = {"New": own.keys() - theirs.keys(), "Gone": theirs.keys() - own.keys()}

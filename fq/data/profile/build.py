@@ -144,7 +144,7 @@ def _add_timeline(source: Source, result: Profile, usual: Usual, around: tuple[f
         return Changes()
     start, end = around or (timeline.start, timeline.end)
     grid = Grid(source, start, end, timeline.step)
-    changes = find_changes(grid, fields_of(source, result.columns), result)
+    changes = find_changes(grid, fields_of(source, result), result)
     result.findings += timeline.gaps()
     result.charts += sorted(changes.charts, key=lambda chart: not chart.marks)[:MOST_MEASURES]
     every = [] if changes.sampled else [Series(f"{source.noun.capitalize()}s", "count(*)")]

@@ -15,6 +15,7 @@ TEMPLATES_KEPT = 3000
 COMMONEST = 15
 MOST_FINDINGS = 12  # of each sort; the tables of messages list the rest
 STEADY_LINES = 10
+FLOOD_LINES = 500
 FAILING_SHARE = 0.1  # of all requests: too many for background, however steady
 # Whatever holds a digit, or looks like a hash, varies from line to line.
 _VARIES = "[^ ]*[0-9][^ ]*|[a-f]{8,}"
@@ -96,7 +97,9 @@ def about(source: Source, template: Template) -> Finding:
         description = f"{share(template.count, source.table.rows)} of the lines{when}."
     is_steady = template.count >= STEADY_LINES and _is_throughout(source, template)
     if is_steady and any(span):
-        description += " It runs through the whole log, as background."
+        is_flood = is_error(template.level) and template.count >= max(FLOOD_LINES, FAILING_SHARE * source.table.rows)
+        description += " It runs through the whole log" + ("." if is_flood else ", as background.")
+        severity = "medium" if is_flood else severity
     elif is_error(template.level) or severity == "medium":
         severity = severity_of(template.level, template.text, rare=True)
     kind = "rare message" if template.rare else "repeated trouble"

@@ -138,6 +138,28 @@ def test_a_few_slow_lines_are_placed_by_a_nested_field(analyse):
     assert slow.title.endswith("where k8s.pod is f") and slow.severity == "high" and slow.end is None
 
 
+def test_a_gauge_in_the_words_of_a_message_is_a_measure(analyse):
+    depths = [([s], f"INFO queue depth {s % 7 + 900 * (1200 <= s < 1800)} on the broker") for s in range(0, 3600, 10)]
+    [jump] = analyse({"app.log": log(POLLS, *depths)}).findings
+    assert jump.title.startswith("queue depth rose") and (jump.start, jump.end) == (at(1200), at(1800))
+
+
+def test_a_field_of_events_that_becomes_erratic(analyse):
+    rng = random.Random(1)
+    entries = [
+        {
+            "time": at(s),
+            "level": "info",
+            "msg": rng.choice(["read", "polled"]),
+            "temp": rng.gauss(50, 9 if 400 <= s < 600 else 1),
+        }
+        for s in range(1000)
+    ]
+    assert [f.title for f in analyse({"app.log": map(json.dumps, entries)}).findings if f.role] == [
+        "temp became more erratic"
+    ]
+
+
 def test_a_silent_log_is_one_outage_and_not_a_finding_for_each_message(analyse):
     up = [second for second in range(3600) if not 1200 <= second < 1800]
     report = analyse(

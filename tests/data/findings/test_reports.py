@@ -124,7 +124,7 @@ def test_a_saved_result_is_whole_and_its_text_stays_text(tmp_path):
     assert [saved(tmp_path / f"r.{format}", sql) for format in ("csv", "xlsx", "parquet")] == [3000] * 3
     header, first, *_ = csv.reader((tmp_path / "r.csv").read_text().splitlines())
     assert (header[0], first[0]) == ("'@a", "'=1+1")
-    sheet = CalamineWorkbook.from_path(tmp_path / "r.xlsx", load_merged_cells=False).get_sheet_by_index(0).to_python()
+    sheet = CalamineWorkbook.from_path(tmp_path / "r.xlsx").get_sheet_by_index(0, load_merged_cells=False).to_python()
     assert sheet[3000] == ["=1+1", "12345678901234567890", "007", date(2026, 5, 4), 1.5, "<r><t>x</t></r>"]
     with zipfile.ZipFile(tmp_path / "r.xlsx") as book:
         assert b"<f>" not in book.read("xl/worksheets/sheet1.xml")

@@ -23,6 +23,7 @@ def told(values):
         ("level shift", STOP, lambda noise: np.exp(noise / 3) * (1 + 5 * DURING)),
         ("level shift", POINTS, lambda noise: 50 + noise - 6 * (np.arange(POINTS) >= START)),
         ("level shift", STOP, lambda noise: 5.0 * DURING),
+        ("drift", POINTS, lambda noise: 50 + noise + np.maximum(0, np.arange(POINTS) - START)),
         ("spread", STOP, lambda noise: 50 + noise * (1 + 7 * DURING)),
         ("spread", STOP, lambda noise: 50 + noise * (1 - 0.95 * DURING)),
         ("stuck value", STOP, lambda noise: np.where(DURING, 50.2, 50 + noise)),
