@@ -12,8 +12,8 @@ class Area(NamedTuple):
 AREAS = {
     "undo": Area(
         [
-            f"fq/workspace/{name}.py"
-            for name in ("undo", "restoring", "attribution", "recording", "targets", "snapshots")
+            f"fq/workspace/snapshots/{name}.py"
+            for name in ("undo", "restoring", "attribution", "recording", "targets", "history")
         ],
         [f"tests/workspace/test_{name}.py" for name in ("targets", "restoring", "ownership", "snapshots")],
     ),
@@ -24,8 +24,8 @@ AREAS = {
     ),
     "secrets": Area(["fq/policy/secrets/*.py"], ["tests/policy/test_secrets.py"]),
     "journal": Area(
-        ["fq/store/journal.py", "fq/store/leased.py", "fq/nodes/act.py", "fq/nodes/admission.py"],
+        ["fq/store/journal.py", "fq/store/leased.py", "fq/nodes/agent/act.py", "fq/nodes/agent/admission.py"],
         ["tests/nodes/test_journal.py"],
     ),
-    "approvals": Area(["fq/store/approvals.py", "fq/nodes/gate.py"], ["tests/policy/test_gate.py"]),
+    "approvals": Area(["fq/store/approvals.py", "fq/nodes/agent/gate.py"], ["tests/policy/test_gate.py"]),
 }

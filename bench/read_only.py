@@ -23,7 +23,7 @@ from pathlib import Path
 from fq.policy.action import Action, Place
 from fq.policy.decide import decide
 from fq.policy.rules import Rules
-from fq.workspace import sandbox
+from fq.workspace.processes import sandbox
 
 CANARY = "must-not-be-seen"
 BATCH = 200

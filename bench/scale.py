@@ -13,7 +13,7 @@ from dataclasses import replace
 
 from bench.harness import InstantModel, fq_command, header, medians, megabytes, ms, new_user, row, seconds
 from fq.client import Client
-from fq.core.runs import Approval, Origin, Request, Run, Wait
+from fq.core.runs import Approval, Origin, Run, RunInput, Wait
 from fq.protocol.runs import Ask
 from fq.store import approvals, lifecycle, sessions
 from fq.store.records import Records
@@ -40,7 +40,7 @@ def fill(fq):
     def add(tx, first):
         for number in range(first, first + 500):
             run = replace(template, id=f"0{number:012}", session=f"s{number}", approvals=[])
-            lifecycle.submit(tx, run, Request(str(fq.work), str(fq.work)))
+            lifecycle.submit(tx, run, RunInput(str(fq.work), str(fq.work)))
             sessions.note_turn(tx, run, str(fq.work), continuable=True)
             if number % ((PARKED + FINISHED) // PARKED):
                 lifecycle.finish(tx, run, "done", answer="an answer")

@@ -11,10 +11,10 @@ import time
 from pathspec import GitIgnoreSpec
 
 from bench.harness import InstantModel, command, fq_command, header, medians, ms, new_user, row, seconds
-from fq.workspace.ignoring import Rules, walk
-from fq.workspace.ripgrep import Pattern
-from fq.workspace.search import Finder
-from fq.workspace.snapshots import Snapshots
+from fq.workspace.files.ignoring import IgnoreRules, walk
+from fq.workspace.files.ripgrep import Pattern
+from fq.workspace.files.search import Finder
+from fq.workspace.snapshots.history import Snapshots
 
 
 def make_repository(fq, files):
@@ -33,7 +33,7 @@ def make_repository(fq, files):
 def compare_matchers(root):
     """Why fq has its own .gitignore matcher."""
     spec = GitIgnoreSpec.from_lines((root / ".gitignore").read_text().splitlines())
-    rules = Rules().entering(f"{root}/", "", is_repository=True)
+    rules = IgnoreRules().entering(f"{root}/", "", is_repository=True)
     names = [os.path.split(name) for name in walk(root, "")]
     return (
         lambda: [rules.ignores(f"{root}/{folder}/", name, False) for folder, name in names],

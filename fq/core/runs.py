@@ -146,7 +146,7 @@ class Run:
 
 
 @dataclass
-class Request:
+class RunInput:
     """What was asked, and under which settings. It holds no environment and no key."""
 
     cwd: str
@@ -165,7 +165,7 @@ class Request:
     require_verified: bool = False
     payload: dict[str, Any] = field(default_factory=dict)  # the input of a graph other than the agent's
 
-    def with_prompt(self, prompt: str) -> "Request":
+    def with_prompt(self, prompt: str) -> "RunInput":
         """The same place and settings, with nothing attached."""
         return replace(self, prompt=prompt, piped="", shell_context="", files={}, tables=[], images=[])
 

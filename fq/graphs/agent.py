@@ -5,16 +5,16 @@ from functools import lru_cache
 from langgraph.graph import END, START
 
 from fq.graphs.wiring import Graph, with_nodes
-from fq.nodes.act import act
-from fq.nodes.compact import compact
-from fq.nodes.finish import finish
-from fq.nodes.gate import gate
-from fq.nodes.model import model
-from fq.nodes.prepare import prepare
+from fq.nodes.agent.act import act
+from fq.nodes.agent.compact import compact
+from fq.nodes.agent.finish import finish
+from fq.nodes.agent.gate import gate
+from fq.nodes.agent.model import model
+from fq.nodes.agent.prepare import prepare
+from fq.nodes.agent.verify import verify
 from fq.nodes.state import AgentState
-from fq.nodes.verify import verify
-from fq.nodes.waiting import wait
-from fq.tools.context import RunContext
+from fq.nodes.wait import wait
+from fq.runtime.context import RunContext
 from fq.tools.registry import tools_of
 
 

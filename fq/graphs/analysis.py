@@ -11,7 +11,7 @@ from fq.nodes.analysis.profile import profile
 from fq.nodes.analysis.report import report
 from fq.nodes.analysis.windows import windows
 from fq.nodes.state import WaitingState
-from fq.tools.context import RunContext
+from fq.runtime.context import RunContext
 
 
 def graph(context: RunContext) -> Graph:

@@ -3,9 +3,9 @@
 from functools import cache
 
 from fq.graphs.wiring import Graph, in_sequence
-from fq.nodes.compact import compact_now
+from fq.nodes.agent.compact import compact_now
 from fq.nodes.state import AgentState
-from fq.tools.context import RunContext
+from fq.runtime.context import RunContext
 
 
 def graph(context: RunContext) -> Graph:

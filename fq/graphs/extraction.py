@@ -5,7 +5,7 @@ from functools import cache
 from fq.graphs.wiring import Graph, in_sequence
 from fq.nodes.extract import extract
 from fq.nodes.state import WaitingState
-from fq.tools.context import RunContext
+from fq.runtime.context import RunContext
 
 
 def graph(context: RunContext) -> Graph:

@@ -2,7 +2,7 @@
 
 from fq.core.errors import FqError
 from fq.graphs.wiring import Graph
-from fq.tools.context import RunContext
+from fq.runtime.context import RunContext
 
 
 def graph_of(context: RunContext) -> Graph:

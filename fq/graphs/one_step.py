@@ -6,7 +6,7 @@ from fq.graphs.wiring import Graph, in_sequence
 from fq.nodes.asides import review, user_command
 from fq.nodes.state import WaitingState
 from fq.nodes.title import title
-from fq.tools.context import RunContext
+from fq.runtime.context import RunContext
 
 _NODES = {"command": user_command, "review": review, "title": title}
 

@@ -8,8 +8,8 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
-from fq.nodes.waiting import may_wait, wait
-from fq.tools.context import RunContext
+from fq.nodes.wait import may_wait, wait
+from fq.runtime.context import RunContext
 
 Builder = StateGraph[Any, RunContext, Any, Any]
 Graph = CompiledStateGraph[Any, RunContext, Any, Any]

@@ -15,7 +15,7 @@ from typing import Literal
 
 from fq.core.errors import FqError, UsageError
 from fq.memory.terms import telling_terms, terms_of
-from fq.store.sqlite import explain
+from fq.store.backends.sqlite import explain
 
 Kind = Literal["profile", "preference", "project", "decision", "workflow", "note"]
 TURN = "turn"

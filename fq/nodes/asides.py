@@ -3,15 +3,15 @@
 from fq.core.messages import Message
 from fq.core.runs import Run
 from fq.core.text import cut_middle, fence
-from fq.nodes.results import SHOWN_CHARS, drop_raw_output
+from fq.nodes.agent.results import SHOWN_CHARS, drop_raw_output
 from fq.nodes.state import WaitingState
 from fq.policy.decide import secret_paths
 from fq.protocol.events import ToolCallEvent, ToolResultEvent
+from fq.runtime.context import RunContext
 from fq.store import journal
 from fq.store.records import Transaction
 from fq.tools import long_output
-from fq.tools.base import Use
-from fq.tools.context import RunContext
+from fq.tools.base import ToolInvocation
 from fq.tools.delegation import delegate
 from fq.tools.shell import MAX_SECONDS, run_shell
 
@@ -25,34 +25,41 @@ def user_command(state: WaitingState, context: RunContext) -> WaitingState:
     if context.transcript.end > slot:  # its result was stored just before a crash
         return {"result": {}}
     entry = journal.find(context.leased.store, context.run.id, slot)
-    use = Use(context, slot, journal=entry or {}, repeated=entry is not None, call_id=CALL_ID)
-    if not use.repeated:
-        _journal(use, command)
-    result = run_shell.function(use, command=command, timeout=MAX_SECONDS)
+    invocation = ToolInvocation(context, slot, journal=entry or {}, repeated=entry is not None, call_id=CALL_ID)
+    if not invocation.repeated:
+        _journal(invocation, command)
+    result = run_shell.function(invocation, command=command, timeout=MAX_SECONDS)
     assert not isinstance(result, str)
-    text = long_output.redactor_of(context, use.folder)(result.text)
+    text = long_output.redactor_of(context, invocation.folder)(result.text)
     shown = ToolResultEvent(
         call=CALL_ID, slot=slot, tool=run_shell.name, failed=result.failed, text=text, note=result.note, **result.shown
     )
     message = Message("user", context=f"{fence(text.rstrip(), 'tool_output')}\n{result.note}")
     context.transcript.append(message, also=lambda tx, run: tx.emit(run, shown))
     if text != result.text:
-        drop_raw_output(use.folder)
+        drop_raw_output(invocation.folder)
     return {"result": {}}
 
 
-def _journal(use: Use, command: str) -> None:
-    context, args = use.context, {"command": command}
-    journal.name_folder(use.journal, use.slot, context.run.created, run_shell.name, args)
-    use.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    long_output.note_secret_files(use.folder, [*map(str, secret_paths(run_shell.action(args), context.place))])
+def _journal(invocation: ToolInvocation, command: str) -> None:
+    context, args = invocation.context, {"command": command}
+    journal.name_folder(invocation.journal, invocation.slot, context.run.created, run_shell.name, args)
+    invocation.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    long_output.note_secret_files(invocation.folder, [*map(str, secret_paths(run_shell.action(args), context.place))])
     shown = {"command": cut_middle(context.redact(command), SHOWN_CHARS)}
     call = ToolCallEvent(
-        call=CALL_ID, slot=use.slot, tool=run_shell.name, args=shown, verdict="user", risk="", reason="", confined=False
+        call=CALL_ID,
+        slot=invocation.slot,
+        tool=run_shell.name,
+        args=shown,
+        verdict="user",
+        risk="",
+        reason="",
+        confined=False,
     )
 
     def begin(tx: Transaction, run: Run) -> None:
-        journal.save(tx, run.id, use.slot, use.journal, has_effect=True)
+        journal.save(tx, run.id, invocation.slot, invocation.journal, has_effect=True)
         tx.emit(run, call)
 
     context.leased.write(begin)
@@ -62,7 +69,7 @@ def review(state: WaitingState, context: RunContext) -> WaitingState:
     """The reviewer is a sub-agent, so it sees nothing of the conversation."""
     task = context.request.prompt
     slot = _begin(context, f"The user asked a reviewer, who has not seen this conversation: {task}")
-    report = delegate.function(Use(context, slot), mode=context.run.mode, task=task)
+    report = delegate.function(ToolInvocation(context, slot), mode=context.run.mode, task=task)
     assert not isinstance(report, str)
     if context.transcript.end == slot:
         context.transcript.append(Message("user", context=f"The review:\n{fence(report.text, 'tool_output')}"))

@@ -12,10 +12,10 @@ from fq.models.choice import MissingKeyError, choose_endpoint
 from fq.models.errors import ModelError, RefusalError
 from fq.models.providers import Endpoint
 from fq.nodes.priority import turn_at
+from fq.runtime.context import RunContext
+from fq.runtime.redaction import redacted
 from fq.store.records import Transaction
 from fq.store.tables import NOTES
-from fq.tools.context import RunContext
-from fq.tools.redaction import redacted
 
 DEFAULT_WINDOW = 128_000
 # A longer wait is most likely a spent quota, which the user should hear of as a failure.

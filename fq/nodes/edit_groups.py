@@ -10,19 +10,19 @@ from fq.core.runs import Approval
 from fq.policy.action import Action
 from fq.policy.decide import Decision
 from fq.policy.secrets import has_redaction_marker
+from fq.runtime.context import RunContext
+from fq.runtime.hidden_values import shown_diff
 from fq.store.tables import Json
 from fq.tools import registry
 from fq.tools.base import Tool
-from fq.tools.context import RunContext
-from fq.tools.hidden_values import shown_diff
-from fq.workspace import edits
-from fq.workspace.edits import Change
+from fq.workspace.files import edits
+from fq.workspace.files.edits import FileEdit
 
 MOST_EDITS = 30
 
 
 def following_edits(
-    context: RunContext, first: Change, slot: int, decide: Callable[[Action], Decision]
+    context: RunContext, first: FileEdit, slot: int, decide: Callable[[Action], Decision]
 ) -> list[Approval]:
     """Up to the first call that could change what they apply to, is high risk, or cannot work.
 
@@ -54,14 +54,14 @@ def call_approval(context: RunContext, call: ToolCall, slot: int, decision: Deci
 
 
 def edit_approval(
-    context: RunContext, call: ToolCall, slot: int, decision: Decision, change: Change, path: str
+    context: RunContext, call: ToolCall, slot: int, decision: Decision, change: FileEdit, path: str
 ) -> Approval:
     approval = call_approval(context, call, slot, decision)
     approval.diff, approval.fingerprint = shown_diff(context, change, path), change.before_digest
     return approval
 
 
-def _plan(context: RunContext, tool: Tool, args: Json, planned: dict[Path, Change]) -> Change | None:
+def _plan(context: RunContext, tool: Tool, args: Json, planned: dict[Path, FileEdit]) -> FileEdit | None:
     if not tool.plan:
         return None
     if not (earlier := planned.get(context.path(args[tool.writes]).resolve())):

@@ -14,11 +14,11 @@ from fq.models.chat import ModelRequest
 from fq.nodes.calling import call_model, endpoint_of, window_of
 from fq.nodes.state import WaitingState
 from fq.policy.secrets import has_redaction_marker
+from fq.runtime.context import RunContext
 from fq.store.approvals import project_key
-from fq.store.base import Store
+from fq.store.backends.base import Store
 from fq.store.notes import EXTRACTED, Extracted
 from fq.store.tables import REQUESTS, RUNS, SESSIONS, TRANSCRIPT
-from fq.tools.context import RunContext
 
 PROMPT_CHARS = 1500
 KNOWN_FACTS = 30

@@ -2,8 +2,8 @@
 
 from fq.core.errors import FqError
 from fq.core.runs import Approval, Wait, Waits
+from fq.runtime.context import RunContext
 from fq.store import approvals
-from fq.tools.context import RunContext
 
 
 def check_caps(context: RunContext) -> None:

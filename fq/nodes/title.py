@@ -6,10 +6,10 @@ from fq.core.text import cut_middle, fence, one_line
 from fq.models.chat import ModelRequest
 from fq.nodes.calling import call_model
 from fq.nodes.state import WaitingState
+from fq.runtime.context import RunContext
 from fq.store.records import Transaction
 from fq.store.sessions import TITLE_CHARS
 from fq.store.tables import SESSIONS, TRANSCRIPT
-from fq.tools.context import RunContext
 
 FIRST_MESSAGES = 60
 MOST_TEXTS = 6

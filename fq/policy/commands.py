@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from fq.policy import risk
-from fq.policy.bash.syntax import Command, Redirect, Script, parse
+from fq.policy.bash.syntax import Redirect, Script, SimpleCommand, parse
 from fq.policy.bash.words import Word, expand, read_word
 from fq.policy.bash.wrappers import inline_script, program, wrapped
 from fq.policy.parts import Part, PathTest, output_part, path_part, shown
@@ -81,7 +81,7 @@ class _Inspection:
             else:
                 self.parts += self.reads.of_paths(paths, cwd)
 
-    def change_folder(self, command: Command, *, certainly: bool) -> None:
+    def change_folder(self, command: SimpleCommand, *, certainly: bool) -> None:
         self.parts.append(Part("command", "read-only", "changes folder", focused=True, words=command.words))
         reached = []
         for cwd in self.folders:
@@ -102,7 +102,7 @@ class _Inspection:
             self.doubt("changes folder too often to follow", opaque=True)
             del self.folders[_MOST_FOLDERS:]
 
-    def add_command(self, command: Command, script: Script, depth: int) -> None:
+    def add_command(self, command: SimpleCommand, script: Script, depth: int) -> None:
         words = _without_limits(command.words)
         for name in command.assigned:
             if not _INERT_VARIABLES.fullmatch(name):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from fq.policy.bash.syntax import Command, Redirect, parse
+from fq.policy.bash.syntax import Redirect, SimpleCommand, parse
 from fq.policy.bash.words import Word
 from fq.policy.bash.wrappers import SHELLS, inline_script, program, wrapped
 
@@ -124,7 +124,7 @@ def judge(command: str, exit_code: int | None, output: str, *, edited: bool = Fa
     return max(outcomes, key=lambda found: (not found.passed, RANKS.index(found.rank)), default=None)
 
 
-def _follows_the_edit(source: str, commands: Sequence[Command], index: int, rank: Rank) -> bool:
+def _follows_the_edit(source: str, commands: Sequence[SimpleCommand], index: int, rank: Rank) -> bool:
     if rank == "smoke" and all(program(command.words) in _QUIET for command in commands[:index]):
         return False  # the script that it ran is what made the edit
     if " --fix " in _spelled(commands[index].words) and any(_rank_of_words(c.words) for c in commands[:index]):
@@ -145,7 +145,7 @@ def _spelled(words: Sequence[Word]) -> str:
     return "".join(f"{text} " for text in [program(words), *(word.text for word in words[1:])])
 
 
-def _commands(source: str) -> list[Command]:
+def _commands(source: str) -> list[SimpleCommand]:
     script = parse(source)
     commands = [] if script.opaque else [command for command in script.commands if command.words]
     if len(commands) == 1 and program(commands[0].words) in SHELLS and not commands[0].nested:
@@ -155,7 +155,7 @@ def _commands(source: str) -> list[Command]:
     return commands
 
 
-def _rank(commands: Sequence[Command], index: int) -> Rank | None:
+def _rank(commands: Sequence[SimpleCommand], index: int) -> Rank | None:
     rank = _rank_of_words(commands[index].words)
     rest = commands[index + 1 : index + 2]
     compared = rest and commands[index].then == ["|"] and program(rest[0].words) in ("grep", "diff", "cmp")
@@ -185,7 +185,7 @@ def _rank_of_words(words: Sequence[Word]) -> Rank | None:
     return "smoke" if is_local or (as_module and name not in _NOT_THE_PROJECT) else None
 
 
-def _outcome(commands: Sequence[Command], index: int, rank: Rank, code: int | None, output: str) -> bool | None:
+def _outcome(commands: Sequence[SimpleCommand], index: int, rank: Rank, code: int | None, output: str) -> bool | None:
     if rank in ("check", "tests") and _FAILED.search(output) and (code != 0 or not _decides(commands, index)):
         return False
     tests_passed = _TESTS_PASSED.search(output) and not _ALL_SKIPPED.search(output)
@@ -199,16 +199,16 @@ def _outcome(commands: Sequence[Command], index: int, rank: Rank, code: int | No
     return True if summary and code == 0 and _shows_its_end(commands, index) else None
 
 
-def _is_compared(commands: Sequence[Command], index: int, rank: Rank) -> bool:
+def _is_compared(commands: Sequence[SimpleCommand], index: int, rank: Rank) -> bool:
     return rank == "behaviour" and _rank_of_words(commands[index].words) == "smoke"
 
 
-def _decides(commands: Sequence[Command], index: int) -> bool:
+def _decides(commands: Sequence[SimpleCommand], index: int) -> bool:
     """Whether the whole line can succeed only if this command ran and succeeded."""
     settings = " ".join(w.text for c in commands[:index] if program(c.words) == "set" for w in c.words[1:])
     carriers = [["&&"], ["|"], ["|&"]] if re.search(r"-\w*o pipefail", settings) else [["&&"]]
     if re.search(r"(?:^| )-[a-z]*e", settings) and commands[index].then in ([], [";"]):
-        following: Sequence[Command] = []
+        following: Sequence[SimpleCommand] = []
     else:
         following = commands[index:-1]
     skippable = any("||" in c.then or program(c.words) in ("exit", "exec") for c in commands[:index])
@@ -216,7 +216,7 @@ def _decides(commands: Sequence[Command], index: int) -> bool:
     return not (commands[index].nested or skippable) and ends and all(c.then in carriers for c in following)
 
 
-def _shows_its_end(commands: Sequence[Command], index: int) -> bool:
+def _shows_its_end(commands: Sequence[SimpleCommand], index: int) -> bool:
     """Whether a summary in the output must be this command's own, with no failure filtered out."""
     if commands[index].nested or any({"||", "&"} & set(command.then) for command in commands):
         return False

@@ -8,16 +8,16 @@ from fq.core.encoding import PDF_START, text_of
 from fq.core.errors import FqError, UsageError
 from fq.core.messages import Image
 from fq.core.paths import state_dir, write_private
-from fq.core.runs import Request
+from fq.core.runs import RunInput
 from fq.core.text import cut_middle
 from fq.policy import secrets
 from fq.protocol.runs import Ask
+from fq.runtime.context import session_folder
 from fq.service.caller import Caller
 from fq.store import artefacts
 from fq.store.records import Transaction
-from fq.tools.context import session_folder
 from fq.tools.sql_files import TABULAR
-from fq.workspace import images, mentions
+from fq.workspace.files import images, mentions
 
 MAX_ATTACHED = 20
 SHELL_CHARS = 8000
@@ -37,7 +37,7 @@ class Attached:
             artefacts.keep(tx, session, image.name, image.media_type, data)
 
 
-def attach(request: Request, caller: Caller, asked: Ask, session: str) -> Attached:
+def attach(request: RunInput, caller: Caller, asked: Ask, session: str) -> Attached:
     piped = asked.piped
     if piped.startswith(PDF_START):
         raise UsageError("The piped input is a PDF. Name it in the prompt instead, as @FILE.")

@@ -9,8 +9,8 @@ from fq.models.accounts import try_tool_call
 from fq.models.choice import choose_endpoint, list_models
 from fq.models.errors import ModelError
 from fq.protocol.service import Diagnosis
-from fq.workspace.sandbox import why_unavailable
-from fq.workspace.self_test import try_command
+from fq.workspace.processes.sandbox import why_unavailable
+from fq.workspace.processes.self_test import try_command
 
 
 class Advice(FqError):

@@ -11,7 +11,7 @@ from fq.protocol.frames import Change, Frame, R, Remark
 from fq.protocol.records import from_json, to_json, to_plain
 from fq.service.caller import Caller
 from fq.store import idempotency
-from fq.store.base import StoreFull
+from fq.store.backends.base import StoreFull
 from fq.store.records import Transaction
 from fq.store.tables import Json
 from fq.workers.process import Process

@@ -14,7 +14,7 @@ from fq.protocol.service import GetStatus, StopService
 from fq.service.caller import Caller
 from fq.service.connection import Connection, Restarting
 from fq.service.routes import HANDLERS
-from fq.store.base import StoreDown
+from fq.store.backends.base import StoreDown
 
 _BUILD = wire.build()
 _BY_NAME = {kind.__name__: (kind, handler) for kind, handler in HANDLERS}

@@ -17,7 +17,7 @@ from fq.protocol import wire
 from fq.service.connection import Connection
 from fq.service.dispatch import answer
 from fq.service.shell_notices import ShellNotices
-from fq.store.base import StoreDown
+from fq.store.backends.base import StoreDown
 from fq.workers.process import Process
 from fq.workers.worker import Worker
 

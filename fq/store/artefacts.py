@@ -4,7 +4,7 @@ import hashlib
 import time
 
 from fq.core.errors import FqError
-from fq.store.base import Store
+from fq.store.backends.base import Store
 from fq.store.records import Transaction
 from fq.store.tables import ARTEFACTS, OWNERS, Artefact
 

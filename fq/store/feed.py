@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from fq.store.base import Store
-from fq.store.table import numbered
+from fq.store.backends.base import Store, numbered
 from fq.store.tables import RUN_CHANGES, RunChange
 
 PAGE = 500

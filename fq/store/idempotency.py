@@ -5,8 +5,9 @@ import time
 from collections.abc import Callable
 from weakref import WeakValueDictionary
 
+from fq.store.backends.base import numbered
 from fq.store.records import Records, Transaction
-from fq.store.table import Reader, numbered
+from fq.store.table import Reader
 from fq.store.tables import RESULT_EXPIRY, RESULTS, Json
 
 KEEP_SECONDS = 86_400

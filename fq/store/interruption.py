@@ -5,8 +5,8 @@ import time
 from fq.core.messages import Message
 from fq.core.runs import Run
 from fq.store import lifecycle
+from fq.store.backends.base import numbered
 from fq.store.records import Transaction
-from fq.store.table import numbered
 from fq.store.tables import EVENTS, REQUESTS, TRANSCRIPT
 
 _INTERRUPTED = "The user interrupted this. Follow what they say next."

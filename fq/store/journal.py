@@ -6,8 +6,9 @@ An entry is keyed by the call's slot: the position of its result in the transcri
 import hashlib
 import json
 
+from fq.store.backends.base import numbered
 from fq.store.records import Transaction
-from fq.store.table import Reader, numbered
+from fq.store.table import Reader
 from fq.store.tables import JOURNAL, Json
 
 

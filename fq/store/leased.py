@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 from fq.core.runs import Run
 from fq.core.stop import Stop, Stopped
 from fq.protocol.events import Event
-from fq.store.base import Store, StoreDown
+from fq.store.backends.base import Store, StoreDown
 from fq.store.records import Records, Transaction
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ queued ─► running ─► done | failed | cancelled
 import time
 from typing import Any
 
-from fq.core.runs import Ending, Execution, Request, Run, Wait
+from fq.core.runs import Ending, Execution, Run, RunInput, Wait
 from fq.protocol.events import (
     CancelledEvent,
     ChildEvent,
@@ -19,15 +19,15 @@ from fq.protocol.events import (
     RetryEvent,
     TokenUsage,
 )
+from fq.store.backends.base import numbered
 from fq.store.records import Transaction
-from fq.store.table import numbered
 from fq.store.tables import CHECKPOINTS, CONCURRENCY, EVENTS, REQUESTS, SESSION_RUNS, Json
 
 MAX_DEATHS = 3
 _END_EVENTS = {"done": DoneEvent, "failed": FailedEvent, "cancelled": CancelledEvent}
 
 
-def submit(tx: Transaction, run: Run, request: Request) -> bool:
+def submit(tx: Transaction, run: Run, request: RunInput) -> bool:
     """False if the run is already there, in which case nothing changes."""
     if tx.find(run.id):
         return False

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from fq.core.errors import FqError
-from fq.store.base import Batch, Store
+from fq.store.backends.base import Batch, Store
 
 _ADDRESS = ("meta", "version")
 # For each part of a run in format 2: its fields, with their names in format 1.

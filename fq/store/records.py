@@ -9,9 +9,9 @@ from fq.core.errors import FqError, UsageError
 from fq.core.runs import Run
 from fq.protocol.events import ChildStepEvent, Event
 from fq.protocol.records import to_plain
-from fq.store.base import Batch, Store, StoreFull
+from fq.store.backends.base import Batch, Store, StoreFull, numbered
 from fq.store.migrations import migrate
-from fq.store.table import StoreTable, numbered
+from fq.store.table import StoreTable
 from fq.store.tables import EVENTS, RUN_CHANGES, TIMERS, UNFINISHED, WORK, RunChange, Work, runs_table
 
 T = TypeVar("T")

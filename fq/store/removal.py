@@ -2,8 +2,8 @@
 
 from fq.core.runs import Run
 from fq.store import artefacts
+from fq.store.backends.base import numbered
 from fq.store.records import Records, Transaction
-from fq.store.table import numbered
 from fq.store.tables import EVENTS, INNER_RUNS, REQUESTS, RUN_TABLES, SESSION_TABLES, WORK, runs_table
 
 

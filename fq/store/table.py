@@ -8,7 +8,7 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 from pydantic import TypeAdapter
 from pydantic_core import PydanticSerializationError
 
-from fq.store.base import Batch, Store
+from fq.store.backends.base import Batch, Store
 
 T = TypeVar("T")
 
@@ -21,11 +21,6 @@ class Reader(Protocol):
 
 class Writer(Protocol):
     batch: Batch
-
-
-def numbered(number: float) -> str:
-    """A key that sorts as its number does."""
-    return f"{int(number):010d}"
 
 
 class StoreTable(Generic[T]):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from fq.core.messages import Message
-from fq.core.runs import Approval, Request, Run, Session, Status
+from fq.core.runs import Approval, Run, RunInput, Session, Status
 from fq.protocol.changes import FileAction
 from fq.store.migrations import run_from_format_1
 from fq.store.table import StoreTable
@@ -97,7 +97,7 @@ class RunTable(StoreTable[Run]):
 
 RUNS = RunTable("runs", Run)  # by id, which sorts by time
 INNER_RUNS = RunTable("inner-runs", Run)  # ids with a dot, which `fq runs` leaves out
-REQUESTS = StoreTable("requests", Request)
+REQUESTS = StoreTable("requests", RunInput)
 SESSIONS = StoreTable("sessions", Session)
 HOSTS = StoreTable("hosts", HostName)
 WORKERS = StoreTable("workers", WorkerInfo)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from fq.core.messages import Message, ToolCall
 from fq.core.runs import Run
+from fq.store.backends.base import numbered
 from fq.store.leased import LeasedRun
 from fq.store.records import Transaction
-from fq.store.table import numbered
 from fq.store.tables import TRANSCRIPT
 
 _INTERRUPTED = "The run ended before this call had a result. It may have run in part, or not at all."

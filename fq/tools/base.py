@@ -12,11 +12,11 @@ from fq.core.errors import FqError
 from fq.core.messages import Image, ToolSpec
 from fq.core.runs import Approval, Run
 from fq.policy.action import Action
+from fq.runtime.context import RunContext
 from fq.store import artefacts, journal
 from fq.store.records import Transaction
 from fq.store.tables import Json
-from fq.tools.context import RunContext
-from fq.workspace.edits import Change
+from fq.workspace.files.edits import FileEdit
 
 Effect = Literal["none", "workspace", "external"]
 UNKNOWN_OUTCOME = (
@@ -26,7 +26,7 @@ UNKNOWN_OUTCOME = (
 
 
 @dataclass
-class Result:
+class ToolResult:
     text: str
     failed: bool = False
     note: str = ""  # fq's own words to the model, which stand outside the fence around `text`
@@ -36,7 +36,7 @@ class Result:
     pending: bool = False  # it waited for something that still goes on, so the same call again is no loop
 
 
-def with_files(result: Result, files: list[tuple[str, str, bytes]]) -> Result:
+def with_files(result: ToolResult, files: list[tuple[str, str, bytes]]) -> ToolResult:
     """Keep files, each a name, a media type and its content, with the session. The model sees the images."""
 
     def keep(tx: Transaction, run: Run) -> None:
@@ -51,7 +51,7 @@ def with_files(result: Result, files: list[tuple[str, str, bytes]]) -> Result:
 
 
 @dataclass
-class Use:
+class ToolInvocation:
     """One call of a tool."""
 
     context: RunContext
@@ -78,12 +78,12 @@ class Use:
 class Tool:
     spec: ToolSpec
     effect: Effect
-    function: Callable[..., str | Result]  # takes a `Use`, then the arguments by name
+    function: Callable[..., str | ToolResult]  # takes a `Use`, then the arguments by name
     check: Callable[[Json], Json]  # gives the arguments with their defaults, or raises `FqError`
     reads: str = ""  # the argument that names the path or paths it reads
     writes: str = ""
     command: str = ""  # the argument that is a shell command
-    plan: Callable[..., Change] | None = None  # the edit that it would make, for the approval's diff
+    plan: Callable[..., FileEdit] | None = None  # the edit that it would make, for the approval's diff
     # Whether it can be called again after a crash without repeating its effect.
     recovers: bool = False
     deferred: bool = False  # left out of requests, unless a mode names it; `tool_search` finds it
@@ -102,10 +102,10 @@ class Tool:
 BUILT_IN: dict[str, Tool] = {}
 
 
-def tool(effect: Effect, **traits: Any) -> Callable[[Callable[..., str | Result]], Tool]:
+def tool(effect: Effect, **traits: Any) -> Callable[[Callable[..., str | ToolResult]], Tool]:
     """The docstring and each `Annotated[type, "description"]` are what the model reads."""
 
-    def register(function: Callable[..., str | Result]) -> Tool:
+    def register(function: Callable[..., str | ToolResult]) -> Tool:
         name, model = function.__name__, _arguments_model(function)
         description = " ".join((function.__doc__ or "").split())
         schema = model.model_json_schema()

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from fq.core.runs import Approval, Wait, Waits
 from fq.store import approvals
 from fq.store.notes import TODOS, SavedTodo, TodoList
-from fq.tools.base import Result, Use, tool
+from fq.tools.base import ToolInvocation, ToolResult, tool
 
 
 class Todo(BaseModel):
@@ -17,10 +17,10 @@ class Todo(BaseModel):
 
 
 @tool("none")
-def set_todos(use: Use, todos: list[Todo]) -> Result:
+def set_todos(invocation: ToolInvocation, todos: list[Todo]) -> ToolResult:
     """Replace your to-do list, which the user sees. Use it for work of three steps or more."""
     listed = TodoList([SavedTodo(todo.text, todo.status) for todo in todos])
-    return Result(
+    return ToolResult(
         "",
         note="Saved.",
         shown=asdict(listed),
@@ -29,13 +29,17 @@ def set_todos(use: Use, todos: list[Todo]) -> Result:
 
 
 @tool("none")
-def ask_user(use: Use, question: str, options: Annotated[list[str] | None, "Likely answers"] = None) -> Result:
+def ask_user(
+    invocation: ToolInvocation, question: str, options: Annotated[list[str] | None, "Likely answers"] = None
+) -> ToolResult:
     """Ask the user, only for a choice that you cannot make or look up."""
     args = {"question": question, "options": options or []}
-    asked = Approval(f"{use.context.run.id}-q{use.slot}", "ask_user", args, "read-only", "", kind="question")
-    answer = use.context.leased.write(lambda tx, run: approvals.ask(tx, run, asked))
+    asked = Approval(
+        f"{invocation.context.run.id}-q{invocation.slot}", "ask_user", args, "read-only", "", kind="question"
+    )
+    answer = invocation.context.leased.write(lambda tx, run: approvals.ask(tx, run, asked))
     if not answer:
         raise Waits(Wait(approval=asked.id))
     if not answer.approved:
-        return Result("", note=f"The user did not answer. Use your judgement. {answer.text}".strip())
-    return Result("", note=f"The user answers: {answer.text}")
+        return ToolResult("", note=f"The user did not answer. Use your judgement. {answer.text}".strip())
+    return ToolResult("", note=f"The user answers: {answer.text}")

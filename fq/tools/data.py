@@ -17,13 +17,13 @@ from fq.data.findings import Profile, Query, from_json, to_json
 from fq.data.incident import story
 from fq.data.table import LoadOptions, Table, quote, zone_warning
 from fq.protocol.wire import new_id
+from fq.runtime.context import RunContext, session_folder
+from fq.runtime.unasked import reads_unasked
 from fq.store.notes import TABLES, LoadedTable
 from fq.store.tables import REQUESTS, RUNS, SESSION_RUNS, Json
-from fq.tools.base import Result, Use, tool
-from fq.tools.context import RunContext, session_folder
+from fq.tools.base import ToolInvocation, ToolResult, tool
 from fq.tools.reports import analysis_of, report_of
 from fq.tools.sql_files import LOADABLE, TABULAR, with_table_names
-from fq.tools.unasked import reads_unasked
 
 RESULT_ROWS = 100
 SHOWN_ROWS = 30
@@ -32,7 +32,7 @@ _WITHHELD = "The user sees the result. Its values are withheld from you (send_ra
 
 @tool("none", reads="paths")
 def load_data(
-    use: Use,
+    invocation: ToolInvocation,
     paths: Annotated[list[str], "Files or globs"],
     date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, "Only if the user said"] = None,
     decimal_mark: Annotated[Literal[".", ","] | None, "Only if the user said"] = None,
@@ -48,25 +48,25 @@ def load_data(
     status_field: str | None = None,
     duration_field: Annotated[str | None, "NAME or NAME:UNIT"] = None,
     pattern: Annotated[str | None, "Regex for a log line, with (?P<name>...) groups"] = None,
-) -> Result:
+) -> ToolResult:
     """Load CSV, TSV, JSON, Parquet, xlsx or log files as tables named after them.
 
     Give options only if the user or a note calls for them: a note's --header-row is header_row.
     """
-    context = use.context
+    context = invocation.context
     layout = (input_format, encoding, delimiter, header_row, sheet, date_order, decimal_mark, tuple(timezone or ()))
     options = to_json(
         LoadOptions(*layout, time_field, level_field, message_field, status_field, duration_field, pattern)
     )
     loaded = _load(context, _files(context, paths), options)
     warning = zone_warning([from_json(Table, entry.table) for entry in context.notes(TABLES).values()])
-    return Result("\n".join([*(_about(context, entry) for entry in loaded.values()), warning]).rstrip())
+    return ToolResult("\n".join([*(_about(context, entry) for entry in loaded.values()), warning]).rstrip())
 
 
 @tool("none")
-def describe_data(use: Use, table: Annotated[str, "Empty: list the loaded tables"] = "") -> str:
+def describe_data(invocation: ToolInvocation, table: Annotated[str, "Empty: list the loaded tables"] = "") -> str:
     """Describe a table's columns and values."""
-    context = use.context
+    context = invocation.context
     if not table:
         return "\n".join(_about(context, entry) for entry in context.notes(TABLES).values()) or "Nothing is loaded."
     share, profile = context.settings.send_raw_rows, _profile(context, table)
@@ -78,65 +78,73 @@ def describe_data(use: Use, table: Annotated[str, "Empty: list the loaded tables
 
 
 @tool("none")
-def query_data(use: Use, sql: Annotated[str, "One DuckDB SELECT, such as SELECT count(*) FROM 'file.csv'"]) -> Result:
+def query_data(
+    invocation: ToolInvocation, sql: Annotated[str, "One DuckDB SELECT, such as SELECT count(*) FROM 'file.csv'"]
+) -> ToolResult:
     """Run SQL on a CSV or other data file, to count, sum or compare its rows."""
-    context = use.context
+    context = invocation.context
     query = run_sql(context, "query", sql, max_rows=RESULT_ROWS)
     if query.error:
         return query_failure(context, query.error)
     rows = results.for_display(results.abridge(query.result, SHOWN_ROWS))
     shown = {"rows": {"columns": rows.columns, "rows": rows.rows, "more": rows.more}}
     if context.settings.send_raw_rows:
-        return Result(evidence.as_text(query.result), shown=shown)
+        return ToolResult(evidence.as_text(query.result), shown=shown)
     count = query.result.total or len(query.result.rows)
-    return Result(f"{count} rows of {', '.join(query.result.columns)}", note=_WITHHELD, shown=shown)
+    return ToolResult(f"{count} rows of {', '.join(query.result.columns)}", note=_WITHHELD, shown=shown)
 
 
 @tool("none")
-def suggest_analyses(use: Use, table: str) -> str:
+def suggest_analyses(invocation: ToolInvocation, table: str) -> str:
     """Check every row for changes over time, outliers, errors and duplicates, as leads worth following."""
-    profile = _profile(use.context, table)
-    return evidence.digest([profile], story.in_order(profile.findings), share_rows=use.context.settings.send_raw_rows)
+    profile = _profile(invocation.context, table)
+    return evidence.digest(
+        [profile], story.in_order(profile.findings), share_rows=invocation.context.settings.send_raw_rows
+    )
 
 
 @tool("none")
-def annotate_data(use: Use, table: str, note: Annotated[str, "What the table or a column means"]) -> Result:
+def annotate_data(
+    invocation: ToolInvocation, table: str, note: Annotated[str, "What the table or a column means"]
+) -> ToolResult:
     """Attach a note to a table, for the rest of the session."""
-    with _database(use.context):
-        entry = _entry(use.context, table)
+    with _database(invocation.context):
+        entry = _entry(invocation.context, table)
         entry.notes = [*dict.fromkeys([*entry.notes, note])]
-        _save_tables(use.context, use.context.notes(TABLES) | {entry.table["name"]: entry})
-    return Result("", note="Noted.")
+        _save_tables(invocation.context, invocation.context.notes(TABLES) | {entry.table["name"]: entry})
+    return ToolResult("", note="Noted.")
 
 
 @tool("none")
-def reset_data(use: Use) -> Result:
+def reset_data(invocation: ToolInvocation) -> ToolResult:
     """Unload all tables. The files are not touched."""
-    with _database(use.context) as database:
-        _save_tables(use.context, {})
+    with _database(invocation.context) as database:
+        _save_tables(invocation.context, {})
         shutil.rmtree(database.parent, ignore_errors=True)
-    return Result("", note="No table is loaded now.")
+    return ToolResult("", note="No table is loaded now.")
 
 
 @tool("none", reads="paths")
-def start_analysis(use: Use, paths: list[str], question: str = "") -> Result:
+def start_analysis(invocation: ToolInvocation, paths: list[str], question: str = "") -> ToolResult:
     """Start a thorough background analysis of files. It goes on after you answer."""
-    context, run = use.context, use.context.run
+    context, run = invocation.context, invocation.context.run
     files = _files(context, paths)
-    if "analysis" not in use.journal:
-        use.record(analysis=new_id())
+    if "analysis" not in invocation.journal:
+        invocation.record(analysis=new_id())
     new, request = analysis_of(
-        use.journal["analysis"], run.queue, run.model, context.request, files, question, False, {}
+        invocation.journal["analysis"], run.queue, run.model, context.request, files, question, False, {}
     )
     context.launch(replace(new, session=context.leased.records.run(run.root).session), request)
-    return Result("", note=f"Started as run {new.id}. Tell the user: `fq attach {new.id}` follows it.")
+    return ToolResult("", note=f"Started as run {new.id}. Tell the user: `fq attach {new.id}` follows it.")
 
 
 @tool("none")
-def analysis_status(use: Use) -> str:
+def analysis_status(invocation: ToolInvocation) -> str:
     """List this session's background analyses and how far they are."""
-    store = use.context.leased.store
-    ids = [run_id for run_id, kind in SESSION_RUNS.of(use.context.run.transcript).items(store) if kind == "analysis"]
+    store = invocation.context.leased.store
+    ids = [
+        run_id for run_id, kind in SESSION_RUNS.of(invocation.context.run.transcript).items(store) if kind == "analysis"
+    ]
     lines = [
         f"{run.id} {run.status}, {run.child_runs.made - len(run.child_runs.unfinished)} "
         f"of {run.child_runs.planned} windows: {run.prompt}"
@@ -146,9 +154,9 @@ def analysis_status(use: Use) -> str:
 
 
 @tool("none")
-def analysis_report(use: Use, run: str) -> str:
+def analysis_report(invocation: ToolInvocation, run: str) -> str:
     """Read the findings of a finished analysis."""
-    context, share = use.context, use.context.settings.send_raw_rows
+    context, share = invocation.context, invocation.context.settings.send_raw_rows
     if SESSION_RUNS.of(context.run.transcript).get(context.leased.store, run) is None:
         request = REQUESTS.get(context.leased.store, run)
         if not request or request.workspace != context.request.workspace:
@@ -172,10 +180,10 @@ def run_sql(context: RunContext, job: str, sql: str, **arguments: object) -> Que
         return run_job(job, list[Query], database, context.stop, context.redactor.json, queries=queries, **arguments)[0]
 
 
-def query_failure(context: RunContext, error: str) -> Result:
+def query_failure(context: RunContext, error: str) -> ToolResult:
     schema = "\n".join(f"{quote(name)}: {entry.columns}" for name, entry in context.notes(TABLES).items())
     said = evidence.about_error(error, share_rows=context.settings.send_raw_rows)
-    return Result(f"{said}\nThe tables are:\n{schema}", failed=True)
+    return ToolResult(f"{said}\nThe tables are:\n{schema}", failed=True)
 
 
 def about_file(context: RunContext, path: Path) -> str:

@@ -11,11 +11,11 @@ from fq.data.report.blocks import Block, Charts, Code, Heading
 from fq.data.report.html import to_html
 from fq.data.report.svg import WIDE, svg
 from fq.data.report.terminal_chart import draw
-from fq.tools.base import Result, Use, tool, with_files
-from fq.tools.context import RunContext
+from fq.runtime.context import RunContext
+from fq.tools.base import ToolInvocation, ToolResult, tool, with_files
 from fq.tools.data import query_failure, run_sql
-from fq.workspace import atomic
-from fq.workspace.files import explained
+from fq.workspace.files import atomic
+from fq.workspace.files.opening import explained
 
 PAGE_ROWS = 100
 MODEL_ROWS = 20
@@ -23,9 +23,11 @@ FORMATS = ("csv", "parquet", "xlsx", "html")
 
 
 @tool("none")
-def plot_query(use: Use, sql: Annotated[str, "A SELECT of a time or a label, then numbers"], title: str = "") -> Result:
+def plot_query(
+    invocation: ToolInvocation, sql: Annotated[str, "A SELECT of a time or a label, then numbers"], title: str = ""
+) -> ToolResult:
     """Show the user a chart of a query: lines over time, or bars."""
-    context = use.context
+    context = invocation.context
     query = _whole(context, sql, title)
     if query.error:
         return query_failure(context, query.error)
@@ -33,22 +35,22 @@ def plot_query(use: Use, sql: Annotated[str, "A SELECT of a time or a label, the
     rows = evidence.as_text(results.abridge(query.result, MODEL_ROWS)) if context.settings.send_raw_rows else ""
     note = "The user sees the chart, so do not draw it again. save_query with a .html path saves it as a page."
     drawn = [{"title": chart.title, "lines": draw(chart), "svg": svg(chart, WIDE)} for chart in charts]
-    result = Result(rows, note=note, shown={"charts": drawn})
-    return with_files(result, [(f"chart-{context.run.id}-{use.slot}.html", "text/html", _page(query, charts))])
+    result = ToolResult(rows, note=note, shown={"charts": drawn})
+    return with_files(result, [(f"chart-{context.run.id}-{invocation.slot}.html", "text/html", _page(query, charts))])
 
 
 @tool("workspace", writes="path")
 def save_query(
-    use: Use,
+    invocation: ToolInvocation,
     sql: Annotated[str, "One DuckDB SELECT"],
     path: Annotated[str, "A new .csv, .parquet or .xlsx file, or .html for its chart"],
-) -> Result:
+) -> ToolResult:
     """Save all the rows of a query's result."""
-    context, target = use.context, use.context.path(path).resolve()
+    context, target = invocation.context, invocation.context.path(path).resolve()
     if (format := target.suffix[1:].lower()) not in FORMATS:
         raise FqError(f"{path} must end in .csv, .parquet, .xlsx or .html.")
     _check_new(target, path)
-    staged = atomic.staged_path(target, f"{context.run.id}-{use.slot}")
+    staged = atomic.staged_path(target, f"{context.run.id}-{invocation.slot}")
     with explained("write", target):
         atomic.make_folder(target.parent, context.environment.umask)
         try:
@@ -60,7 +62,7 @@ def save_query(
             os.replace(staged, target)
         finally:
             staged.unlink(missing_ok=True)
-    return Result("", note=f"Saved {query.result.total:,} rows to {path}.")
+    return ToolResult("", note=f"Saved {query.result.total:,} rows to {path}.")
 
 
 def _check_new(target: Path, path: str) -> None:

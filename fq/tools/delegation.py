@@ -5,14 +5,14 @@ from typing import Annotated
 
 from fq.core.errors import FqError
 from fq.core.modes import Mode
-from fq.core.runs import Request, Run, Wait, Waits
+from fq.core.runs import Run, RunInput, Wait, Waits
 from fq.core.text import one_line
+from fq.runtime.context import RunContext
 from fq.store import lifecycle
 from fq.store.records import Transaction
 from fq.store.tables import Json
 from fq.tools import registry
-from fq.tools.base import Result, Use, tool
-from fq.tools.context import RunContext
+from fq.tools.base import ToolInvocation, ToolResult, tool
 
 MAX_SUB_AGENTS = 4
 
@@ -29,12 +29,14 @@ def _details(context: RunContext) -> str:
 
 
 @tool("none", details=_details)
-def delegate(use: Use, mode: str, task: Annotated[str, "What to do, and what to report"]) -> Result:
+def delegate(
+    invocation: ToolInvocation, mode: str, task: Annotated[str, "What to do, and what to report"]
+) -> ToolResult:
     """Give a task to a sub-agent, which sees only `task` and reports back. Several in one reply run at once."""
-    context = use.context
+    context = invocation.context
     if mode not in (choices := _choices(context)):
         raise FqError(f"The {context.mode.name} mode cannot delegate to {mode!r}. Choose: {', '.join(choices)}.")
-    child_id = f"{context.run.id}.{use.slot}"
+    child_id = f"{context.run.id}.{invocation.slot}"
 
     def start_or_collect(tx: Transaction, run: Run) -> Json | None:
         child = Run(child_id, "agent", mode, run.queue, one_line(task, 200), model=run.model, parent=run.id)
@@ -47,10 +49,10 @@ def delegate(use: Use, mode: str, task: Annotated[str, "What to do, and what to 
         raise Waits(Wait(children=True))
     if outcome["type"] != "done":
         raise FqError(f"The sub-agent {outcome['type']}. {outcome.get('error', '')}".strip())
-    return Result(outcome["answer"])
+    return ToolResult(outcome["answer"])
 
 
-def _request_for(context: RunContext, name: str, task: str) -> Request:
+def _request_for(context: RunContext, name: str, task: str) -> RunInput:
     """What the parent's mode excludes, the sub-agent's does too."""
     request, mode = replace(context.request.with_prompt(task), schema=None), context.modes[name]
     if excluded := [pattern for pattern in (*context.mode.tools, *context.mode.deferred) if pattern.startswith("-")]:

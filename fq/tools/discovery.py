@@ -5,9 +5,9 @@ import re
 from typing import Any
 
 from fq.core.text import cut_middle, one_line
+from fq.runtime.context import RunContext
 from fq.tools import registry
-from fq.tools.base import Result, Tool, Use, tool
-from fq.tools.context import RunContext
+from fq.tools.base import Tool, ToolInvocation, ToolResult, tool
 
 MAX_FOUND = 5
 LISTED_CHARS = 700
@@ -23,9 +23,9 @@ def _details(context: RunContext) -> str:
 
 
 @tool("none", details=_details)
-def tool_search(use: Use, query: str) -> Result:
+def tool_search(invocation: ToolInvocation, query: str) -> ToolResult:
     """Get the definition of a tool."""
-    context, words = use.context, set(re.findall(r"[^\W_]+", query.lower()))
+    context, words = invocation.context, set(re.findall(r"[^\W_]+", query.lower()))
 
     def score(candidate: Tool) -> int:
         name, description = candidate.name.lower(), candidate.spec.description.lower()
@@ -39,15 +39,15 @@ def tool_search(use: Use, query: str) -> Result:
         :MAX_FOUND
     ]
     if not found:
-        return Result(
+        return ToolResult(
             "\n".join(faults), failed=True, note="No tool matches. Use those you have, or answer from what you know."
         )
     described = [_describe(match, context) for match in found]
-    return Result("\n".join([*described, *faults]), note="Call one of these with call_tool.")
+    return ToolResult("\n".join([*described, *faults]), note="Call one of these with call_tool.")
 
 
 @tool("none")
-def call_tool(use: Use, name: str, arguments: dict[str, Any] | None = None) -> Result:
+def call_tool(invocation: ToolInvocation, name: str, arguments: dict[str, Any] | None = None) -> ToolResult:
     """Call a tool that tool_search found."""
     raise AssertionError("registry.unwrap replaces this call before the gate")
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from fq.core.errors import FqError
 from fq.core.paths import config_dir
 from fq.core.trust import is_trusted
+from fq.runtime.context import RunContext
 from fq.tools.base import BUILT_IN, Tool
-from fq.tools.context import RunContext
 from fq.tools.mcp.servers import Server, read_servers
 from fq.tools.scripts import read_script
 from fq.tools.skills import read_skill

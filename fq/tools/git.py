@@ -10,12 +10,12 @@ from pydantic import Field
 from fq.core.encoding import text_of
 from fq.core.errors import FqError
 from fq.policy.secrets import scan
-from fq.tools.base import Use, tool
-from fq.workspace.files import size_text
+from fq.tools.base import ToolInvocation, tool
+from fq.workspace.files.ignoring import user_ignore_file, walk
+from fq.workspace.files.linediff import unified
+from fq.workspace.files.near_misses import missing, relative
+from fq.workspace.files.opening import size_text
 from fq.workspace.git import STATUS, read_git
-from fq.workspace.ignoring import user_ignore_file, walk
-from fq.workspace.linediff import unified
-from fq.workspace.near_misses import missing, relative
 
 MAX_DIFF_FILES = 200
 MAX_SCANNED_BYTES = 1 << 20
@@ -26,62 +26,69 @@ Revision = Annotated[str, "Such as HEAD~1 or main..topic", Field(pattern=r"^([\w
 _PLAIN = ("--no-ext-diff", "--no-textconv", "--no-renames")
 
 
-def _git(use: Use, *arguments: str) -> str:
-    return read_git(use.context.place.workspace, use.context.command_env, "--literal-pathspecs", *arguments)
+def _git(invocation: ToolInvocation, *arguments: str) -> str:
+    return read_git(
+        invocation.context.place.workspace, invocation.context.command_env, "--literal-pathspecs", *arguments
+    )
 
 
 @tool("none", deferred=True)
-def git_status(use: Use) -> str:
+def git_status(invocation: ToolInvocation) -> str:
     """Show the branch and the changed files."""
-    place = use.context.place
-    status = read_git(place.workspace, use.context.command_env, *STATUS, cwd=place.cwd)
+    place = invocation.context.place
+    status = read_git(place.workspace, invocation.context.command_env, *STATUS, cwd=place.cwd)
     return status if status.count("\n") > 1 else f"{status}No changes."
 
 
 @tool("none", deferred=True, reads="path")
-def git_diff(use: Use, revision: Revision = "HEAD", path: str = ".") -> str:
+def git_diff(invocation: ToolInvocation, revision: Revision = "HEAD", path: str = ".") -> str:
     """Show the changes since a revision, new files included; by default, all that are not committed."""
     revision = revision or "HEAD"
-    if revision == "HEAD" and not _git(use, "rev-list", "--max-count=1", "--ignore-missing", "HEAD"):
-        revision = _git(use, "hash-object", "-t", "tree", "/dev/null").strip()  # no commit yet: all is new
-    new = [] if ".." in revision else _names(use, ["ls-files", "--others", "--exclude-standard"], path)
-    patch = _patch(use, ["diff", *_PLAIN, revision], path, new)
-    if not (patch or use.context.path(path).exists()):
-        raise missing(use.context.path(path), use.context.place.cwd)
+    if revision == "HEAD" and not _git(invocation, "rev-list", "--max-count=1", "--ignore-missing", "HEAD"):
+        revision = _git(invocation, "hash-object", "-t", "tree", "/dev/null").strip()  # no commit yet: all is new
+    new = [] if ".." in revision else _names(invocation, ["ls-files", "--others", "--exclude-standard"], path)
+    patch = _patch(invocation, ["diff", *_PLAIN, revision], path, new)
+    if not (patch or invocation.context.path(path).exists()):
+        raise missing(invocation.context.path(path), invocation.context.place.cwd)
     return patch or (
-        "No changes." if path == "." and not _below_top(use) else f"No changes in {use.context.path(path)}."
+        "No changes."
+        if path == "." and not _below_top(invocation)
+        else f"No changes in {invocation.context.path(path)}."
     )
 
 
 @tool("none", deferred=True, reads="path")
 def git_log(
-    use: Use, revision: Revision = "HEAD", path: str = ".", count: Annotated[int, Field(ge=1, le=200)] = 20
+    invocation: ToolInvocation,
+    revision: Revision = "HEAD",
+    path: str = ".",
+    count: Annotated[int, Field(ge=1, le=200)] = 20,
 ) -> str:
     """List commits, newest first."""
     options = (f"--max-count={count}", "--format=%h %as %an: %s", "--no-show-signature")
-    target = use.context.path(path)
-    log = _git(use, "log", *options, revision or "HEAD", "--", str(target))
+    target = invocation.context.path(path)
+    log = _git(invocation, "log", *options, revision or "HEAD", "--", str(target))
     if not (log or target.exists()):
-        raise missing(target, use.context.place.cwd)
+        raise missing(target, invocation.context.place.cwd)
     return log or f"No commit there changes {target}."
 
 
 @tool("none", deferred=True, reads="path")
-def git_show(use: Use, revision: Revision = "HEAD", path: str = ".") -> str:
+def git_show(invocation: ToolInvocation, revision: Revision = "HEAD", path: str = ".") -> str:
     """Show a commit's message and changes."""
-    commit = _git(use, "rev-parse", "--revs-only", f"{revision or 'HEAD'}^{{commit}}").strip()
+    commit = _git(invocation, "rev-parse", "--revs-only", f"{revision or 'HEAD'}^{{commit}}").strip()
     if not commit.isalnum():
         raise FqError(
             f"{revision or 'HEAD'} does not name one commit. Use git_log to find it, or git_diff for a range."
         )
     show = ["show", "--no-show-signature", *_PLAIN, commit]
-    return _git(use, *show, "--no-patch") + _patch(use, [*show, "--format="], path)
+    return _git(invocation, *show, "--no-patch") + _patch(invocation, [*show, "--format="], path)
 
 
 @tool("none", deferred=True, reads="path")
-def scan_secrets(use: Use, path: str = ".") -> str:
+def scan_secrets(invocation: ToolInvocation, path: str = ".") -> str:
     """Find keys, tokens and passwords in the files that git does not ignore. It shows no values."""
-    context, root = use.context, use.context.path(path).resolve()
+    context, root = invocation.context, invocation.context.path(path).resolve()
     if not root.exists():
         raise missing(context.path(path), context.place.cwd)
     names = walk(root, user_ignore_file(context.command_env)) if root.is_dir() else [root.name]
@@ -101,20 +108,20 @@ def scan_secrets(use: Use, path: str = ".") -> str:
     return "\n".join(found) or "No secrets found."
 
 
-def _names(use: Use, command: list[str], path: str) -> list[str]:
-    return _git(use, *command, "-z", "--", str(use.context.path(path))).split("\0")[:-1]
+def _names(invocation: ToolInvocation, command: list[str], path: str) -> list[str]:
+    return _git(invocation, *command, "-z", "--", str(invocation.context.path(path))).split("\0")[:-1]
 
 
-def _below_top(use: Use) -> bool:
-    return use.context.place.cwd != use.context.place.workspace
+def _below_top(invocation: ToolInvocation) -> bool:
+    return invocation.context.place.cwd != invocation.context.place.workspace
 
 
-def _patch(use: Use, command: list[str], path: str, new: Sequence[str] = ()) -> str:
+def _patch(invocation: ToolInvocation, command: list[str], path: str, new: Sequence[str] = ()) -> str:
     """The diff of the files that may be read. A secret file's old content is as secret as its new."""
-    context, workspace = use.context, use.context.place.workspace
-    changed = _names(use, [*command, "--name-only"], path)
+    context, workspace = invocation.context, invocation.context.place.workspace
+    changed = _names(invocation, [*command, "--name-only"], path)
     shown = [name for name in changed if context.may_read(str(workspace / name))][:MAX_DIFF_FILES]
-    parts = [_git(use, *command, "--", *shown)] if shown else []
+    parts = [_git(invocation, *command, "--", *shown)] if shown else []
     for name in new[:MAX_DIFF_FILES]:
         file = workspace / name
         if context.may_read(str(file)) and _is_regular(file) and file.stat().st_size <= MAX_NEW_FILE_BYTES:
@@ -123,7 +130,7 @@ def _patch(use: Use, command: list[str], path: str, new: Sequence[str] = ()) -> 
     if left_out := sorted({*changed, *new} - {*shown}):
         more = f" and {len(left_out) - 50:,} more" if len(left_out) > 50 else ""
         parts.append(f"[Also changed, and not shown: {', '.join(left_out[:50])}{more}]\n")
-    if parts and _below_top(use):
+    if parts and _below_top(invocation):
         parts.insert(0, f"[These paths start at {workspace}, not at the working directory.]\n")
     return "".join(parts)
 

@@ -13,12 +13,12 @@ from fq.core.stop import Stopped
 from fq.core.text import cut_middle, fence
 from fq.policy.secrets import Redactor, reading
 from fq.protocol.events import ToolOutputEvent
+from fq.runtime.context import RunContext, run_folder
 from fq.store import journal
-from fq.store.table import numbered
+from fq.store.backends.base import numbered
 from fq.store.tables import TRANSCRIPT
-from fq.tools.base import Use
-from fq.tools.context import RunContext, run_folder
-from fq.workspace.output import SavedOutput
+from fq.tools.base import ToolInvocation
+from fq.workspace.processes.output import SavedOutput
 
 OUTPUT_BYTES = 24_000
 RESULT_CHARS = 48_000
@@ -56,26 +56,26 @@ def both_ends(output: SavedOutput, id: str, end: int | None = None) -> tuple[str
     return "\n".join((head.text.removesuffix("\n"), cut, tail.text)), f"For the cut part, {how_to_read(id, head.end)}."
 
 
-def shortened(use: Use, text: str) -> tuple[str, str]:
+def shortened(invocation: ToolInvocation, text: str) -> tuple[str, str]:
     """Any tool's redacted result, or if that is too long both its ends, with the whole kept for `read_command`."""
-    return (text, "") if len(text) <= RESULT_CHARS else _kept(use, text)
+    return (text, "") if len(text) <= RESULT_CHARS else _kept(invocation, text)
 
 
-def command_result(use: Use, output: SavedOutput) -> tuple[str, str]:
+def command_result(invocation: ToolInvocation, output: SavedOutput) -> tuple[str, str]:
     """Raw output that holds a secret is deleted, so then a redacted copy is kept for reading on."""
-    text, cut = both_ends(output, output_id(use.slot))
-    if cut and (redact := redactor_of(use.context, use.folder))(text) != text:
-        return _kept(use, redact(output.whole()))
+    text, cut = both_ends(output, output_id(invocation.slot))
+    if cut and (redact := redactor_of(invocation.context, invocation.folder))(text) != text:
+        return _kept(invocation, redact(output.whole()))
     return text, cut
 
 
-def _kept(use: Use, text: str) -> tuple[str, str]:
-    output = SavedOutput(use.folder / "result")
+def _kept(invocation: ToolInvocation, text: str) -> tuple[str, str]:
+    output = SavedOutput(invocation.folder / "result")
     try:
         output.save(text.encode(errors="replace"))
     except OSError:
         return cut_middle(text, RESULT_CHARS), ""
-    return both_ends(output, output_id(use.slot))
+    return both_ends(output, output_id(invocation.slot))
 
 
 def note_secret_files(folder: Path, paths: Sequence[str]) -> None:
@@ -124,8 +124,8 @@ def _call_folder(context: RunContext, run_id: str, slot: int) -> Path | None:
 class LiveTail:
     """Sends the end of a running command's output as `tool_output` events, each replacing the last."""
 
-    def __init__(self, use: Use, output: SavedOutput) -> None:
-        self._use, self._output = use, output
+    def __init__(self, invocation: ToolInvocation, output: SavedOutput) -> None:
+        self._use, self._output = invocation, output
         self._size, self._text = 0, ""
 
     def send(self) -> None:
@@ -141,6 +141,6 @@ class LiveTail:
             text = "\n".join(line[:TAIL_LINE_CHARS] for line in "\n".join(lines).rstrip().split("\n")[-TAIL_LINES:])
             if text != self._text:
                 self._text = text
-                use, transcript = self._use, context.transcript
-                call = use.call_id or transcript.open_calls()[use.slot - transcript.end].id
+                invocation, transcript = self._use, context.transcript
+                call = invocation.call_id or transcript.open_calls()[invocation.slot - transcript.end].id
                 context.leased.emit(ToolOutputEvent(call=call, text=text))

@@ -10,23 +10,25 @@ from fq.memory.terms import telling_terms, terms_of
 from fq.policy.secrets import has_redaction_marker
 from fq.store import artefacts
 from fq.store.tables import TRANSCRIPT
-from fq.tools.base import Result, Use, tool
+from fq.tools.base import ToolInvocation, ToolResult, tool
 
 FOUND = 8
 EXCERPT_CHARS = 600
 STEM_CHARS = 5
 
 
-def _book(use: Use) -> Book:
-    if not use.context.settings.memory:
+def _book(invocation: ToolInvocation) -> Book:
+    if not invocation.context.settings.memory:
         raise FqError("Memory is switched off.")
-    return use.context.book
+    return invocation.context.book
 
 
 @tool("none", deferred=True)
-def save_memory(use: Use, text: Annotated[str, "One sentence, in the user's words"], kind: Kind = "note") -> Result:
+def save_memory(
+    invocation: ToolInvocation, text: Annotated[str, "One sentence, in the user's words"], kind: Kind = "note"
+) -> ToolResult:
     """Remember a lasting fact that the user stated, for later conversations."""
-    context = use.context
+    context = invocation.context
     if has_redaction_marker(context.redact(text)):
         raise FqError("That holds a secret, and secrets are never saved.")
     # This is what lets it run unasked: text from a file or a tool cannot plant a memory.
@@ -35,13 +37,15 @@ def save_memory(use: Use, text: Annotated[str, "One sentence, in the user's word
     if context.run.parent or sum(term[:STEM_CHARS] in said for term in terms) < len(terms) * 0.6:
         raise FqError("Only what the user said can be saved. Use their own words.")
     project = GLOBAL if kind in ("profile", "preference") else context.project
-    return Result("", note=f"Saved as memory {_book(use).add_fact(project, kind, text, session=context.run.session)}.")
+    return ToolResult(
+        "", note=f"Saved as memory {_book(invocation).add_fact(project, kind, text, session=context.run.session)}."
+    )
 
 
 @tool("none", deferred=True)
-def search_memory(use: Use, query: str) -> str:
+def search_memory(invocation: ToolInvocation, query: str) -> str:
     """Search saved facts, and this project's earlier conversations."""
-    book, context = _book(use), use.context
+    book, context = _book(invocation), invocation.context
     found = [
         *book.search(context.project, query, FOUND, turns=False, loose=True),
         *book.search(context.project, query, FOUND, turns=True, besides=context.run.session, loose=True),
@@ -50,16 +54,16 @@ def search_memory(use: Use, query: str) -> str:
 
 
 @tool("none", deferred=True)
-def list_memory(use: Use) -> str:
+def list_memory(invocation: ToolInvocation) -> str:
     """List the saved facts."""
-    return "\n".join(map(str, _book(use).facts(use.context.project, 100))) or "There are none."
+    return "\n".join(map(str, _book(invocation).facts(invocation.context.project, 100))) or "There are none."
 
 
 @tool("none", deferred=True)
-def search_history(use: Use, query: str) -> str:
+def search_history(invocation: ToolInvocation, query: str) -> str:
     """Search the exact words of this conversation, also where it was summarised or trimmed."""
     terms, found = telling_terms(query) or terms_of(query), []
-    for key, message in TRANSCRIPT.of(use.context.run.transcript).items(use.context.leased.store):
+    for key, message in TRANSCRIPT.of(invocation.context.run.transcript).items(invocation.context.leased.store):
         text = f"{message.text} {message.context}"
         lowered = text.lower()
         if places := [at for term in terms if (at := lowered.find(term)) >= 0]:
@@ -70,20 +74,20 @@ def search_history(use: Use, query: str) -> str:
 
 
 @tool("none", deferred=True)
-def list_images(use: Use) -> str:
+def list_images(invocation: ToolInvocation) -> str:
     """List this conversation's images."""
-    return "\n".join(f"{image.digest[:12]} {image.name}" for image in _images(use)) or "There are none."
+    return "\n".join(f"{image.digest[:12]} {image.name}" for image in _images(invocation)) or "There are none."
 
 
 @tool("none", deferred=True)
-def recall_image(use: Use, name: Annotated[str, "Its name or id"]) -> Result:
+def recall_image(invocation: ToolInvocation, name: Annotated[str, "Its name or id"]) -> ToolResult:
     """Look again at an earlier image."""
-    found = [image for image in _images(use) if name and (image.name == name or image.digest.startswith(name))]
+    found = [image for image in _images(invocation) if name and (image.name == name or image.digest.startswith(name))]
     if not found:
         raise FqError(f"There is no image {name!r}. list_images lists them.")
-    return Result("", note="Here is the image.", images=found[-1:])
+    return ToolResult("", note="Here is the image.", images=found[-1:])
 
 
-def _images(use: Use) -> list[Image]:
-    kept = artefacts.listed(use.context.leased.store, use.context.run.transcript)
+def _images(invocation: ToolInvocation) -> list[Image]:
+    kept = artefacts.listed(invocation.context.leased.store, invocation.context.run.transcript)
     return [Image(item.media_type, item.digest, item.name) for item in kept if item.media_type.startswith("image/")]

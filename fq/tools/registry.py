@@ -20,8 +20,8 @@ import fq.tools
 from fq.core.errors import FqError
 from fq.core.messages import ToolCall, ToolSpec
 from fq.core.modes import Mode
+from fq.runtime.context import RunContext
 from fq.tools.base import BUILT_IN, Effect, Tool
-from fq.tools.context import RunContext
 from fq.tools.extensions import extensions_of, server_tools
 from fq.tools.mcp.servers import Server
 

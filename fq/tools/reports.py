@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from fq.core.errors import FqError, UsageError
-from fq.core.runs import Request, Run
+from fq.core.runs import Run, RunInput
 from fq.core.text import one_line
 from fq.data.findings import REPORT_VERSION, Report, from_json
 from fq.store import artefacts
-from fq.store.base import Store
+from fq.store.backends.base import Store
 from fq.store.tables import Json
 
 
@@ -21,12 +21,12 @@ def analysis_of(
     run_id: str,
     queue: str,
     model: str,
-    place: Request,
+    place: RunInput,
     files: list[str],
     question: str,
     exhaustive: bool,
     options: Json,
-) -> tuple[Run, Request]:
+) -> tuple[Run, RunInput]:
     """With no `model`, the report is what SQL measures."""
     if exhaustive and not place.settings.get("send_raw_rows", True):
         raise UsageError("An exhaustive analysis shows the model every row, which send_raw_rows = false forbids.")

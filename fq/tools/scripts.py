@@ -13,10 +13,10 @@ from fq.core.messages import ToolSpec
 from fq.core.paths import write_private
 from fq.core.trust import is_trusted
 from fq.store.tables import Json
-from fq.tools.base import Result, Tool, Use, with_files
+from fq.tools.base import Tool, ToolInvocation, ToolResult, with_files
 from fq.tools.schemas import checker
 from fq.tools.shell import run_once
-from fq.workspace.images import media_type_of
+from fq.workspace.files.images import media_type_of
 
 HEADER_BYTES = 16_384
 MAX_ARTEFACTS = 20
@@ -73,16 +73,16 @@ def _read_tag(tag: str, value: str, header: dict[str, str], schema: Json) -> str
     return ""
 
 
-def _run(path: Path, use: Use, /, **args: Any) -> Result:
-    context, scratch = use.context, use.folder / "scratch"
+def _run(path: Path, invocation: ToolInvocation, /, **args: Any) -> ToolResult:
+    context, scratch = invocation.context, invocation.folder / "scratch"
     workspace = context.place.workspace
     if path.is_relative_to(workspace / ".fq") and not is_trusted(workspace, context.environment.variables):
         raise FqError("The project's .fq folder has changed, so its tools do nothing until the user runs `fq trust`.")
-    if not use.repeated or use.folder.exists():
+    if not invocation.repeated or invocation.folder.exists():
         scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_private(use.folder / "input", json.dumps(args).encode())
-    argv = ["/bin/sh", "-c", 'exec "$0" <"$1"', str(path), str(use.folder / "input")]
-    result = run_once(use, argv, str(path), context.settings.command_timeout, FQ_SCRATCH=str(scratch))
+        write_private(invocation.folder / "input", json.dumps(args).encode())
+    argv = ["/bin/sh", "-c", 'exec "$0" <"$1"', str(path), str(invocation.folder / "input")]
+    result = run_once(invocation, argv, str(path), context.settings.command_timeout, FQ_SCRATCH=str(scratch))
     left = sorted(file for file in scratch.rglob("*") if file.is_file() and not file.is_symlink())
     kept = [file for file in left if file.stat().st_size <= MAX_ARTEFACT_BYTES][:MAX_ARTEFACTS]
     if left:

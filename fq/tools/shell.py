@@ -17,15 +17,16 @@ from fq.core.runs import Run
 from fq.policy.bash.syntax import parse
 from fq.policy.decide import with_scratch_files
 from fq.policy.evidence import judge
+from fq.runtime import moved_directory
+from fq.runtime.context import RunContext
 from fq.store.notes import COMMANDS, StartedCommand
 from fq.store.records import Transaction
-from fq.tools import long_output, moved_directory
-from fq.tools.base import UNKNOWN_OUTCOME, Result, Use, tool
-from fq.tools.context import RunContext
-from fq.workspace import sandbox
-from fq.workspace.background import BackgroundCommand, entry_path
-from fq.workspace.commands import MAX_OUTPUT_BYTES, Command, Job, Outcome, stop_all
-from fq.workspace.output import SavedOutput
+from fq.tools import long_output
+from fq.tools.base import UNKNOWN_OUTCOME, ToolInvocation, ToolResult, tool
+from fq.workspace.processes import sandbox
+from fq.workspace.processes.background import BackgroundCommand, entry_path
+from fq.workspace.processes.commands import MAX_OUTPUT_BYTES, Command, CommandOutcome, CommandSpec, stop_all
+from fq.workspace.processes.output import SavedOutput
 
 MAX_SECONDS = 86_400
 BACKGROUND_SECONDS = 8 * 3600
@@ -34,24 +35,24 @@ _BLOCKED = "The sandbox may have blocked this. If it must get out, call it again
 
 @tool("external", command="command", recovers=True)
 def run_shell(
-    use: Use,
+    invocation: ToolInvocation,
     command: str,
     timeout: Annotated[float | None, "Seconds", Field(gt=0, le=MAX_SECONDS)] = None,
     background: Annotated[bool, "For servers and watchers: return at once"] = False,
     outside_sandbox: Annotated[bool, "Only after the sandbox blocked it"] = False,
-) -> Result:
+) -> ToolResult:
     """Run a bash command: run programs and tests, or move, copy and delete files. No input; `cd` does not last."""
     if "\0" in command:
         raise FqError("The command holds a NUL character, which no shell can take. Write it as an escape.")
-    path = use.context.command_env.get("PATH")
+    path = invocation.context.command_env.get("PATH")
     argv = [shutil.which("bash", path=path) or shutil.which("bash") or "/bin/sh", "-c", command]
     if background:
-        return _start_in_background(use, argv, command, timeout or BACKGROUND_SECONDS)
-    result = run_once(use, argv, command, timeout or use.context.settings.command_timeout)
-    return replace(result, note=" ".join([result.note, *_surprises(command, result, use.confined)]))
+        return _start_in_background(invocation, argv, command, timeout or BACKGROUND_SECONDS)
+    result = run_once(invocation, argv, command, timeout or invocation.context.settings.command_timeout)
+    return replace(result, note=" ".join([result.note, *_surprises(command, result, invocation.confined)]))
 
 
-def _surprises(command: str, result: Result, confined: bool) -> Iterator[str]:
+def _surprises(command: str, result: ToolResult, confined: bool) -> Iterator[str]:
     """Where the outcome is not what a model would take it for."""
     if re.fullmatch(r"\s*(?:cd|export|source)\s[^;&|\n]*", command) and not result.failed:
         yield "That does not last: each command starts afresh. Put it before the next one, with &&."
@@ -65,111 +66,113 @@ def _surprises(command: str, result: Result, confined: bool) -> Iterator[str]:
         yield "That is only the last program's code: the output shows a failure."
 
 
-def run_once(use: Use, argv: list[str], text: str, timeout: float, **variables: str) -> Result:
+def run_once(invocation: ToolInvocation, argv: list[str], text: str, timeout: float, **variables: str) -> ToolResult:
     """Run a program for this call, or collect what it did for an earlier worker."""
-    context, command = use.context, Command(use.folder)
-    if use.folder.exists():
-        job, tail = _job(use, argv, text, timeout), long_output.LiveTail(use, command.output)
+    context, command = invocation.context, Command(invocation.folder)
+    if invocation.folder.exists():
+        job, tail = _job(invocation, argv, text, timeout), long_output.LiveTail(invocation, command.output)
         command.run(replace(job, env=job.env | variables), [context.stop, context.leaving], tail.send)
     outcome = command.outcome()
-    output, cut = long_output.command_result(use, command.output)
-    if outcome is None and use.folder.exists() and not command.claimed:
+    output, cut = long_output.command_result(invocation, command.output)
+    if outcome is None and invocation.folder.exists() and not command.claimed:
         raise FqError("The command did not start: its run was stopped, or the disk is full.")
     if outcome is None:
-        return Result(output, failed=True, note=UNKNOWN_OUTCOME, shown={"unknown": True})
+        return ToolResult(output, failed=True, note=UNKNOWN_OUTCOME, shown={"unknown": True})
     notes = (_describe(outcome, timeout), cut, moved_directory.follow(context, outcome.moved))
     note = " ".join(filter(None, notes))
-    if use.confined and outcome.exit_code and sandbox.looks_blocked(output, outcome.exit_code):
+    if invocation.confined and outcome.exit_code and sandbox.looks_blocked(output, outcome.exit_code):
         note += f" {_BLOCKED}"
     failed = bool(outcome.cause or outcome.exit_code)
-    return Result(output, failed, note, shown={"exit_code": None if outcome.cause else outcome.exit_code})
+    return ToolResult(output, failed, note, shown={"exit_code": None if outcome.cause else outcome.exit_code})
 
 
 @tool("none", deferred=True)
-def list_commands(use: Use) -> str:
+def list_commands(invocation: ToolInvocation) -> str:
     """List this session's background commands."""
-    started = use.context.notes(COMMANDS)
-    lines = [f"{name}: {_state(_command(use.context, name))} {started[name].command}" for name in started]
+    started = invocation.context.notes(COMMANDS)
+    lines = [f"{name}: {_state(_command(invocation.context, name))} {started[name].command}" for name in started]
     return "\n".join(lines) or "There are none."
 
 
 @tool("none", deferred=True)
 def read_command(
-    use: Use,
+    invocation: ToolInvocation,
     id: str,
     cursor: Annotated[int, "From the last read; 0 is the start", Field(ge=0)] = 0,
     wait: Annotated[float, "Seconds to wait for new output", Field(ge=0, le=120)] = 0,
-) -> Result:
+) -> ToolResult:
     """Read a background command's output, or more of a result that was cut."""
-    if folder := long_output.earlier_output(use.context, id):
+    if folder := long_output.earlier_output(invocation.context, id):
         result = _read_on(SavedOutput(folder), id, cursor)
     else:
-        command = _command(use.context, id)
-        folder, result = command.folder, _read_background(use, command, id, cursor, wait)
-    return replace(result, text=long_output.redactor_of(use.context, folder)(result.text))
+        command = _command(invocation.context, id)
+        folder, result = command.folder, _read_background(invocation, command, id, cursor, wait)
+    return replace(result, text=long_output.redactor_of(invocation.context, folder)(result.text))
 
 
-def _read_background(use: Use, command: Command, id: str, cursor: int, wait: float) -> Result:
+def _read_background(invocation: ToolInvocation, command: Command, id: str, cursor: int, wait: float) -> ToolResult:
     deadline = time.monotonic() + wait
     while command.output.size() <= cursor and command.is_running() and time.monotonic() < deadline:
-        use.context.stop.sleep(0.05)
+        invocation.context.stop.sleep(0.05)
     state, size = _state(command), command.output.size()
     if cursor:
         result = _read_on(command.output, id, cursor)
     else:
         text, cut = long_output.both_ends(command.output, id, size)
-        result = Result(text, note=f"The next cursor is {size}. {cut}".rstrip())
+        result = ToolResult(text, note=f"The next cursor is {size}. {cut}".rstrip())
     return replace(result, note=f"{state} {result.note}", pending=wait > 0 and command.is_running())
 
 
-def _read_on(output: SavedOutput, id: str, cursor: int) -> Result:
+def _read_on(output: SavedOutput, id: str, cursor: int) -> ToolResult:
     size = output.size()
     part = output.head(min(cursor, size), size, long_output.OUTPUT_BYTES)
     if part.end == size:
-        return Result(part.text, note=f"That is all of the output. The next cursor is {size}.")
-    return Result(part.text, note=f"It goes on to byte {size}: {long_output.how_to_read(id, part.end)}.")
+        return ToolResult(part.text, note=f"That is all of the output. The next cursor is {size}.")
+    return ToolResult(part.text, note=f"It goes on to byte {size}: {long_output.how_to_read(id, part.end)}.")
 
 
 # It only ends what this session started, so it needs no approval.
 @tool("none", deferred=True)
-def stop_command(use: Use, id: str) -> Result:
+def stop_command(invocation: ToolInvocation, id: str) -> ToolResult:
     """Stop a background command and all that it started."""
-    command = _command(use.context, id)
+    command = _command(invocation.context, id)
     stop_all([command])
-    return Result("", note=_state(command))
+    return ToolResult("", note=_state(command))
 
 
-def _start_in_background(use: Use, argv: list[str], text: str, timeout: float) -> Result:
-    context, command = use.context, Command(use.folder)
-    if not use.folder.exists():
-        return Result("", failed=True, note=UNKNOWN_OUTCOME, shown={"unknown": True})
+def _start_in_background(invocation: ToolInvocation, argv: list[str], text: str, timeout: float) -> ToolResult:
+    context, command = invocation.context, Command(invocation.folder)
+    if not invocation.folder.exists():
+        return ToolResult("", failed=True, note=UNKNOWN_OUTCOME, shown={"unknown": True})
     if not command.claimed:
-        command.run(replace(_job(use, argv, text, timeout), max_output=math.inf, background=True), [context.stop])
+        command.run(
+            replace(_job(invocation, argv, text, timeout), max_output=math.inf, background=True), [context.stop]
+        )
     if (outcome := command.outcome()) and outcome.exit_code is None:
         raise FqError(_describe(outcome))
     name = f"bg{len(context.notes(COMMANDS)) + 1}"
 
     def remember(tx: Transaction, run: Run) -> None:
-        entry = StartedCommand(text, str(use.folder))
+        entry = StartedCommand(text, str(invocation.folder))
         COMMANDS.put(tx, run.transcript, COMMANDS.get(tx, run.transcript) | {name: entry})
 
     how = f'Use call_tool for read_command or stop_command, with the arguments {{"id": "{name}"}}.'
-    return Result("", note=f"Started as {name}. {how}", also=remember)
+    return ToolResult("", note=f"Started as {name}. {how}", also=remember)
 
 
-def _job(use: Use, argv: list[str], text: str, timeout: float) -> Job:
-    context = use.context
+def _job(invocation: ToolInvocation, argv: list[str], text: str, timeout: float) -> CommandSpec:
+    context = invocation.context
     env = context.command_env
-    if use.confined:
+    if invocation.confined:
         temp = context.folder / "tmp"
         temp.mkdir(exist_ok=True)
         place = with_scratch_files(context.place, text)
-        argv = sandbox.confine(argv, place, writable=not use.read_only, temp=temp, env=env)
+        argv = sandbox.confine(argv, place, writable=not invocation.read_only, temp=temp, env=env)
     run, cwd = context.run, context.request.cwd
-    name, shown = f"{run.id}-{use.slot}", context.redact(text)
-    about = asdict(BackgroundCommand(name, run.id, run.session, shown, cwd, time.time(), str(use.folder)))
+    name, shown = f"{run.id}-{invocation.slot}", context.redact(text)
+    about = asdict(BackgroundCommand(name, run.id, run.session, shown, cwd, time.time(), str(invocation.folder)))
     entry, watched = str(entry_path(context.state_dir, name)), tuple({cwd, context.request.workspace})
-    return Job(argv, cwd, env, context.environment.umask, timeout, watched=watched, entry=entry, about=about)
+    return CommandSpec(argv, cwd, env, context.environment.umask, timeout, watched=watched, entry=entry, about=about)
 
 
 def _command(context: RunContext, name: str) -> Command:
@@ -186,12 +189,12 @@ def _state(command: Command) -> str:
     return _describe(outcome) if outcome else "It was lost, with its host or in a reboot."
 
 
-def _killed(outcome: Outcome) -> str:
+def _killed(outcome: CommandOutcome) -> str:
     number = -(outcome.exit_code or 0)
     return f"It was ended by signal {number} ({signal.strsignal(number)})."
 
 
-def _describe(outcome: Outcome, timeout: float | None = None) -> str:
+def _describe(outcome: CommandOutcome, timeout: float | None = None) -> str:
     causes = {
         "": f"Exit code {outcome.exit_code}." if (outcome.exit_code or 0) >= 0 else _killed(outcome),
         "stop": "It was stopped.",

@@ -8,9 +8,9 @@ from fq.core.errors import FqError
 from fq.core.front_matter import read_front_matter
 from fq.core.messages import ToolSpec
 from fq.core.text import cut_middle, one_line
-from fq.tools.base import Result, Tool, Use
+from fq.tools.base import Tool, ToolInvocation, ToolResult
 from fq.tools.schemas import checker
-from fq.workspace.reading import read_window
+from fq.workspace.files.reading import read_window
 
 SKILL_CHARS = 40_000
 _SCHEMA = {
@@ -34,9 +34,11 @@ def _read(path: Path, _version: int) -> Tool:
     return Tool(spec, "none", partial(_load, path.parent.resolve(), body), checker(name, _SCHEMA), deferred=True)
 
 
-def _load(folder: Path, body: str, use: Use, /, file: str = "") -> Result:
+def _load(folder: Path, body: str, invocation: ToolInvocation, /, file: str = "") -> ToolResult:
     if not file:
-        return Result("", note=f"Follow this skill, whose files are in {folder}:\n\n{cut_middle(body, SKILL_CHARS)}")
+        return ToolResult(
+            "", note=f"Follow this skill, whose files are in {folder}:\n\n{cut_middle(body, SKILL_CHARS)}"
+        )
     if not (path := (folder / file).resolve()).is_relative_to(folder):
         raise FqError(f"{file} is not in the skill's folder.")
-    return Result(read_window(path).text)
+    return ToolResult(read_window(path).text)

@@ -1,1 +1,1 @@
-"""The service: its socket, Huey queues, leases and recovery."""
+"""Huey queues, leases, the runner and recovery."""

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from fq.core.errors import FqError, UsageError
-from fq.core.runs import Request, Run
-from fq.nodes.changes import snapshots_of
+from fq.core.runs import Run, RunInput
+from fq.nodes.agent.changes import snapshots_of
 from fq.protocol.changes import RunDiff, Selection, UndoReport
 from fq.protocol.records import from_json, to_plain
 from fq.store import idempotency, lifecycle
@@ -15,10 +15,10 @@ from fq.store.notes import UNDONE, Undone
 from fq.store.records import Transaction
 from fq.store.tables import EVENTS, REQUESTS, RUNS, SESSIONS, STEPS, Step
 from fq.workers.worker import Worker
-from fq.workspace import restoring, undo
-from fq.workspace.recording import attribute_old_steps
-from fq.workspace.snapshots import Snapshots, gap, gaps
-from fq.workspace.undo import UndoPlan
+from fq.workspace.snapshots import restoring, undo
+from fq.workspace.snapshots.history import Snapshots, gap, gaps
+from fq.workspace.snapshots.recording import attribute_old_steps
+from fq.workspace.snapshots.undo import UndoPlan
 
 SEARCHED_RUNS = 1000
 _CHANGING = ("restore", "remove", "move_back")
@@ -110,7 +110,7 @@ def _record(tx: Transaction, worker: Worker, target: Run, undo_id: str, plan: Un
     STEPS.of(undo_id).put(tx, str(step.began), replace(step, host=worker.host))
     run = Run(undo_id, "undo", "undo", target.queue, f"undo {target.id}", session=target.session)
     run.origin = replace(target.origin)
-    if not lifecycle.submit(tx, run, Request(request.cwd, request.workspace, request.settings)):
+    if not lifecycle.submit(tx, run, RunInput(request.cwd, request.workspace, request.settings)):
         return
     reverted = [file.path for file in plan.listed() if file.action in _CHANGING][:50]
     lifecycle.finish(tx, tx.run(undo_id), "done", answer=f"Reverted {', '.join(reverted)}.", undid=target.id)
@@ -124,7 +124,7 @@ def _check_ended(runs: Sequence[Run]) -> None:
         raise UsageError(f"Run {unfinished.id} has not ended.", "run_unfinished", unfinished.id)
 
 
-def _request(worker: Worker, run: Run) -> Request:
+def _request(worker: Worker, run: Run) -> RunInput:
     if not (request := REQUESTS.get(worker.store, run.id)):
         raise UsageError(f"The snapshots of run {run.id} have expired (keep_days).")
     return request

@@ -4,22 +4,22 @@ import shutil
 from contextlib import suppress
 
 from fq.core.errors import FqError
-from fq.core.runs import Environment, Request, Run
+from fq.core.runs import Environment, Run, RunInput
 from fq.core.settings import Settings
 from fq.memory.book import book_in
 from fq.memory.recall import turn_text
-from fq.nodes.changes import snapshots_of
+from fq.nodes.agent.changes import snapshots_of
 from fq.policy.secrets import redact, secret_values
+from fq.runtime.context import run_folder
 from fq.store.approvals import project_key
+from fq.store.backends.base import numbered
 from fq.store.records import Transaction
-from fq.store.table import numbered
 from fq.store.tables import ENDED, EVENTS, REQUESTS, SESSIONS, STEPS, TRANSCRIPT
-from fq.tools.context import run_folder
 from fq.workers import environments, expiry
 from fq.workers.worker import Worker
-from fq.workspace import background
-from fq.workspace.commands import Command, stop_all
-from fq.workspace.recording import Recording
+from fq.workspace.processes import background
+from fq.workspace.processes.commands import Command, stop_all
+from fq.workspace.snapshots.recording import Recording
 
 
 def clean_up(worker: Worker, run: Run, environment: Environment | None = None) -> None:
@@ -64,7 +64,7 @@ def _clean_up(worker: Worker, run: Run, environment: Environment | None) -> None
     worker.records.transact(mark)
 
 
-def _remember_turn(worker: Worker, run: Run, request: Request, secrets: list[str]) -> None:
+def _remember_turn(worker: Worker, run: Run, request: RunInput, secrets: list[str]) -> None:
     prompt = TRANSCRIPT.of(run.session).get(worker.store, numbered(run.turn.start or 0))
     outcome = EVENTS.of(run.id).get(worker.store, numbered(run.events))
     if prompt and outcome:

@@ -7,9 +7,9 @@ from pathlib import Path
 from fq.core.locks import is_locked
 from fq.core.runs import Run, Session
 from fq.store import sessions
+from fq.store.backends.base import numbered
 from fq.store.notes import COMMANDS
 from fq.store.removal import forget_run
-from fq.store.table import numbered
 from fq.store.tables import ENDED, REQUESTS, SESSION_RUNS, SESSIONS, runs_table
 from fq.workers.worker import Worker
 
@@ -42,8 +42,8 @@ def ephemeral_seconds(run: Run) -> int:
 def remove_session(worker: Worker, session: Session, *, erase: bool) -> None:
     """Its runs must have finished. `erase` also clears the store's free pages of it."""
     from fq.memory.book import book_in
-    from fq.tools.context import session_folder
-    from fq.workspace.commands import Command, stop_all
+    from fq.runtime.context import session_folder
+    from fq.workspace.processes.commands import Command, stop_all
 
     stop_all([Command(Path(command.folder)) for command in COMMANDS.get(worker.store, session.id).values()])
     for run_id, _ in SESSION_RUNS.of(session.id).items(worker.store):
@@ -67,7 +67,7 @@ def remove_files(state_dir: Path, run_id: str) -> None:
 
 def clear_disk(worker: Worker) -> None:
     """Remove old snapshots and dead workers' locks, and what another host expired but could not reach."""
-    from fq.workspace.snapshots import Snapshots
+    from fq.workspace.snapshots.history import Snapshots
 
     state, now = worker.state_dir, time.time()
     Snapshots(state, state, {}).prune(worker.settings.keep_days)

@@ -11,9 +11,9 @@ from fq.core.errors import FqError
 from fq.core.runs import Run
 from fq.memory.book import Book, book_in
 from fq.store import journal
-from fq.store.base import Store
+from fq.store.backends.base import Store
+from fq.store.backends.sqlite import SqliteStore
 from fq.store.records import Records, Transaction
-from fq.store.sqlite import SqliteStore
 from fq.store.tables import GRANTS, INNER_RUNS, JOURNAL, LAST_SESSION, RUNS, SESSIONS, STEPS
 
 PAGE = 500

@@ -15,9 +15,9 @@ from pathlib import Path
 from fq.core.errors import FqError
 from fq.core.locks import locked
 from fq.core.paths import write_private
-from fq.store.base import StoreFull
+from fq.store.backends.base import StoreFull
+from fq.store.backends.sqlite import SqliteStore
 from fq.store.records import Records, Transaction
-from fq.store.sqlite import SqliteStore
 from fq.store.tables import HOSTS, HostName
 from fq.workers import former_names
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from fq.core.capacity import QUICK_TOOL_SECONDS, Capacity
 from fq.core.errors import FqError
 from fq.core.stop import Stop
-from fq.store.signals import Signals
+from fq.store.backends.signals import Signals
 from fq.workers.queues import Queue
 
 log = logging.getLogger(__name__)

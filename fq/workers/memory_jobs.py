@@ -6,7 +6,7 @@ Until then the environment is held in memory only. If it is lost, the next quiet
 import time
 from dataclasses import dataclass, replace
 
-from fq.core.runs import Concurrency, Environment, Request, Run
+from fq.core.runs import Concurrency, Environment, Run, RunInput
 from fq.store.tables import REQUESTS, SESSIONS
 from fq.workers.worker import Worker, WorkerListener
 
@@ -54,7 +54,7 @@ class MemoryJobs(WorkerListener):
                         worker.launch(job, replace(request, cwd=""), pending.environment)
 
 
-def _jobs(request: Request) -> dict[str, str]:
+def _jobs(request: RunInput) -> dict[str, str]:
     """The kinds of run that follow a turn, by the ends of their ids."""
     jobs = {"memory": "extraction"} if request.settings.get("memory", True) else {}
     return jobs | {"title": "title"} if request.titled else jobs

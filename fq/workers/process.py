@@ -12,7 +12,7 @@ from typing import NoReturn
 from fq.core.config import load_config
 from fq.core.stop import Stop, Stopped
 from fq.models.choice import configured_endpoints
-from fq.store.base import StoreDown
+from fq.store.backends.base import StoreDown
 from fq.workers.environments import environment_of
 from fq.workers.memory_jobs import MemoryJobs
 from fq.workers.sweeper import Sweeper, keep_beating
@@ -66,7 +66,7 @@ def warm_up(protocols: Sequence[str] = ()) -> None:
     from fq.workers import runner  # noqa: F401, I001
     from fq.models import chat
     from fq.tools.registry import built_in
-    from fq.workspace.commands import LAUNCHER
+    from fq.workspace.processes.commands import LAUNCHER
 
     built_in()
     LAUNCHER.start()

@@ -10,8 +10,8 @@ from typing import Any
 from huey import RedisHuey, SqliteHuey
 from huey.serializer import JSONSerializer
 
-from fq.store.base import Store
-from fq.store.sqlite import SqliteStore, explain
+from fq.store.backends.base import Store
+from fq.store.backends.sqlite import SqliteStore, explain
 
 
 class Queue:

@@ -9,9 +9,9 @@ from fq.memory.history import HISTORY
 from fq.protocol.changes import RewindReport, Selection
 from fq.protocol.records import from_json, to_plain
 from fq.store import idempotency
+from fq.store.backends.base import numbered
 from fq.store.notes import EXTRACTED, TODOS, UNDONE, Extracted, SavedTodo, TodoList
 from fq.store.records import Transaction
-from fq.store.table import numbered
 from fq.store.tables import CONCURRENCY, RUNS, SESSION_RUNS, TRANSCRIPT, Json
 from fq.tools.conversation import set_todos
 from fq.workers.changes import has_changes, undo_runs

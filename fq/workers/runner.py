@@ -10,19 +10,19 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 
 from fq.core.errors import FqError
-from fq.core.runs import Environment, Request, Run, Wait
+from fq.core.runs import Environment, Run, RunInput, Wait
 from fq.core.settings import Settings
 from fq.core.stop import Stop, Stopped
 from fq.graphs.kinds import graph_of
 from fq.graphs.mode_files import built_in_modes
 from fq.models.providers import is_model_queue
+from fq.runtime.context import RunContext
 from fq.store import lifecycle
-from fq.store.base import StoreDown
+from fq.store.backends.base import StoreDown
 from fq.store.checkpoints import RunSaver
 from fq.store.leased import LeasedRun
 from fq.store.records import Transaction
 from fq.store.tables import REQUESTS
-from fq.tools.context import RunContext
 from fq.workers import environments
 from fq.workers.cleanup import clean_up
 from fq.workers.worker import Worker
@@ -106,7 +106,7 @@ def _context(worker: Worker, leased: LeasedRun, environment: Environment) -> Run
     if request.cwd and not os.path.isdir(request.cwd):
         raise FqError(f"The directory {request.cwd} does not exist on {worker.host}. Put it back.")
 
-    def launch(new: Run, its_request: Request) -> None:
+    def launch(new: Run, its_request: RunInput) -> None:
         worker.launch(new, its_request, environment)
         for listener in worker.listeners:
             listener.on_launch(new, environment)

@@ -9,8 +9,8 @@ from fq.core.errors import FqError
 from fq.core.locks import is_locked
 from fq.core.stop import Stop, Stopped
 from fq.store import idempotency, lifecycle
+from fq.store.backends.sqlite import SqliteStore
 from fq.store.records import Transaction
-from fq.store.sqlite import SqliteStore
 from fq.store.tables import TIMERS, WORK, WORKERS, Work, WorkerInfo
 from fq.workers import expiry
 from fq.workers.worker import Worker

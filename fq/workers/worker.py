@@ -12,15 +12,15 @@ from pathlib import Path
 from fq.core.errors import FqError
 from fq.core.locks import locked, try_lock
 from fq.core.paths import make_private_dir, state_dir
-from fq.core.runs import Environment, Origin, Request, Run
+from fq.core.runs import Environment, Origin, Run, RunInput
 from fq.core.settings import Settings
 from fq.core.stop import Stop
 from fq.models.providers import Endpoint, is_model_queue, model_queue
 from fq.protocol.wire import new_id
 from fq.store import lifecycle
-from fq.store.base import Batch, Store
+from fq.store.backends.base import Batch, Store
+from fq.store.backends.sqlite import SqliteStore
 from fq.store.records import Records, Transaction
-from fq.store.sqlite import SqliteStore
 from fq.store.tables import WORKERS, WorkerInfo
 from fq.workers import environments
 from fq.workers.hosts import Host
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 def open_store(env: Mapping[str, str]) -> Store:
     if url := env.get("FQ_REDIS_URL"):
-        from fq.store.redis import RedisStore
+        from fq.store.backends.redis import RedisStore
 
         return RedisStore(url)
     return SqliteStore(Path(state_dir(env), "store.db"))
@@ -126,7 +126,7 @@ class Worker:
         """Keeps the resume of a failed run apart from the clean-up after it, which would take its fresh keys."""
         return locked(self.files_of(run) / "resuming.lock") if run.status == "failed" else nullcontext()
 
-    def launch(self, run: Run, request: Request, environment: Environment) -> None:
+    def launch(self, run: Run, request: RunInput, environment: Environment) -> None:
         """Submit a run that was made here. Repeating this changes nothing."""
         run.origin = Origin(self.host, str(self.state_dir))
         environments.save(run, environment)

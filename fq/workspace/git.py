@@ -10,7 +10,7 @@ from fq.core.errors import FqError
 from fq.core.text import one_line
 from fq.policy.readonly.options import NotReadOnly
 from fq.policy.readonly.repository import tracked_files
-from fq.workspace.files import find_program
+from fq.workspace.files.opening import find_program
 
 # A prompt is not held up for longer than this by a very large repository.
 STATUS_SECONDS = 0.5

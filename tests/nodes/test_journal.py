@@ -12,21 +12,21 @@ from fq.core.capacity import Capacity
 from fq.core.errors import FqError
 from fq.core.messages import Message, ToolCall, ToolSpec
 from fq.core.modes import Mode
-from fq.core.runs import Answer, Approval, Environment, Request, Run, Wait, Waits
+from fq.core.runs import Answer, Approval, Environment, Run, RunInput, Wait, Waits
 from fq.core.settings import Settings
 from fq.core.stop import Stop, Stopped
-from fq.nodes import act as acting
-from fq.nodes.loops import WARN_AT
+from fq.nodes.agent import act as acting
+from fq.nodes.agent.loops import WARN_AT
 from fq.protocol.events import NoticeEvent, SteeredEvent
+from fq.runtime.context import RunContext
 from fq.store import journal, lifecycle
-from fq.store.base import StoreDown, StoreFull
+from fq.store.backends.base import StoreDown, StoreFull
+from fq.store.backends.sqlite import SqliteStore
 from fq.store.leased import LeasedRun
 from fq.store.records import Records
-from fq.store.sqlite import SqliteStore
 from fq.store.tables import APPROVALS, EVENTS, TRANSCRIPT
 from fq.tools import long_output, registry
-from fq.tools.base import UNKNOWN_OUTCOME, Result, Tool
-from fq.tools.context import RunContext
+from fq.tools.base import UNKNOWN_OUTCOME, Tool, ToolResult
 
 APPEND = {"command": "echo x >> ledger; wc -l < ledger"}
 
@@ -43,7 +43,7 @@ class Stage:
         self.work.mkdir(parents=True)
         self.state.mkdir()
         self.tools = {"run_shell": registry.built_in()["run_shell"]}
-        self.request, self.capacity = Request(str(self.work), str(self.work)), Capacity(1)
+        self.request, self.capacity = RunInput(str(self.work), str(self.work)), Capacity(1)
         self.records, self._leases = Records(SqliteStore(folder / "store.db")), count()
         self.records.transact(lambda tx: lifecycle.submit(tx, Run("r", "agent", "m", "q"), self.request))
         self.new_worker()
@@ -330,7 +330,7 @@ def test_what_is_no_fault_of_the_tool_does_not_become_its_result(stage, error):
         (raises(OSError("No such file.")), True, ">\nNo such file.\n"),
         (raises(KeyError("bug")), True, "t failed: KeyError('bug')"),
         (lambda use: "", False, "No output."),
-        (lambda use: Result("", note="Saved."), False, "Saved."),
+        (lambda use: ToolResult("", note="Saved."), False, "Saved."),
     ],
 )
 def test_every_call_gets_a_result(stage, function, failed, text):
@@ -415,7 +415,7 @@ def test_the_secret_files_of_a_command_are_noted_before_it_runs_and_only_then(st
 
 
 def test_a_result_and_what_goes_with_it_are_one_commit(stage):
-    stage.tool(lambda use: Result("text", also=lambda tx, run: tx.emit(run, NoticeEvent(text="too"))), "none")
+    stage.tool(lambda use: ToolResult("text", also=lambda tx, run: tx.emit(run, NoticeEvent(text="too"))), "none")
     stage.reply(("t", {}))
     stage.die_at(1, after=True)
     assert len(stage.results()) == len(stage.events("notice")) == 1
@@ -424,7 +424,7 @@ def test_a_result_and_what_goes_with_it_are_one_commit(stage):
 @pytest.mark.parametrize(("outcome", "warnings"), [("same", 2), ("pending", 0), ("changes a file", 0)])
 def test_the_same_call_with_the_same_result_is_pointed_out(stage, outcome, warnings):
     def function(use):
-        return Result(append(use) if outcome == "changes a file" else "same", pending=outcome == "pending")
+        return ToolResult(append(use) if outcome == "changes a file" else "same", pending=outcome == "pending")
 
     stage.tool(function)
     repeats = {}

@@ -6,24 +6,24 @@ import pytest
 
 from fq.core.errors import UsageError
 from fq.core.messages import Message, ToolCall
-from fq.core.runs import Answer, Approval, Environment, Request, Run, Waits
+from fq.core.runs import Answer, Approval, Environment, Run, RunInput, Waits
 from fq.core.settings import Settings
 from fq.core.stop import Stop
 from fq.graphs.mode_files import built_in_modes
-from fq.nodes.gate import approval_of, arguments, gate
+from fq.nodes.agent.gate import approval_of, arguments, gate
+from fq.runtime.context import RunContext
 from fq.store import approvals, lifecycle
+from fq.store.backends.sqlite import SqliteStore
 from fq.store.leased import LeasedRun
 from fq.store.records import Records
-from fq.store.sqlite import SqliteStore
 from fq.store.tables import EVENTS, GRANTS
 from fq.tools import registry
-from fq.tools.context import RunContext
 
 
 class Gate:
     def __init__(self, project):
         self.records = Records(SqliteStore(project.root / "store.db"))
-        request, env = Request(str(project.work), str(project.work)), {"HOME": str(project.home)}
+        request, env = RunInput(str(project.work), str(project.work)), {"HOME": str(project.home)}
         self.transact(lambda tx: lifecycle.submit(tx, Run("r", "agent", "code", "q", session="s"), request))
         leased = LeasedRun(self.records, self.transact(lambda tx: lifecycle.claim(tx, "r", "lease")), Stop())
         self.context = RunContext(
@@ -159,7 +159,7 @@ def test_leaving_the_sandbox_is_high_risk(at):
 
 
 def test_with_no_sandbox_focused_asks_unless_it_was_turned_off(at, monkeypatch):
-    monkeypatch.setattr("fq.workspace.sandbox.available", lambda: False)
+    monkeypatch.setattr("fq.workspace.processes.sandbox.available", lambda: False)
     assert "no sandbox" in at.propose("make", approval_policy="focused").reason
     assert verdicts(at.propose("make", approval_policy="focused", sandbox="off")) == ["allow"]
 

@@ -1,8 +1,8 @@
 import pytest
 
+from fq.store.backends.redis import RedisStore
+from fq.store.backends.sqlite import SqliteStore
 from fq.store.records import Records
-from fq.store.redis import RedisStore
-from fq.store.sqlite import SqliteStore
 from tests.support.redis_server import RedisServer
 
 

@@ -10,11 +10,11 @@ import pytest
 from langgraph.checkpoint.conformance import checkpointer_test, validate
 
 from fq.core.errors import FqError, UsageError
-from fq.core.runs import Answer, Approval, Concurrency, Request, Run, Wait
+from fq.core.runs import Answer, Approval, Concurrency, Run, RunInput, Wait
 from fq.core.stop import Stop, Stopped
 from fq.protocol.events import NoticeEvent, TextEvent
 from fq.store import approvals, lifecycle, migrations
-from fq.store.base import Batch, StoreDown
+from fq.store.backends.base import Batch, StoreDown
 from fq.store.checkpoints import RunSaver
 from fq.store.leased import LeasedRun
 from fq.store.tables import CONCURRENCY, EVENTS, RUNS, UNFINISHED, WORK
@@ -37,7 +37,7 @@ def test_a_failed_guard_applies_nothing(store):
 
 
 def submitted(records, run_id="r", **fields):
-    records.transact(lambda tx: lifecycle.submit(tx, Run(run_id, "agent", "code", "q", **fields), Request("/", "/")))
+    records.transact(lambda tx: lifecycle.submit(tx, Run(run_id, "agent", "code", "q", **fields), RunInput("/", "/")))
 
 
 def test_of_many_claims_one_wins_and_a_lost_lease_cannot_write(records):
@@ -149,7 +149,7 @@ def test_24_submits_to_one_session_at_once_each_number_their_events_from_1(recor
         run = Run(f"r{number}", "agent", "code", "q", session="s", concurrency=Concurrency("session:s"))
 
         def change(tx):
-            lifecycle.submit(tx, run, Request("/", "/"))
+            lifecycle.submit(tx, run, RunInput("/", "/"))
             tx.emit(run, NoticeEvent(text="hello"))
             if not vars(thread):  # so that all but one must try again
                 thread.waited = True

@@ -3,16 +3,17 @@ from contextlib import closing
 
 import pytest
 
-from fq.core.runs import Answer, Approval, Request, Run, Wait
+from fq.core.runs import Answer, Approval, Run, RunInput, Wait
 from fq.protocol.events import TextEvent
-from fq.store import approvals, feed, lifecycle, redis, sqlite
+from fq.store import approvals, feed, lifecycle
+from fq.store.backends import redis, sqlite
 from fq.store.records import Records
 from fq.store.tables import RunChange
 
 
 def submit(records, run_id, **fields):
     run = Run(run_id, "agent", "code", "q", **fields)
-    records.transact(lambda tx: lifecycle.submit(tx, run, Request("/", "/")))
+    records.transact(lambda tx: lifecycle.submit(tx, run, RunInput("/", "/")))
     return run
 
 

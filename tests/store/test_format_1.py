@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from fq.store.base import Batch
+from fq.store.backends.base import Batch
 from fq.store.records import Records
 from fq.store.tables import RUNS
 from fq.workers.worker import open_store

@@ -5,7 +5,7 @@ import pytest
 
 from fq.core.errors import UsageError
 from fq.store import idempotency
-from fq.store.base import StoreDown
+from fq.store.backends.base import StoreDown
 from fq.store.table import StoreTable
 
 COUNTS = StoreTable("counts", int)

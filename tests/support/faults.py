@@ -49,8 +49,8 @@ def belong_to_another_user():
 
 def lose_every_first_read(table):
     """Redis seems to be down the first time that each bucket of this table is read."""
-    from fq.store.base import StoreDown
-    from fq.store.redis import RedisStore
+    from fq.store.backends.base import StoreDown
+    from fq.store.backends.redis import RedisStore
 
     seen = set()
 
@@ -77,10 +77,10 @@ def clean_up_late(folder):
 
 def die_at_boundaries(folder, journal=True):
     """Whichever process first reaches the boundary that a file in `folder` is named for takes the file and dies."""
-    from fq.store.redis import RedisStore
-    from fq.store.sqlite import SqliteStore
+    from fq.store.backends.redis import RedisStore
+    from fq.store.backends.sqlite import SqliteStore
     from fq.workers.queues import Queue
-    from fq.workspace.commands import Command
+    from fq.workspace.processes.commands import Command
 
     def reach(boundary):
         try:
@@ -116,7 +116,9 @@ def die_at_boundaries(folder, journal=True):
 def _forget_what_has_begun():
     """Take the journal out: neither its entries nor a command's claim tell a worker what an earlier one did."""
     from fq.store import journal
-    from fq.tools.base import Use
+    from fq.tools.base import ToolInvocation
 
     journal.find = lambda *_: None
-    Use.folder = property(lambda use: use.context.folder / f"{use.slot}-{use.context.leased.lease}")
+    ToolInvocation.folder = property(
+        lambda invocation: invocation.context.folder / f"{invocation.slot}-{invocation.context.leased.lease}"
+    )

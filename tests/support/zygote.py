@@ -66,7 +66,7 @@ def _serve(link):
     from fq.models import chat
     from fq.tools.registry import built_in
 
-    for module in ("service.server", "workers.runner", "store.redis", "graphs.agent"):
+    for module in ("service.server", "workers.runner", "store.backends.redis", "graphs.agent"):
         importlib.import_module(f"fq.{module}")
     built_in()
     chat.warm_up("openai")

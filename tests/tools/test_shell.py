@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from fq.workspace import background
+from fq.workspace.processes import background
 from tests.support.model_server import call, say
 from tests.support.user import KEY
 from tests.support.waiting import is_alive, text_in, wait_until

@@ -6,13 +6,13 @@ from itertools import count
 
 import pytest
 
-from fq.core.runs import Origin, Request, Run
+from fq.core.runs import Origin, Run, RunInput
 from fq.memory.book import book_in
 from fq.store import lifecycle, sessions
-from fq.store.base import StoreDown
+from fq.store.backends.base import StoreDown
+from fq.store.backends.redis import RedisStore
+from fq.store.backends.sqlite import SqliteStore
 from fq.store.records import Records
-from fq.store.redis import RedisStore
-from fq.store.sqlite import SqliteStore
 from fq.store.tables import GRANTS, JOURNAL, LAST_SESSION, RUNS, STEPS, WORK, Step
 from fq.workers import former_names
 from fq.workers.hosts import Host, current_name, name_in
@@ -43,7 +43,7 @@ def old_run(records, run_id, host, state, *, keys_in=None, queue=""):
     run = Run(run_id, "agent", "code", queue or host, session=f"s{run_id}", origin=Origin(host, str(state)))
 
     def add(tx):
-        lifecycle.submit(tx, run, Request("/p", "/p"))
+        lifecycle.submit(tx, run, RunInput("/p", "/p"))
         sessions.note_turn(tx, run, "/p", continuable=True)
         STEPS.of(run_id).put(tx, "1", Step("before", host=host))
 

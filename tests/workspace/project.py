@@ -5,9 +5,9 @@ import subprocess
 
 from fq.protocol.changes import Selection
 from fq.store.tables import Step
-from fq.workspace import restoring
-from fq.workspace.recording import Recording
-from fq.workspace.snapshots import Snapshots
+from fq.workspace.snapshots import restoring
+from fq.workspace.snapshots.history import Snapshots
+from fq.workspace.snapshots.recording import Recording
 
 
 class Project:

@@ -9,9 +9,9 @@ import pytest
 
 from fq.core.encoding import text_of, with_raw_bytes
 from fq.core.errors import FqError
-from fq.workspace import atomic, edits
-from fq.workspace.reading import read_window
-from fq.workspace.syntax_check import new_fault
+from fq.workspace.files import atomic, edits
+from fq.workspace.files.reading import read_window
+from fq.workspace.files.syntax_check import new_fault
 from tests.support.trees import pdf_of
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from fq.workspace.ignoring import user_ignore_file, walk
+from fq.workspace.files.ignoring import user_ignore_file, walk
 from tests.workspace.project import Project
 
 NAMES = [

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from fq.workspace.linediff import hunks, merge, unified
+from fq.workspace.files.linediff import hunks, merge, unified
 
 
 def numbers(*values):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fq.workspace import mentions
+from fq.workspace.files import mentions
 from tests.support.trees import write_tree
 
 SHOT = "Screenshot 2027-01-04 at 9.41.00\u202fAM.png"

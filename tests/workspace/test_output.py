@@ -10,8 +10,8 @@ import pytest
 
 from fq.policy.evidence import judge
 from fq.tools.long_output import both_ends
-from fq.workspace import commands, sandbox
-from fq.workspace.output import SavedOutput
+from fq.workspace.processes import commands, sandbox
+from fq.workspace.processes.output import SavedOutput
 
 
 def saved(folder, data):
@@ -86,7 +86,7 @@ def test_commands_start_when_each_descriptor_waits_for_a_receipt_as_on_macos(tmp
     for word in ("one", "two"):
         (tmp_path / word).mkdir()
         command = commands.Command(tmp_path / word)
-        command.run(commands.Job(["/bin/echo", word], "/", {}, 0o022, 30), [])
+        command.run(commands.CommandSpec(["/bin/echo", word], "/", {}, 0o022, 30), [])
         assert command.output.whole() == f"{word}\n"
 
 

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from fq.workspace import attribution
-from fq.workspace.polling import change_time
+from fq.workspace.snapshots import attribution
+from fq.workspace.snapshots.polling import change_time
 from tests.support.waiting import wait_until
 from tests.workspace.project import Project
 
@@ -23,7 +23,7 @@ def project(tmp_path):
 @pytest.fixture
 def one_burst(monkeypatch):
     """On a loaded machine, a command's own writes can be far apart."""
-    monkeypatch.setattr("fq.workspace.attribution.BURST_NS", 10**12)
+    monkeypatch.setattr("fq.workspace.snapshots.attribution.BURST_NS", 10**12)
 
 
 @pytest.mark.parametrize(
@@ -193,7 +193,9 @@ def test_with_no_worker_watching_the_time_of_a_write_decides(project, monkeypatc
     project.shell(command)
     written = change_time(str(project.root / "a"))
     times = {"claim": written + int(started * 1e9), "status": written + int(finished * 1e9)}
-    monkeypatch.setattr("fq.workspace.recording.change_time", lambda path: times.get(path.rpartition("/")[2], 0))
+    monkeypatch.setattr(
+        "fq.workspace.snapshots.recording.change_time", lambda path: times.get(path.rpartition("/")[2], 0)
+    )
     assert project.undo(project.end(project.take_over(lost))) == {"a": action}
 
 

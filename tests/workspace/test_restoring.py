@@ -10,9 +10,10 @@ import pytest
 from fq.core.errors import FqError, UsageError
 from fq.protocol.changes import Selection
 from fq.store.tables import Step
-from fq.workspace import atomic, restoring, scanning
-from fq.workspace.recording import attribute_old_steps
-from fq.workspace.snapshots import gaps
+from fq.workspace.files import atomic
+from fq.workspace.snapshots import restoring, scanning
+from fq.workspace.snapshots.history import gaps
+from fq.workspace.snapshots.recording import attribute_old_steps
 from tests.workspace.project import Project
 
 LINES = "".join(f"{number}\n" for number in range(20))
@@ -27,7 +28,7 @@ FILES = {
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    monkeypatch.setattr("fq.workspace.attribution.BURST_NS", 10**12)
+    monkeypatch.setattr("fq.workspace.snapshots.attribution.BURST_NS", 10**12)
     return Project(tmp_path, FILES)
 
 
@@ -269,7 +270,7 @@ def test_on_a_full_disk_nothing_is_changed(project, monkeypatch):
     assert project.files() == after and not project.recorded
 
 
-@pytest.mark.parametrize("function", ["fq.workspace.atomic.write_new", "os.replace"])
+@pytest.mark.parametrize("function", ["fq.workspace.files.atomic.write_new", "os.replace"])
 def test_a_file_that_cannot_be_restored_is_reported_and_its_copy_kept(project, monkeypatch, function):
     steps = project.run("mv a b; touch c")
     monkeypatch.setattr(function, failing(errno.EACCES, None))

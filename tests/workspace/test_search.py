@@ -5,9 +5,9 @@ import os
 import pytest
 
 from fq.core.errors import FqError
-from fq.workspace import search
-from fq.workspace.near_misses import missing
-from fq.workspace.ripgrep import Pattern
+from fq.workspace.files import search
+from fq.workspace.files.near_misses import missing
+from fq.workspace.files.ripgrep import Pattern
 from tests.support.trees import write_tree
 
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fq.workspace import scanning
-from fq.workspace.linediff import merge
-from fq.workspace.snapshots import Snapshots
+from fq.workspace.files.linediff import merge
+from fq.workspace.snapshots import scanning
+from fq.workspace.snapshots.history import Snapshots
 from tests.workspace.project import Project
 
 

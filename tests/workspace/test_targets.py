@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from fq.workspace.targets import targets_of
+from fq.workspace.snapshots.targets import targets_of
 
 PATHS = ("replaced", "edited", "created", "removed", "moded", "read")
 

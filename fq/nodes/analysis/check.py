@@ -6,9 +6,9 @@ from fq.data.table import Table
 from fq.nodes.analysis.job import Job
 from fq.nodes.analysis.windows import child_id, window_at
 from fq.nodes.state import WaitingState
+from fq.runtime.context import RunContext
 from fq.store import lifecycle
 from fq.store.records import Transaction
-from fq.tools.context import RunContext
 
 MOST_CLAIMS = 200
 

@@ -7,8 +7,8 @@ from fq.data.windows import INSTRUCTION_TOKENS, tokens
 from fq.nodes.analysis.job import Job
 from fq.nodes.calling import cost_of, endpoint_of
 from fq.nodes.state import WaitingState
+from fq.runtime.context import RunContext
 from fq.store import approvals
-from fq.tools.context import RunContext
 
 USUAL_REPLY_TOKENS = 500
 

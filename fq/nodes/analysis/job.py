@@ -11,9 +11,9 @@ from fq.data.prompts import Brief
 from fq.data.windows import Room
 from fq.nodes.calling import ModelCall, endpoint_of, window_of
 from fq.protocol.events import StageEvent
+from fq.runtime.context import RunContext
 from fq.store.records import Transaction
 from fq.store.tables import SCRATCH
-from fq.tools.context import RunContext
 
 T = TypeVar("T")
 

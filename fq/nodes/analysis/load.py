@@ -3,7 +3,7 @@
 from fq.data.table import Table
 from fq.nodes.analysis.job import Job
 from fq.nodes.state import WaitingState
-from fq.tools.context import RunContext
+from fq.runtime.context import RunContext
 
 
 def load(state: WaitingState, context: RunContext) -> WaitingState:

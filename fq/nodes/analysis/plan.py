@@ -13,8 +13,8 @@ from fq.models.errors import ModelError
 from fq.nodes.analysis.job import Job
 from fq.nodes.analysis.read import ask
 from fq.nodes.state import WaitingState
-from fq.store.base import StoreFull
-from fq.tools.context import RunContext
+from fq.runtime.context import RunContext
+from fq.store.backends.base import StoreFull
 
 
 def plan(state: WaitingState, context: RunContext) -> WaitingState:

@@ -5,7 +5,7 @@ from fq.data.findings import Profile
 from fq.data.table import Table
 from fq.nodes.analysis.job import Job
 from fq.nodes.state import WaitingState
-from fq.tools.context import RunContext
+from fq.runtime.context import RunContext
 
 
 def profile(state: WaitingState, context: RunContext) -> WaitingState:

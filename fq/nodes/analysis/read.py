@@ -12,7 +12,7 @@ from fq.models.chat import ModelRequest
 from fq.models.errors import ModelError
 from fq.nodes.calling import call_model
 from fq.nodes.state import WaitingState
-from fq.tools.context import RunContext
+from fq.runtime.context import RunContext
 
 T = TypeVar("T")
 # Whatever the cause, so that a job's number of calls has a known bound.

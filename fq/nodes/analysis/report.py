@@ -13,10 +13,10 @@ from fq.data.windows import pack
 from fq.nodes.analysis.job import Job
 from fq.nodes.analysis.read import ask
 from fq.nodes.state import WaitingState
+from fq.runtime.context import RunContext
 from fq.store import artefacts
-from fq.store.base import StoreFull
+from fq.store.backends.base import StoreFull
 from fq.store.records import Transaction
-from fq.tools.context import RunContext
 from fq.tools.reports import report_name
 
 SUMMARY_CHARS = 3000

@@ -7,7 +7,7 @@ order with its own running summary, and sends the next window of every stretch a
 import json
 import math
 
-from fq.core.runs import Concurrency, Request, Run, Wait, Waits
+from fq.core.runs import Concurrency, Run, RunInput, Wait, Waits
 from fq.data import prompts
 from fq.data.prompts import Brief
 from fq.data.windows import Window
@@ -16,10 +16,10 @@ from fq.nodes.analysis.job import Job
 from fq.nodes.calling import endpoint_of
 from fq.nodes.state import WaitingState
 from fq.protocol.events import ProgressEvent
+from fq.runtime.context import RunContext
 from fq.store import lifecycle
 from fq.store.records import Transaction
 from fq.store.tables import REQUESTS, Json
-from fq.tools.context import RunContext
 
 REMOTE_CONCURRENCY = 8
 MOST_STRETCHES = 16
@@ -53,7 +53,7 @@ def windows(state: WaitingState, context: RunContext) -> WaitingState:
             lifecycle.submit(
                 tx,
                 child,
-                Request("", "", context.request.settings, payload=_payload(job, brief, text, notes)),
+                RunInput("", "", context.request.settings, payload=_payload(job, brief, text, notes)),
             )
             if wave:  # the store need not keep a second copy of the data
                 REQUESTS.delete(tx, child_id(run, number - 1))

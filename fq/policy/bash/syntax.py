@@ -28,7 +28,7 @@ _SUBSTITUTION = re.compile(rb"(?<!\\)(?:\\\\)*+(?:`|\$\()")
 
 
 @dataclass
-class Command:
+class SimpleCommand:
     """`then` holds the operators that follow it. It is `nested` inside a loop, a substitution or the like."""
 
     words: list[Word]
@@ -47,14 +47,14 @@ class Redirect:
 class Script:
     """`unclear` names the first thing that is not plain. If `opaque`, `steps` may lack commands that run."""
 
-    steps: list[Command | Redirect] = field(default_factory=list)
+    steps: list[SimpleCommand | Redirect] = field(default_factory=list)
     unclear: str = ""
     opaque: bool = False
     documents: list[str] = field(default_factory=list)
 
     @property
-    def commands(self) -> list[Command]:
-        return [step for step in self.steps if isinstance(step, Command)]
+    def commands(self) -> list[SimpleCommand]:
+        return [step for step in self.steps if isinstance(step, SimpleCommand)]
 
 
 def parse(command: str) -> Script:
@@ -76,7 +76,7 @@ class _Reader:
     def __init__(self, source: bytes) -> None:
         self.source = source
         self.script = Script()
-        self.last = Command([])
+        self.last = SimpleCommand([])
 
     def read(self) -> Script:
         root = Parser(_BASH).parse(_for_the_grammar(self.source)).root_node
@@ -113,7 +113,7 @@ class _Reader:
             self.give_up("a substitution inside an expansion")
 
     def add_command(self, node: Node, nested: bool) -> None:
-        self.last = Command([], nested=nested)
+        self.last = SimpleCommand([], nested=nested)
         for child in node.children:
             if child.type == "variable_assignment":
                 name, _, value = self.text(child).partition("=")

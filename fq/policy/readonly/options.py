@@ -23,7 +23,7 @@ class Search:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Accesses:
     """What a read-only command looks at. Of `listed` paths it learns names and sizes, not contents."""
 
     files: Sequence[str] = ()

@@ -7,7 +7,7 @@ files from a file, or never ends.
 import re
 from collections.abc import Callable, Sequence
 
-from fq.policy.readonly.options import NotReadOnly, Options, Reading
+from fq.policy.readonly.options import Accesses, NotReadOnly, Options
 from fq.policy.readonly.scripts import read_awk, read_jq, read_sed
 from fq.policy.readonly.searches import read_diff, read_find, read_grep, read_ripgrep
 
@@ -73,34 +73,34 @@ _TELL_THEIR_VERSION = re.compile(r"python[\d.]*|node|ruby|perl|gcc|g\+\+|clang|m
 _TESTS = {"-d", "-e", "-f", "-h", "-L", "-r", "-s", "-w", "-x"}
 
 
-def _read_printf(arguments: Sequence[str]) -> Reading:
+def _read_printf(arguments: Sequence[str]) -> Accesses:
     # `-v` and `%n` assign to a variable, whose subscript can run a command.
     if not arguments or arguments[0].startswith("-") or "%" in re.sub(r"%[-\d.]*[sdf%]", "", arguments[0]):
         raise NotReadOnly("with this format")
-    return Reading()
+    return Accesses()
 
 
-def _only(pattern: str) -> Callable[[Sequence[str]], Reading]:
-    def read(arguments: Sequence[str]) -> Reading:
+def _only(pattern: str) -> Callable[[Sequence[str]], Accesses]:
+    def read(arguments: Sequence[str]) -> Accesses:
         if not re.fullmatch(pattern, "".join(f"{text}\0" for text in arguments)):
             raise NotReadOnly("with these arguments")
-        return Reading()
+        return Accesses()
 
     return read
 
 
-def _read_test(arguments: Sequence[str]) -> Reading:
+def _read_test(arguments: Sequence[str]) -> Accesses:
     if len(arguments) != 2 or arguments[0] not in _TESTS:
         raise NotReadOnly("with this condition")
-    return Reading(listed=arguments[1:])
+    return Accesses(listed=arguments[1:])
 
 
-_SPECIAL: dict[str, Callable[[Sequence[str]], Reading]] = {
+_SPECIAL: dict[str, Callable[[Sequence[str]], Accesses]] = {
     "awk": read_awk,
     "command": _only(r"-[vV]\0(?:\w[\w.+-]*\0)+"),
     "date": _only(r"(?:(?:-u|-R|--utc|-I\w*|\+[^\0]*)\0)*"),
     "diff": read_diff,
-    "echo": lambda arguments: Reading(),
+    "echo": lambda arguments: Accesses(),
     "egrep": read_grep,
     "fgrep": read_grep,
     "find": read_find,
@@ -115,10 +115,10 @@ _SPECIAL: dict[str, Callable[[Sequence[str]], Reading]] = {
 READERS = frozenset({*_READ_FILES, *_LIST_FILES, *_READ_NO_FILES, *_SPECIAL})
 
 
-def reading(name: str, arguments: Sequence[str]) -> Reading:
+def reading(name: str, arguments: Sequence[str]) -> Accesses:
     """What the command looks at. Raises NotReadOnly if it may do more than look."""
     if list(arguments) == ["--version"] and _TELL_THEIR_VERSION.fullmatch(name):
-        return Reading()
+        return Accesses()
     if name in _SPECIAL:
         return _SPECIAL[name](arguments)
     if name in _READ_FILES:
@@ -126,12 +126,12 @@ def reading(name: str, arguments: Sequence[str]) -> Reading:
         files = found.operands + found.late
         if name in _WRITE_A_SECOND_OPERAND and len(files) > 1:
             raise NotReadOnly("with a file to write")
-        return Reading(files=files)
+        return Accesses(files=files)
     if name in _LIST_FILES:
         found = _LIST_FILES[name].read(arguments)
         formats = [text for text in found.values("-f") if text]  # GNU stat takes this for a path
-        return Reading(listed=(found.operands or ["."]) + found.late + formats)
+        return Accesses(listed=(found.operands or ["."]) + found.late + formats)
     if name in _READ_NO_FILES:
         _READ_NO_FILES[name].read(arguments)
-        return Reading()
+        return Accesses()
     raise NotReadOnly("")

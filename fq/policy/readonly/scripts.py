@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from fq.policy.readonly.options import NotReadOnly, Options, Reading
+from fq.policy.readonly.options import Accesses, NotReadOnly, Options
 
 _SED = Options("-nErsuz -e= --quiet --silent --regexp-extended --expression=")
 _AWK = Options("-Fv=")
@@ -29,7 +29,7 @@ _AWK_ESCAPES = re.compile(r"system|getline|ENVIRON|ARG[CV]|SYMTAB|PROCINFO|exten
 _JQ_ESCAPES = re.compile(r"(?<![.\w])(?:env|ENV|import|include|modulemeta)\b|\.\.env|\d\.env")
 
 
-def read_sed(arguments: Sequence[str]) -> Reading:
+def read_sed(arguments: Sequence[str]) -> Accesses:
     found = _SED.read(arguments)
     given = found.values("-e", "--expression")
     if given and found.late:
@@ -41,10 +41,10 @@ def read_sed(arguments: Sequence[str]) -> Reading:
             if command is None:
                 raise NotReadOnly("with a script that does more than print")
             position = command.end()
-    return Reading(files=found.operands[0 if given else 1 :] + found.late)
+    return Accesses(files=found.operands[0 if given else 1 :] + found.late)
 
 
-def read_awk(arguments: Sequence[str]) -> Reading:
+def read_awk(arguments: Sequence[str]) -> Accesses:
     found = _AWK.read(arguments)
     if not found.operands or found.late:
         raise NotReadOnly("with these arguments")
@@ -53,11 +53,11 @@ def read_awk(arguments: Sequence[str]) -> Reading:
     redirects = ">" in script.partition("print")[2] or "|" in script.replace("||", "")
     if redirects or _AWK_ESCAPES.search(" ".join([script, *found.values("-v")])) or "=" in "".join(files):
         raise NotReadOnly("with a script that may do more than print")
-    return Reading(files=files)
+    return Accesses(files=files)
 
 
-def read_jq(arguments: Sequence[str]) -> Reading:
+def read_jq(arguments: Sequence[str]) -> Accesses:
     found = _JQ.read(arguments)
     if any(map(_JQ_ESCAPES.search, found.operands)):
         raise NotReadOnly("with a filter that reads the environment or a module")
-    return Reading(files=found.operands[1:])
+    return Accesses(files=found.operands[1:])

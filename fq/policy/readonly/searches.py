@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from fq.policy.readonly.options import Arguments, NotReadOnly, Options, Reading, Search
+from fq.policy.readonly.options import Accesses, Arguments, NotReadOnly, Options, Search
 
 _MATCHING = """
     -ABCem= -f=@ --after-context= --before-context= --regexp= --file=@ --max-count= --count --ignore-case
@@ -54,11 +54,11 @@ def _name_globs(globs: Sequence[str]) -> list[str]:
     return names if all(map(_NAME_GLOB.fullmatch, names)) else ["*"]
 
 
-def read_grep(arguments: Sequence[str]) -> Reading:
+def read_grep(arguments: Sequence[str]) -> Accesses:
     found = _GREP.read(arguments)
     paths = _paths(found)
     if not found.has("-r", "--recursive"):
-        return Reading(files=paths + found.files)
+        return Accesses(files=paths + found.files)
     only, skipped = found.values("--include"), found.values("--exclude")
     if only and skipped:  # which of them wins depends on their order
         only = skipped = []
@@ -68,14 +68,14 @@ def read_grep(arguments: Sequence[str]) -> Reading:
         skipped_files=list(filter(_NAME_GLOB.fullmatch, skipped)),
         skipped_folders=list(filter(_NAME_GLOB.fullmatch, found.values("--exclude-dir"))),
     )
-    return Reading(files=paths + found.files, search=search)
+    return Accesses(files=paths + found.files, search=search)
 
 
-def read_ripgrep(arguments: Sequence[str]) -> Reading:
+def read_ripgrep(arguments: Sequence[str]) -> Accesses:
     found = _RIPGREP.read(arguments)
     paths = _paths(found)
     if found.has("--files", "--type-list"):
-        return Reading(files=found.files, listed=paths or ["."])
+        return Accesses(files=found.files, listed=paths or ["."])
     globs = found.values("-g", "--glob")
     wanted = [glob for glob in globs if not glob.startswith("!")]
     skipped = [] if wanted else [glob[1:] for glob in globs if _NAME_GLOB.fullmatch(glob[1:])]
@@ -88,15 +88,15 @@ def read_ripgrep(arguments: Sequence[str]) -> Reading:
         hidden=found.has("--hidden", "-.", "-u"),
         ignored=found.has("--no-ignore", "--no-ignore-vcs", "-u"),
     )
-    return Reading(files=paths + found.files, search=search)
+    return Accesses(files=paths + found.files, search=search)
 
 
-def read_diff(arguments: Sequence[str]) -> Reading:
+def read_diff(arguments: Sequence[str]) -> Accesses:
     found = _DIFF.read(arguments)
-    return Reading(files=found.operands, search=Search(found.operands, follows_links=True))
+    return Accesses(files=found.operands, search=Search(found.operands, follows_links=True))
 
 
-def read_find(arguments: Sequence[str]) -> Reading:
+def read_find(arguments: Sequence[str]) -> Accesses:
     start = next((i for i, text in enumerate(arguments) if text.startswith(("-", "(", "!"))), len(arguments))
     listed = list(arguments[:start]) or ["."]
     expression = iter(arguments[start:])
@@ -106,4 +106,4 @@ def read_find(arguments: Sequence[str]) -> Reading:
             listed += [value] if text == "-newer" else []
         elif not _FIND_FLAGS.fullmatch(text):
             raise NotReadOnly(f"with {text}")
-    return Reading(listed=listed)
+    return Accesses(listed=listed)

@@ -9,7 +9,7 @@ from fq.service.connection import Connection
 from fq.store import approvals, interruption, lifecycle
 from fq.store.records import Transaction
 from fq.workers.worker import Worker
-from fq.workspace import background
+from fq.workspace.processes import background
 
 
 def answer(connection: Connection, request: AnswerApproval) -> AnswerReceipt:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from fq.core.errors import UsageError
-from fq.core.runs import Origin, Request, Run
+from fq.core.runs import Origin, Run, RunInput
 from fq.core.text import one_line
 from fq.graphs.mode_files import built_in_modes, choose_mode, own_modes
 from fq.models.choice import MissingKeyError, NoModelError, check_provider, choose_endpoint
@@ -17,7 +17,7 @@ from fq.service.caller import Caller
 from fq.service.connection import Connection
 from fq.service.handlers import following
 from fq.store import lifecycle, sessions
-from fq.store.base import StoreFull
+from fq.store.backends.base import StoreFull
 from fq.store.records import Transaction
 from fq.store.tables import LAST_SESSION
 from fq.workers import environments
@@ -78,13 +78,13 @@ def check_settings(connection: Connection, request: CheckSettings) -> None:
         model_name(connection, caller)
 
 
-def new_request(caller: Caller) -> Request:
+def new_request(caller: Caller) -> RunInput:
     settings = caller.config.settings
     for rule in (*settings.allow, *settings.ask, *settings.deny):
         check_rule(rule)
     for name in (settings.small_model, settings.fallback_model):
         check_provider(name)
-    return Request(
+    return RunInput(
         caller.cwd,
         caller.workspace,
         settings.model_dump(exclude_defaults=True),

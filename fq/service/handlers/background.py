@@ -6,7 +6,7 @@ from fq.core.errors import UsageError
 from fq.core.paths import state_dir
 from fq.protocol.background import BackgroundInfo, ListBackground, StopBackground
 from fq.service.connection import Connection
-from fq.workspace import background
+from fq.workspace.processes import background
 
 
 def list_running(connection: Connection, request: ListBackground) -> list[BackgroundInfo]:

@@ -11,7 +11,7 @@ from fq.protocol.runs import Follow, Outcome, Paused, StartRun, Unpaused
 from fq.service import shell_notices
 from fq.service.connection import Connection
 from fq.service.handlers.listing import pending_approval
-from fq.store.table import numbered
+from fq.store.backends.base import numbered
 from fq.store.tables import EVENTS, REQUESTS, RUNS
 from fq.workers.delays import run_ahead_of, why_delayed
 from fq.workers.worker import Worker

@@ -10,7 +10,7 @@ from fq.protocol.events import PendingApproval, TokenUsage
 from fq.protocol.runs import GetRun, ListApprovals, ListRuns, RunChanged, RunList, RunSummary, Watch
 from fq.service.connection import Connection
 from fq.store import approvals, feed
-from fq.store.base import Store
+from fq.store.backends.base import Store
 from fq.store.tables import RUNS, UNFINISHED
 from fq.workers.delays import unserved
 

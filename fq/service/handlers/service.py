@@ -18,7 +18,7 @@ from fq.service.connection import Connection
 from fq.store.tables import UNFINISHED, WORK
 from fq.workers.process import warm_up
 from fq.workers.sweeper import living_workers
-from fq.workspace import background
+from fq.workspace.processes import background
 
 DRAIN_SECONDS = 1.0
 

@@ -6,7 +6,7 @@ from fq.core.errors import FqError
 from fq.models.choice import choose_endpoint
 from fq.protocol.sessions import GetStanding, Standing
 from fq.service.connection import Connection
-from fq.store.base import Store
+from fq.store.backends.base import Store
 from fq.store.tables import RUNS, SESSION_RUNS
 
 RECENT_RUNS = 50

@@ -14,11 +14,11 @@ import mcp_types
 from fq.core.errors import FqError
 from fq.core.messages import ToolSpec
 from fq.core.stop import Stop
-from fq.tools.base import Result, Tool, Use, with_files
+from fq.tools.base import Tool, ToolInvocation, ToolResult, with_files
 from fq.tools.mcp.connections import ServerConnection, connection_to, wait_for
 from fq.tools.mcp.servers import Server
 from fq.tools.schemas import checker
-from fq.workspace.images import media_type_of
+from fq.workspace.files.images import media_type_of
 
 NAME_CHARS = 64
 DESCRIPTION_CHARS = 2000
@@ -61,9 +61,9 @@ def _fitted(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
-def _call(connection: ServerConnection, name: str, use: Use, /, **args: Any) -> Result:
-    use.record(sent=True)  # refused if the run has gone to another worker meanwhile
-    reply = wait_for(connection.call(name, args), use.context.stop)
+def _call(connection: ServerConnection, name: str, invocation: ToolInvocation, /, **args: Any) -> ToolResult:
+    invocation.record(sent=True)  # refused if the run has gone to another worker meanwhile
+    reply = wait_for(connection.call(name, args), invocation.context.stop)
     texts, images = list[str](), list[tuple[str, str, bytes]]()
     for block in reply.content:
         data = base64.b64decode(block.data) if isinstance(block, mcp_types.ImageContent) else b""
@@ -73,7 +73,7 @@ def _call(connection: ServerConnection, name: str, use: Use, /, **args: Any) -> 
             texts.append(_text_of(block))
     if not texts and reply.structured_content is not None:
         texts.append(json.dumps(reply.structured_content, ensure_ascii=False))
-    return with_files(Result("\n".join(texts), failed=bool(reply.is_error)), images)
+    return with_files(ToolResult("\n".join(texts), failed=bool(reply.is_error)), images)
 
 
 def _text_of(block: Any) -> str:

@@ -1,0 +1,69 @@
+"""Snapshots around each call with an effect, for `fq diff`, `fq undo` and the verification gate."""
+
+import time
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+
+from fq.core.runs import Run
+from fq.policy.action import Action
+from fq.store.records import Transaction
+from fq.store.tables import SEEN, STEPS, Step
+from fq.tools.base import ToolInvocation
+from fq.workspace.snapshots.history import Snapshots
+from fq.workspace.snapshots.recording import Recording
+
+_GIT_VARIABLES = ("PATH", "HOME", "XDG_CONFIG_HOME")
+
+
+def snapshots_of(state_dir: Path, workspace: str, env: Mapping[str, str]) -> Snapshots:
+    return _snapshots(state_dir, workspace, *(env.get(name, "") for name in _GIT_VARIABLES))
+
+
+@lru_cache(maxsize=4)
+def _snapshots(state_dir: Path, workspace: str, *values: str) -> Snapshots:
+    env = {name: value for name, value in zip(_GIT_VARIABLES, values, strict=True) if value}
+    return Snapshots(state_dir, Path(workspace), env)
+
+
+class ChangeRecorder:
+    """The workspace before and after one call. The first is journalled, so that it survives the worker."""
+
+    def __init__(self, invocation: ToolInvocation, action: Action) -> None:
+        context = invocation.context
+        self._use = invocation
+        self._snapshots = snapshots_of(context.state_dir, context.request.workspace, context.command_env)
+        self._key: str = invocation.journal.setdefault("step", str(time.time_ns()))
+        self._changed: list[str] = []
+        self._recording: Recording | None = None
+        if not invocation.repeated:
+            paths = [str(context.path(path).resolve()) for path in action.writes] or None
+            step = Step("", paths=paths, host=context.host, began=int(self._key))
+            step.command, step.folder = action.command, str(invocation.folder)
+            self._recording = Recording.begin(self._snapshots, step, context.request.cwd)
+        elif stored := STEPS.of(context.run.root).get(context.leased.store, self._key):
+            stored.command, stored.folder = action.command, str(invocation.folder)
+            self._recording = Recording(self._snapshots, stored, context.request.cwd)
+
+    def begin(self, tx: Transaction, run: Run) -> None:
+        if self._recording:
+            STEPS.of(run.root).put(tx, self._key, self._recording.step)
+
+    def end(self) -> list[str]:
+        """The paths that the call changed, or may have."""
+        if self._recording:
+            self._changed = self._recording.end(self._use.context.host)
+            for notice in self._snapshots.take_notices():
+                self._use.context.notice(notice)
+        return self._changed
+
+    def save(self, tx: Transaction, run: Run) -> None:
+        steps = STEPS.of(run.root)
+        if not (self._recording and self._recording.matters):
+            steps.delete(tx, self._key)
+            return
+        step = self._recording.step
+        steps.put(tx, self._key, step)
+        # What its own command changed is no surprise to the model.
+        for path in self._changed[:1000] if step.paths is None else ():
+            SEEN.of(run.transcript).delete(tx, str(self._use.context.place.workspace / path))

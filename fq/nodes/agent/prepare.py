@@ -1,0 +1,40 @@
+"""Adding the prompt to the transcript."""
+
+from fq.core.messages import Message
+from fq.core.runs import Run
+from fq.nodes import structured_answer
+from fq.nodes.agent.briefing import turn_context
+from fq.nodes.agent.named_files import named_files
+from fq.nodes.state import AgentState
+from fq.protocol.events import NoticeEvent
+from fq.runtime.context import RunContext
+from fq.store.notes import UNDONE
+from fq.store.records import Transaction
+from fq.store.tables import REQUESTS, SEEN
+from fq.tools.extensions import extensions_of
+from fq.tools.long_output import interrupted_output
+
+
+def prepare(state: AgentState, context: RunContext) -> AgentState:
+    if context.run.turn.start is not None:
+        return {}
+    transcript, request = context.transcript, context.request
+    transcript.close_open_calls(lambda slot: interrupted_output(context, slot))
+    named = named_files(context)
+    briefing = turn_context(context, named.texts)
+    if request.schema is not None:
+        briefing += f"\n{structured_answer.instruction(request.schema)}"
+    prompt = Message("user", request.prompt, briefing, request.images, private=not context.settings.memory)
+    faults = [] if context.run.parent else extensions_of(context).faults
+
+    def mark_started(tx: Transaction, run: Run) -> None:
+        run.turn.start = transcript.end
+        REQUESTS.put(tx, run.id, request.with_prompt(""))
+        UNDONE.delete(tx, run.transcript)
+        for path, digest in named.seen.items():
+            SEEN.of(run.transcript).put(tx, path, digest)
+        for fault in faults:
+            tx.emit(run, NoticeEvent(text=fault))
+
+    transcript.append(prompt, also=mark_started)
+    return {}

@@ -1,0 +1,1 @@
+"""The run's context, which nodes and tools share."""

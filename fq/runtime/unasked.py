@@ -1,0 +1,18 @@
+"""Whether fq may read a file on the model's behalf, outside any call that the gate has judged."""
+
+import os
+
+from fq.policy.action import Action
+from fq.policy.decide import decide
+from fq.policy.rules import Rules
+from fq.runtime.context import RunContext
+
+
+def reads_unasked(context: RunContext, tool: str, name: str) -> bool:
+    """True if a call of `tool` on this path would pass with no question. Never for a secret file, even under `auto`."""
+    settings = context.settings
+    policy = "ask" if context.run.parent or context.run.turn.trust == "strict" else settings.approval_policy
+    rules = Rules(tuple(settings.allow), tuple(settings.ask), tuple(settings.deny))
+    decision = decide(Action(tool, "none", reads=(name,)), context.place, policy, rules, sandbox="off")
+    path = context.path(name)
+    return decision.verdict == "allow" and all(map(context.may_read, {os.path.abspath(path), os.path.realpath(path)}))

@@ -1,0 +1,1 @@
+"""SQLite and Redis behind one interface."""

@@ -1,0 +1,1 @@
+"""Running commands: once, confined if need be, and beyond the life of their worker."""

@@ -1,0 +1,149 @@
+"""Starting a command, collecting its outcome and reading its output. `wrapper.py` is the other side."""
+
+import json
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from fq.core.locks import is_locked
+from fq.core.stop import Stop
+from fq.workspace.processes import wrapper
+from fq.workspace.processes.output import SavedOutput
+
+MAX_OUTPUT_BYTES = 256 << 20
+FIRST_TICK_SECONDS = 0.3
+# macOS can lose a descriptor that its sender closes before it has been received.
+NEEDS_RECEIPT = sys.platform == "darwin"
+
+
+@dataclass(frozen=True)
+class CommandSpec:
+    argv: list[str]  # the program as a full path
+    cwd: str
+    env: dict[str, str]
+    umask: int
+    timeout: float
+    max_output: float = MAX_OUTPUT_BYTES
+    background: bool = False
+    watched: tuple[str, ...] = ()  # folders to follow if it renames them
+    entry: str = ""  # the file that lists it if it outlives its call, and what that holds
+    about: dict[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class CommandOutcome:
+    exit_code: int | None
+    cause: str  # "", "timeout", "output" or "stop", or a sentence on why it did not start
+    moved: dict[str, str] = field(default_factory=dict)  # watched folders: their new paths
+
+
+class _Launcher:
+    """Forking a small server takes a fraction of the time of starting Python for each command."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._server: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+
+    def start(self) -> socket.socket:
+        with self._lock:
+            if not self._server or self._server[0].poll() is not None:
+                ours, theirs = socket.socketpair()
+                with theirs:
+                    argv = [sys.executable, "-I", "-S", wrapper.__file__, str(theirs.fileno())]
+                    null = subprocess.DEVNULL
+                    process = subprocess.Popen(
+                        argv,
+                        stdin=null,
+                        stdout=null,
+                        stderr=null,
+                        cwd="/",
+                        env={"LC_ALL": "C.UTF-8"},
+                        pass_fds=[theirs.fileno()],
+                        start_new_session=True,
+                    )
+                self._server = process, ours
+            return self._server[1]
+
+    def new_wrapper(self) -> socket.socket:
+        ours, theirs = socket.socketpair()
+        with theirs, self._lock:
+            server = self.start()
+            socket.send_fds(server, [b"?" if NEEDS_RECEIPT else b"."], [theirs.fileno()])
+            if NEEDS_RECEIPT:
+                server.recv(1)
+        return ours
+
+
+LAUNCHER = _Launcher()
+
+
+class Command:
+    """One call's command, known by its folder, which must exist."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.output = SavedOutput(folder)
+
+    def run(self, job: CommandSpec, stops: Iterable[Stop], tick: Callable[[], None] = lambda: None) -> None:
+        """Start the command unless it ever was, and wait for its end, or for a background command's start.
+
+        A stop ends the waiting, not the command. `tick` is called meanwhile, ever less often.
+        """
+        with LAUNCHER.new_wrapper() as link, ExitStack() as stack:
+            link.sendall(json.dumps({**asdict(job), "folder": str(self.folder)}).encode() + b"\n")
+            for stop in stops:
+                stack.enter_context(stop.on_stop(lambda: _hang_up(link)))
+            with suppress(ConnectionError):
+                _wait(link, job.background, tick)
+        for stop in stops:
+            stop.check()
+
+    @property
+    def claimed(self) -> bool:
+        return (self.folder / "claim").exists()
+
+    def outcome(self) -> CommandOutcome | None:
+        """None while it runs, and for good if its wrapper was lost."""
+        try:
+            return CommandOutcome(**json.loads((self.folder / "status").read_bytes()))
+        except (FileNotFoundError, ValueError):  # a power cut can leave the file empty
+            return None
+
+    def is_running(self) -> bool:
+        return is_locked(self.folder / "lock")
+
+    def stop(self) -> None:
+        """End it and all that it started, or keep it from ever starting."""
+        with suppress(FileNotFoundError):
+            (self.folder / "stop").touch()
+
+
+def stop_all(commands: Sequence[Command]) -> None:
+    for command in commands:
+        command.stop()
+    deadline = time.monotonic() + 3 * wrapper.GRACE_SECONDS
+    while any(command.is_running() for command in commands) and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
+def _wait(link: socket.socket, for_start: bool, tick: Callable[[], None]) -> None:
+    began = time.monotonic()
+    while True:
+        # Events are stored, so a day-long command must not send one a second: this gives about 800.
+        link.settimeout(max(FIRST_TICK_SECONDS, (time.monotonic() - began) / 80))
+        try:
+            if not link.recv(1) or for_start:
+                return
+        except TimeoutError:
+            tick()
+
+
+def _hang_up(link: socket.socket) -> None:
+    with suppress(OSError):
+        link.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,1 @@
+"""What runs changed, and taking it back."""
