@@ -108,8 +108,9 @@ def test_an_edit_during_a_command_survives(project, command, meanwhile, action):
 def test_a_formatter_owns_the_changes_that_are_only_layout(project, command, action):
     project.shell("ln -s a link")
     recording = project.begin(command)
-    project.shell("echo '( 1 )' > a; echo '(2) + 1' > b; chmod +x d/x.py; ln -sf b link")
-    assert project.undo(project.end(recording)) == {"a": action} | dict.fromkeys(["b", "d/x.py", "link"], "uncertain")
+    project.shell("echo '( 1 )' > a; echo '(2) + 1' > b; chmod +x d/x.py; chmod 400 d/y.py; ln -sf b link")
+    kept = dict.fromkeys(["b", "d/x.py", "d/y.py", "link"], "uncertain")
+    assert project.undo(project.end(recording)) == {"a": action} | kept
 
 
 def test_uncertain_changes_go_back_only_when_asked_for(project):

@@ -96,6 +96,24 @@ def test_a_folder_comes_back_for_an_empty_folder_in_it_but_not_for_lost_files(pr
     assert project.shell("find d").split() == ["d", "d/empty"]
 
 
+def test_the_files_of_a_folder_that_is_no_longer_ignored_are_not_new(project):
+    project.write("node_modules/x", "old")
+    assert "node_modules/x" not in project.undo(
+        project.run("echo '!node_modules/' >> .gitignore; env true"), uncertain=True
+    )
+    assert project.files()["node_modules/x"] == "old"
+
+
+def test_a_secret_file_that_an_older_snapshot_holds_is_restored(project):
+    def take():
+        with project.snapshots.objects.session():
+            return project.snapshots.keep({".env": project.snapshots.read(".env")})
+
+    before = take()
+    project.write(".env", "A=new\n")
+    assert project.undo([Step(before, take())]) == {".env": "restore"} and project.files() == FILES
+
+
 def test_a_move_that_may_be_the_users_is_not_taken_back_unasked(project):
     steps = project.run("env true", meanwhile="mv app.log c")
     assert project.undo(steps)["c"] == "uncertain" and (project.root / "c").exists()
@@ -179,7 +197,14 @@ def test_an_edit_of_a_secret_file_is_named_and_not_copied(project):
     assert kept and not [data for data in kept if b"hunter2" in data or b"swordfish" in data]
 
 
-@pytest.mark.parametrize("command", ["git checkout -q other", "git merge -q other"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git checkout -q other",
+        "git merge -q other",
+        "git checkout -q other; git checkout -q --detach main; git checkout -q other",
+    ],
+)
 def test_files_that_followed_git_to_another_commit_stay(repository, command):
     steps = repository.run(f"{command}; echo x > new")
     assert repository.changed == ["a", "n/link", "n/n", "new"]
