@@ -5,6 +5,7 @@ from fq.core.messages import Message
 from fq.core.runs import Run
 from fq.nodes import structured_answer
 from fq.nodes.agent.giving_up import reminder
+from fq.nodes.agent.verify import verdict
 from fq.nodes.state import AgentState
 from fq.protocol.events import NoticeEvent
 from fq.runtime.context import RunContext
