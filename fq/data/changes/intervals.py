@@ -29,6 +29,12 @@ class Interval:
     def rose(self) -> bool:
         return self.inside > self.outside
 
+    def as_early_rise(self, size: int) -> "Interval":
+        """Trouble that is there at first and soon ends is the change, and not the calm after it."""
+        if self.rose or self.stop < size or self.start > size / 2:
+            return self
+        return Interval(0, self.start, self.outside, self.inside, self.evidence)
+
     def overlaps(self, other: "Interval") -> bool:
         return self.start < other.stop and other.start < self.stop
 

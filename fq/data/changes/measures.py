@@ -10,7 +10,7 @@ from fq.data.changes.fields import Field
 from fq.data.changes.grid import Grid
 from fq.data.changes.intervals import LEAST_EVIDENCE, Interval, Means, find_intervals, recurs_daily
 from fq.data.changes.locate import locate, shown
-from fq.data.figures import DAY, counted, fold, listed, moment, rounded
+from fq.data.figures import DAY, counted, fold, listed, rounded
 from fq.data.findings import Finding, Severity, Template
 from fq.data.severity import is_strain
 
@@ -60,7 +60,7 @@ def _shifts(grid: Grid, measure: Field, categories: list[Field], templates: list
     [(low, mean, rising)] = source.fetch(
         f"SELECT min({measure.sql}), avg({measure.sql}), corr({measure.sql}, rowid) FROM {source.name} WHERE {valid}"
     )
-    if low is None or (rising or 0) > 0.98:  # a counter or a clock
+    if low is None or ((rising or 0) > 0.98 and not is_strain(measure.name)):  # a counter or a clock
         return
     # Durations and sizes vary by factors, so their logarithms are compared.
     value = f"ln({measure.sql} + {0 if low > 0 else mean / 100!r})" if low >= 0 and mean else measure.sql
@@ -85,6 +85,7 @@ def _shifts(grid: Grid, measure: Field, categories: list[Field], templates: list
             if counts.sum() < 3 * LEAST_ROWS or not deviations[key]:
                 continue
             found = find_intervals(sums / _noise(counts, sums, deviations[key]), counts, Means(), least)
+            found = [interval.as_early_rise(grid.size) for interval in found] if is_strain(measure.name) else found
             for interval in found:
                 if recurs_daily(interval, found, DAY / grid.width):
                     continue
@@ -113,65 +114,78 @@ def _noise(counts: Floats, sums: Floats, deviation: float) -> float:
     return max(float(np.sqrt(np.mean(steps))), deviation / 20) if len(steps) >= 10 else deviation
 
 
-def _finding(grid: Grid, measure: Field, shift: Shift, categories: list[Field]) -> Finding | None:
-    source, interval, value = grid.source, shift.interval, measure.sql
-    scope = f"isfinite({value})" + ("" if shift.where == "true" else f" AND {shift.where}")
-    during = grid.during(grid.time_of(interval.start), grid.time_of(interval.stop))
+@dataclass
+class Step:
+    """How far a quantile of the measure moved in `rows` rows."""
+
+    quantile: float
+    name: str
+    rows: int
+    usual: float
+    now: float
+    size: float
+
+
+def _step(grid: Grid, value: str, scope: str, during: str, *, rose: bool) -> Step | None:
+    """The median tells it best, unless the tail moved far more. None if neither moved enough."""
     quantiles = f"quantile_cont({value}, {[quantile for quantile, _, _ in QUANTILES]})"
-    [(count, inside, outside)] = source.fetch(
+    [(rows, inside, outside)] = grid.source.fetch(
         f"SELECT count(*) FILTER ({during}), {quantiles} FILTER ({during}), {quantiles} FILTER (NOT ({during})) "
-        f"FROM {source.name} WHERE {scope}"
+        f"FROM {grid.source.name} WHERE {scope}"
     )
     if not inside or not outside:
         return None
-    moved = [
-        (_size(usual, now, outside), quantile, name, usual, now)
+    steps = [
+        Step(quantile, name, rows, usual, now, _size(usual, now, outside))
         for (quantile, name, least), usual, now in zip(QUANTILES, outside, inside, strict=True)
-        if count >= least and (now > usual) == interval.rose and (interval.rose or quantile == 0.5)
+        if rows >= least and (now > usual) == rose and (rose or quantile == 0.5)
     ]
-    # The median tells it best, unless the tail moved far more.
-    size, quantile, name, usual, now = max(moved, key=lambda m: m[0] / (1 + 4 * (m[1] - 0.5)), default=(0, 0, "", 0, 0))
-    if size < LEAST_FOLD * (1 if quantile == 0.5 else 1.5):
+    best = max(steps, key=lambda step: step.size / (4 * step.quantile - 1), default=None)
+    return best if best and best.size >= LEAST_FOLD * (1 if best.quantile == 0.5 else 1.5) else None
+
+
+def _finding(grid: Grid, measure: Field, shift: Shift, categories: list[Field]) -> Finding | None:
+    source, interval, value = grid.source, shift.interval, measure.sql
+    group = "" if shift.where == "true" else f" AND {shift.where}"
+    scope, during = f"isfinite({value}){group}", grid.during(grid.time_of(interval.start), grid.time_of(interval.stop))
+    if not (step := _step(grid, value, scope, during, rose=interval.rose)):
         return None
-    limit = (usual * now) ** 0.5 if min(usual, now) > 0 else (usual + now) / 2
-    beyond = f"{value} {'>' if interval.rose else '<'} {limit:.6g}" + (
-        "" if shift.where == "true" else f" AND {shift.where}"
-    )
-    affected = f"{beyond} AND {during}"
-    if (rows := source.count(affected)) < LEAST_ROWS * (1 if interval.rose else 4) or not (
-        span := source.span(affected)
-    ):
+    halfway = (step.usual * step.now) ** 0.5 if min(step.usual, step.now) > 0 else (step.usual + step.now) / 2
+    affected = f"{value} {'>' if interval.rose else '<'} {halfway:.6g}{group} AND {during}"
+    rows, span = source.count(affected), source.span(affected)
+    if not span or rows < LEAST_ROWS * (1 if interval.rose else 4):
         return None
     start, last = span
-    later = source.span(f"{scope} AND {grid.time} >= '{moment(last + 1)}'")
-    is_over = later and grid.end - last > 3 * (last - start) / rows
-    end = (later[0] if later and quantile == 0.5 else last) if is_over else None
+    end = None
+    if (later := source.span(f"{scope} AND {grid.during(last + 1, None)}")) and grid.end - last > 3 * (
+        last - start
+    ) / rows:
+        end = later[0] if step.quantile == 0.5 else last
     others = [category for category in categories if category.name not in (shift.by, "status")]
     places = locate(source, others, affected, f"{scope} AND NOT ({during})", by_words=source.table.kind == "log")
-    place = " ".join(
-        filter(None, [shift.words, f"where {places[0].words}" if places and shift.by in ("", "message") else ""])
-    )
-    # It often gets worse as it goes on, and the first step is the one that matches the cause.
-    onset = grid.during(start, start + (last - start) / 8 + 1)
-    [(early,)] = source.fetch(f"SELECT median({value}) FROM {source.name} WHERE {affected} AND {onset}")
-    is_staged = rows >= 8 * LEAST_ROWS and 0 < usual < early < now / 3
-    moved_by = (
-        f"{fold(usual, early)}, then {fold(usual, now).removeprefix('rose ')}," if is_staged else fold(usual, now)
-    )
-    title = f"{measure.name} {moved_by} {place}".strip(" ,")
-    reached = f"{rounded(early)} and then {rounded(now)}" if is_staged else rounded(now)
-    description = (
-        f"Its {name} went from {rounded(usual)} to {reached} {grid.when(start, end)}, "
-        f"over {counted(count, source.noun)}. {' '.join(place.sentence for place in places)}"
-    ).strip()
-    severity = _severity(measure, size, rows, rose=interval.rose)
+    moved, reached = _stages(grid, value, f"{affected} AND {grid.during(start, start + (last - start) / 8 + 1)}", step)
+    narrower = f"where {places[0].words}" if places and shift.by in ("", "message") else ""
+    title = " ".join(filter(None, [measure.name, moved, shift.words, narrower])).rstrip(",")
+    figures = f"Its {step.name} went from {rounded(step.usual)} to {reached} {grid.when(start, end)}"
+    description = " ".join([f"{figures}, over {counted(step.rows, source.noun)}.", *(p.sentence for p in places)])
+    severity = _severity(measure, step.size, rows, rose=interval.rose)
     finding = source.finding("level shift", severity, title, description, affected, measure.name)
     finding.weight = float(np.log(1 + interval.evidence))
-    aggregate = f"quantile_cont({value}, {quantile})"
-    chart = grid.chart(
-        f"{name.capitalize()} of {measure.name}", aggregate, scope, start, end or grid.end, adds_up=False
-    )
+    name, aggregate = f"{step.name.capitalize()} of {measure.name}", f"quantile_cont({value}, {step.quantile})"
+    chart = grid.chart(name, aggregate, scope, start, end or grid.end, adds_up=False)
     return grid.as_change(finding, shift.where, start, end, chart)
+
+
+def _stages(grid: Grid, value: str, onset: str, step: Step) -> tuple[str, str]:
+    """How it moved and to what. It often gets worse as it goes on, and the first stage is the one to explain."""
+    [(rows, early)] = grid.source.fetch(f"SELECT count(*), median({value}) FROM {grid.source.name} WHERE {onset}")
+    whole = fold(step.usual, step.now)
+    if rows < LEAST_ROWS or not 0 < step.usual < early < step.now / 3:
+        return whole, rounded(step.now)
+    return (
+        f"{fold(step.usual, early)}, then {whole.removeprefix('rose ')},",
+        f"{rounded(early)} and then {rounded(step.now)}",
+    )
 
 
 def _size(usual: float, now: float, quantiles: list[float]) -> float:

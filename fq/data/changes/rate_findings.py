@@ -2,16 +2,11 @@
 
 import math
 
-from fq.data.changes.arrays import Floats
 from fq.data.changes.fields import Field
 from fq.data.changes.grid import Grid
 from fq.data.changes.intervals import Interval
 from fq.data.changes.locate import locate, shown
-from fq.data.changes.streams import (
-    RateChange,
-    Stream,
-    rows_of,
-)
+from fq.data.changes.streams import RateChange, Stream, rows_of
 from fq.data.figures import DAY, HOUR, MINUTE, counted, fold, listed, moment, rounded, share
 from fq.data.findings import Finding, Severity
 from fq.data.severity import at_least, severity_of
@@ -22,7 +17,7 @@ FLOOD_LINES = 500
 _UNITS = ((1, "a second"), (MINUTE, "a minute"), (HOUR, "an hour"), (DAY, "a day"))
 
 
-def rate_finding(grid: Grid, change: RateChange, total: Floats, categories: list[Field]) -> Finding:
+def rate_finding(grid: Grid, change: RateChange, categories: list[Field]) -> Finding:
     source, stream, interval = grid.source, change.stream, change.interval
     start, end = _times(grid, stream, interval)
     where = f"({rows_of(change)})" if change.others else stream.where

@@ -39,7 +39,7 @@ def rate_changes(grid: Grid, categories: list[Field], templates: list[Template])
         if len(changes) < MOST_FINDINGS and not _is_explained(grid, candidate, changes):
             changes.append(candidate)
     told = [f"(({rows_of(c)}) AND {_during(grid, c.interval)})" for c in changes if c.interval.rose]
-    return [rate_finding(grid, change, total, categories) for change in changes], " OR ".join(told) or "false"
+    return [rate_finding(grid, change, categories) for change in changes], " OR ".join(told) or "false"
 
 
 def _joined(candidates: list[RateChange], grid: Grid) -> list[RateChange]:

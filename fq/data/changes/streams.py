@@ -76,6 +76,7 @@ def streams_of(grid: Grid, total: Floats, categories: list[Field], templates: li
 
 def changed_intervals(grid: Grid, stream: Stream, total: Floats, least: float) -> Iterator[Interval]:
     found = find_intervals(stream.counts, grid.weights, Counts(), least)
+    found = [interval.as_early_rise(grid.size) for interval in found] if stream.is_failure else found
     for interval in found or _missed_ticks(stream.counts):
         low, high = sorted((interval.inside, interval.outside))
         part = slice(interval.start, interval.stop)

@@ -119,6 +119,7 @@ def test_a_day_with_its_rhythm_a_nightly_job_and_stray_errors_has_nothing_high(a
     [
         ((range(2000, 2400, 2), BACKGROUND[1]), ("high", "Rose 26-fold: ERROR duplicate key in sessions")),
         (([*range(0, 2000, 120), *range(3000, 3600, 120)], "INFO tick"), ("medium", "Stopped: INFO tick")),
+        ((range(0, 1000, 4), "ERROR no route"), ("high", "Only at first: ERROR no route")),
         ((range(1800, 3600, 20), "INFO using the spare pool"), ("medium", "Started: INFO using the spare pool")),
     ],
 )
