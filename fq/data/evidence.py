@@ -8,7 +8,7 @@ import json
 from fq.core.text import one_line
 from fq.data import results
 from fq.data.figures import moment, number, unix
-from fq.data.findings import Chart, Column, Finding, Profile, Query, Rows, Template
+from fq.data.findings import Chart, ColumnProfile, Finding, Profile, Query, Rows, Template
 from fq.data.incident import story
 from fq.data.report.outline import summary_of
 from fq.data.table import quote
@@ -114,7 +114,7 @@ def about_finding(finding: Finding, *, share_rows: bool) -> str:
     return text
 
 
-def about_column(column: Column, *, share_rows: bool) -> str:
+def about_column(column: ColumnProfile, *, share_rows: bool) -> str:
     text = f"Column {quote(column.name)} {column.type}: {column.nulls} empty, {column.distinct} distinct"
     return f"{text}; {summary_of(column)}" if share_rows else text
 

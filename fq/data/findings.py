@@ -70,7 +70,7 @@ class Finding:
 
 
 @dataclass
-class Column:
+class ColumnProfile:
     name: str
     type: str
     kind: ColumnKind
@@ -118,7 +118,7 @@ class Template:
 @dataclass
 class Profile:
     table: Table
-    columns: list[Column] = field(default_factory=list)
+    columns: list[ColumnProfile] = field(default_factory=list)
     period: str = ""
     charts: list[Chart] = field(default_factory=list)
     distributions: list[Chart] = field(default_factory=list)

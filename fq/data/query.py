@@ -33,7 +33,7 @@ class QueryError(FqError):
 
 
 @dataclass(frozen=True)
-class Result:
+class QueryResult:
     columns: list[str]
     rows: list[list[Any]]
     truncated: bool
@@ -45,7 +45,9 @@ def lock_down(connection: Connection) -> None:
         connection.execute("SET enable_external_access = false; SET lock_configuration = true")
 
 
-def run_query(connection: Connection, sql: str, *, max_rows: int, seconds: float, stop: Stop | None = None) -> Result:
+def run_query(
+    connection: Connection, sql: str, *, max_rows: int, seconds: float, stop: Stop | None = None
+) -> QueryResult:
     """Run one SELECT and give at most `max_rows` rows of JSON-safe values. Locks the database down."""
     with guarded(connection, sql, seconds, stop) as whole:
         relation = whole.limit(max_rows + 1)
@@ -57,9 +59,9 @@ def run_query(connection: Connection, sql: str, *, max_rows: int, seconds: float
             if size > MAX_RESULT_CHARS and not rows:
                 raise QueryError("One row of the result is too large. Select less, for example with left().")
             if len(rows) == max_rows or size > MAX_RESULT_CHARS:
-                return Result(relation.columns, rows, truncated=True)
+                return QueryResult(relation.columns, rows, truncated=True)
             rows.append(row)
-        return Result(relation.columns, rows, truncated=False)
+        return QueryResult(relation.columns, rows, truncated=False)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import pytest
 
 from fq.core.stop import Stop, Stopped
 from fq.data.database import connect
-from fq.data.query import QueryError, Result, run_query
+from fq.data.query import QueryError, QueryResult, run_query
 
 ENDLESS = "SELECT sum(hash(i)) FROM range(1000000000000) AS t(i)"
 
@@ -22,7 +22,7 @@ def run(connection, sql, max_rows=10, seconds=60, stop=None):
 
 
 def test_rows_past_the_limit_are_cut_and_that_is_said(connection):
-    assert run(connection, "FROM t ORDER BY n DESC; -- newest", 2) == Result(["n"], [[4], [3]], truncated=True)
+    assert run(connection, "FROM t ORDER BY n DESC; -- newest", 2) == QueryResult(["n"], [[4], [3]], truncated=True)
     assert not run(connection, "FROM t", 5).truncated
 
 

@@ -29,7 +29,7 @@ _PATH = re.compile(r"(?i)(path|ur[il]|endpoint)$")
 
 
 @dataclass(frozen=True)
-class Field:
+class TableField:
     name: str
     sql: str
     distinct: int = 0
@@ -49,8 +49,8 @@ class Field:
 
 @dataclass
 class Fields:
-    measures: list[Field] = field(default_factory=list)
-    categories: list[Field] = field(default_factory=list)  # as text, the likeliest to place a fault first
+    measures: list[TableField] = field(default_factory=list)
+    categories: list[TableField] = field(default_factory=list)  # as text, the likeliest to place a fault first
 
 
 def fields_of(source: Source, profile: Profile) -> Fields:
@@ -74,21 +74,23 @@ def fields_of(source: Source, profile: Profile) -> Fields:
     )
     for (name, sql, is_number), distinct in zip(leaves, counts, strict=True):
         if is_number and name not in keys and not KEY_NAME.search(name):
-            found.measures += [Field(name, f"{sql}::DOUBLE", distinct)] if distinct > 1 else []
+            found.measures += [TableField(name, f"{sql}::DOUBLE", distinct)] if distinct > 1 else []
         elif distinct > MOST_VALUES and _PATH.search(name):
-            found.categories.append(Field(name, rf"regexp_replace({sql}::VARCHAR, '\?.*|[^/]*\d\d[^/]*', '…', 'g')"))
+            found.categories.append(
+                TableField(name, rf"regexp_replace({sql}::VARCHAR, '\?.*|[^/]*\d\d[^/]*', '…', 'g')")
+            )
         elif 1 < distinct <= min(MOST_VALUES, table.rows / 5) and not _NOT_CATEGORIES.search(name):
             is_amount = (
                 distinct > 10 and source.count(rf"regexp_full_match({sql}::VARCHAR, '\s*\d+\.\d+')") > table.rows / 2
             )
-            found.categories += [] if is_amount else [Field(name, f"{sql}::VARCHAR", distinct)]
+            found.categories += [] if is_amount else [TableField(name, f"{sql}::VARCHAR", distinct)]
     found.measures.sort(key=lambda measure: not is_strain(measure.name))
     found.categories.sort(key=lambda c: (c.name != "status", not c.is_place, c.distinct))
     del found.categories[MOST_CATEGORIES:]
     return found
 
 
-def _quoted_amounts(source: Source, templates: list[Template]) -> Iterator[Field]:
+def _quoted_amounts(source: Source, templates: list[Template]) -> Iterator[TableField]:
     """Gauges in the words of a message, such as "queue depth 17"."""
     for template in sorted(templates, key=lambda template: -template.count):
         if not LEAST_AMOUNT_LINES <= template.count <= MOST_AMOUNT_LINES or "<*>" not in template.text:
@@ -98,7 +100,7 @@ def _quoted_amounts(source: Source, templates: list[Template]) -> Iterator[Field
             if name.replace(" ", "_") not in source.types and name.split()[-1] not in source.types:
                 pattern = literal(rf"{match[1]}[ :=]+(-?[0-9]+(?:\.[0-9]+)?)")
                 amount = f"try_cast(regexp_extract({source.message}, {pattern}, 1) AS DOUBLE)"
-                yield Field(name, f"(CASE WHEN template_id = {template.id} THEN {amount} END)")
+                yield TableField(name, f"(CASE WHEN template_id = {template.id} THEN {amount} END)")
 
 
 def _leaves(name: str, sql: str, kind: Any) -> Iterator[tuple[str, str, bool]]:

@@ -14,7 +14,7 @@ MOST_BUCKETS = 3000
 CHART_POINTS = 120
 
 
-class Grid:
+class TimeGrid:
     def __init__(self, source: Source, start: float, end: float, step: float) -> None:
         """`step` is the usual pause between one time and the next."""
         self.source, self.start, self.end, self.step = source, start, end, step

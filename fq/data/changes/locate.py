@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from fq.core.text import one_line
-from fq.data.changes.fields import Field
+from fq.data.changes.fields import TableField
 from fq.data.figures import share
 from fq.data.source import Source
 from fq.data.table import literal
@@ -17,20 +17,22 @@ MOST_PLACES = 2
 
 
 @dataclass
-class Place:
+class Location:
     words: str  # "host is web-3"
     where: str
     sentence: str
 
 
-def locate(source: Source, categories: list[Field], affected: str, others: str, *, by_words: bool) -> list[Place]:
+def locate(
+    source: Source, categories: list[TableField], affected: str, others: str, *, by_words: bool
+) -> list[Location]:
     """Samples suggest the places, and their shares are then counted over all rows."""
     selected = [category.sql for category in categories] + ([f"left({source.message}, 300)"] if by_words else [])
     if not selected:
         return []
     inside, outside = (_shares(source, selected, where, by_words) for where in (affected, others))
     leading = [key for key, part in inside.items() if part >= LEAST_SHARE and part - outside[key] >= LEAST_LEAD]
-    places: list[Place] = []
+    places: list[Location] = []
     for index, value in sorted(leading, key=lambda key: (key[0], outside[key]))[:MOST_PLACES] if outside else []:
         if index < len(categories):
             words, where = f"{categories[index].name} is {shown(value)}", categories[index].equals(value)
@@ -43,7 +45,7 @@ def locate(source: Source, categories: list[Field], affected: str, others: str, 
             f"count(*) FILTER (({others}) AND {where}), count(*) FILTER ({others}) FROM {source.name}"
         )
         sentence = f"In {share(*counts[:2])} of these {source.noun}s {words}, against {share(*counts[2:])} otherwise."
-        places.append(Place(words, where, sentence))
+        places.append(Location(words, where, sentence))
     return places
 
 

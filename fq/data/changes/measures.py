@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fq.data.changes.arrays import Floats
-from fq.data.changes.fields import Field
-from fq.data.changes.grid import Grid
+from fq.data.changes.fields import TableField
+from fq.data.changes.grid import TimeGrid
 from fq.data.changes.intervals import LEAST_EVIDENCE, Interval, Means, find_intervals, recurs_daily
 from fq.data.changes.locate import locate, shown
 from fq.data.figures import DAY, counted, fold, listed, rounded
@@ -31,7 +31,9 @@ class Shift:
     by: str = ""  # the category
 
 
-def measure_changes(grid: Grid, measure: Field, categories: list[Field], templates: list[Template]) -> list[Finding]:
+def measure_changes(
+    grid: TimeGrid, measure: TableField, categories: list[TableField], templates: list[Template]
+) -> list[Finding]:
     shifts = sorted(
         _shifts(grid, measure, categories, templates),
         key=lambda shift: -shift.interval.evidence * (1 if shift.by else 1.05),
@@ -55,7 +57,9 @@ def measure_changes(grid: Grid, measure: Field, categories: list[Field], templat
     return findings
 
 
-def _shifts(grid: Grid, measure: Field, categories: list[Field], templates: list[Template]) -> Iterator[Shift]:
+def _shifts(
+    grid: TimeGrid, measure: TableField, categories: list[TableField], templates: list[Template]
+) -> Iterator[Shift]:
     source, valid = grid.source, f"abs({measure.sql}) < 1e100"
     [(low, mean, rising)] = source.fetch(
         f"SELECT min({measure.sql}), avg({measure.sql}), corr({measure.sql}, rowid) FROM {source.name} WHERE {valid}"
@@ -67,8 +71,8 @@ def _shifts(grid: Grid, measure: Field, categories: list[Field], templates: list
     # Durations that are quoted in different messages are not of one thing.
     is_quoted = measure.name == "duration_ms" and _is_quoted(grid)
     groups = [
-        *([] if is_quoted else [Field("", "0"), *categories]),
-        *([Field("message", "template_id")] if templates else []),
+        *([] if is_quoted else [TableField("", "0"), *categories]),
+        *([TableField("message", "template_id")] if templates else []),
     ]
     wording = {str(template.id): template.headline for template in templates}
     for group in groups:
@@ -97,7 +101,7 @@ def _shifts(grid: Grid, measure: Field, categories: list[Field], templates: list
                     yield Shift(interval)
 
 
-def _is_quoted(grid: Grid) -> bool:
+def _is_quoted(grid: TimeGrid) -> bool:
     """Whether a log's durations were read from the words of its messages, and not from a field."""
     roles, name = grid.source.table.roles, grid.source.name
     if roles.get("duration") != "" or "status" in roles:
@@ -115,7 +119,7 @@ def _noise(counts: Floats, sums: Floats, deviation: float) -> float:
 
 
 @dataclass
-class Step:
+class QuantileShift:
     """How far a quantile of the measure moved in `rows` rows."""
 
     quantile: float
@@ -126,7 +130,7 @@ class Step:
     size: float
 
 
-def _step(grid: Grid, value: str, scope: str, during: str, *, rose: bool) -> Step | None:
+def _step(grid: TimeGrid, value: str, scope: str, during: str, *, rose: bool) -> QuantileShift | None:
     """The median tells it best, unless the tail moved far more. None if neither moved enough."""
     quantiles = f"quantile_cont({value}, {[quantile for quantile, _, _ in QUANTILES]})"
     [(rows, inside, outside)] = grid.source.fetch(
@@ -136,7 +140,7 @@ def _step(grid: Grid, value: str, scope: str, during: str, *, rose: bool) -> Ste
     if not inside or not outside:
         return None
     steps = [
-        Step(quantile, name, rows, usual, now, _size(usual, now, outside))
+        QuantileShift(quantile, name, rows, usual, now, _size(usual, now, outside))
         for (quantile, name, least), usual, now in zip(QUANTILES, outside, inside, strict=True)
         if rows >= least and (now > usual) == rose and (rose or quantile == 0.5)
     ]
@@ -144,7 +148,7 @@ def _step(grid: Grid, value: str, scope: str, during: str, *, rose: bool) -> Ste
     return best if best and best.size >= LEAST_FOLD * (1 if best.quantile == 0.5 else 1.5) else None
 
 
-def _finding(grid: Grid, measure: Field, shift: Shift, categories: list[Field]) -> Finding | None:
+def _finding(grid: TimeGrid, measure: TableField, shift: Shift, categories: list[TableField]) -> Finding | None:
     source, interval, value = grid.source, shift.interval, measure.sql
     group = "" if shift.where == "true" else f" AND {shift.where}"
     scope, during = f"isfinite({value}){group}", grid.during(grid.time_of(interval.start), grid.time_of(interval.stop))
@@ -156,10 +160,8 @@ def _finding(grid: Grid, measure: Field, shift: Shift, categories: list[Field]) 
     if not span or rows < LEAST_ROWS * (1 if interval.rose else 4):
         return None
     start, last = span
-    end = None
-    if (later := source.span(f"{scope} AND {grid.during(last + 1, None)}")) and grid.end - last > 3 * (
-        last - start
-    ) / rows:
+    later, end = source.span(f"{scope} AND {grid.during(last + 1, None)}"), None
+    if later and grid.end - last > 3 * (last - start) / rows:
         end = later[0] if step.quantile == 0.5 else last
     others = [category for category in categories if category.name not in (shift.by, "status")]
     places = locate(source, others, affected, f"{scope} AND NOT ({during})", by_words=source.table.kind == "log")
@@ -176,16 +178,14 @@ def _finding(grid: Grid, measure: Field, shift: Shift, categories: list[Field]) 
     return grid.as_change(finding, shift.where, start, end, chart)
 
 
-def _stages(grid: Grid, value: str, onset: str, step: Step) -> tuple[str, str]:
+def _stages(grid: TimeGrid, value: str, onset: str, step: QuantileShift) -> tuple[str, str]:
     """How it moved and to what. It often gets worse as it goes on, and the first stage is the one to explain."""
     [(rows, early)] = grid.source.fetch(f"SELECT count(*), median({value}) FROM {grid.source.name} WHERE {onset}")
     whole = fold(step.usual, step.now)
     if rows < LEAST_ROWS or not 0 < step.usual < early < step.now / 3:
         return whole, rounded(step.now)
-    return (
-        f"{fold(step.usual, early)}, then {whole.removeprefix('rose ')},",
-        f"{rounded(early)} and then {rounded(step.now)}",
-    )
+    moved = f"{fold(step.usual, early)}, then {whole.removeprefix('rose ')},"
+    return moved, f"{rounded(early)} and then {rounded(step.now)}"
 
 
 def _size(usual: float, now: float, quantiles: list[float]) -> float:
@@ -195,7 +195,7 @@ def _size(usual: float, now: float, quantiles: list[float]) -> float:
     return min(100, 1 + abs(now - usual) / (quantiles[-1] - quantiles[0] or abs(now - usual) / 4 or 1))
 
 
-def _severity(measure: Field, size: float, rows: int, *, rose: bool) -> Severity:
+def _severity(measure: TableField, size: float, rows: int, *, rose: bool) -> Severity:
     if rose and is_strain(measure.name):
         return "high" if size >= 4 and rows >= 2 * LEAST_ROWS else "medium"
     return "medium" if size >= 3 and not is_strain(measure.name) else "low"

@@ -6,8 +6,8 @@ import numpy as np
 
 from fq.data.changes.anomalies import LEAST_POINTS, find_anomalies
 from fq.data.changes.arrays import Floats
-from fq.data.changes.fields import Field
-from fq.data.changes.grid import Grid
+from fq.data.changes.fields import TableField
+from fq.data.changes.grid import TimeGrid
 from fq.data.changes.locate import shown
 from fq.data.changes.regimes import Anomaly
 from fq.data.figures import counted, fold, listed, moment, number, rounded
@@ -26,14 +26,14 @@ class Sampled:
     """One measure of one thing, in order of time."""
 
     name: str
-    measure: Field
+    measure: TableField
     where: str
     words: str  # "where host is web-3"
     times: Floats
     values: Floats
 
 
-def labels_of(grid: Grid, measure: Field, categories: list[Field]) -> list[Field] | None:
+def labels_of(grid: TimeGrid, measure: TableField, categories: list[TableField]) -> list[TableField] | None:
     """The categories that tell the measure's series apart, or None if its rows are events and not samples."""
     rows = f"FROM {grid.source.name} WHERE {grid.inside} AND {measure.sql} IS NOT NULL"
     if grid.source.table.kind == "log" and grid.source.fetch(f"SELECT count(DISTINCT template_id) {rows}")[0][0] > 1:
@@ -60,7 +60,7 @@ def labels_of(grid: Grid, measure: Field, categories: list[Field]) -> list[Field
     return None
 
 
-def series_of(grid: Grid, measure: Field, labels: list[Field]) -> list[Sampled]:
+def series_of(grid: TimeGrid, measure: TableField, labels: list[TableField]) -> list[Sampled]:
     source = grid.source
     rows = f"FROM {source.name} WHERE {grid.inside} AND abs({measure.sql}) < 1e100"
     key = f"[{', '.join(label.sql for label in labels)}]::VARCHAR[]"
@@ -87,7 +87,7 @@ def series_of(grid: Grid, measure: Field, labels: list[Field]) -> list[Sampled]:
     return found
 
 
-def metric_changes(grid: Grid, every: list[Sampled]) -> tuple[list[Finding], Chart | None]:
+def metric_changes(grid: TimeGrid, every: list[Sampled]) -> tuple[list[Finding], Chart | None]:
     """The findings on one measure's series, and a chart of the whole of a single one."""
     found = [(series, anomaly) for series in every for anomaly in find_anomalies(series.times, series.values)]
     lesser = [(series, anomaly) for series, anomaly in found if anomaly.is_lesser]
@@ -133,7 +133,7 @@ def _coincide(*pairs: tuple[Sampled, Anomaly]) -> bool:
     return same_way and min(b, d) - max(a, c) >= 0.5 * max(b - a, d - c)
 
 
-def _finding(grid: Grid, series: Sampled, anomaly: Anomaly, alike: list[Sampled], of: int) -> Finding:
+def _finding(grid: TimeGrid, series: Sampled, anomaly: Anomaly, alike: list[Sampled], of: int) -> Finding:
     times, name = series.times, series.name
     start, last = float(times[anomaly.start]), float(times[anomaly.stop - 1])
     after = float(times[anomaly.stop]) if anomaly.stop < len(times) else None

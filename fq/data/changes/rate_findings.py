@@ -2,11 +2,11 @@
 
 import math
 
-from fq.data.changes.fields import Field
-from fq.data.changes.grid import Grid
+from fq.data.changes.fields import TableField
+from fq.data.changes.grid import TimeGrid
 from fq.data.changes.intervals import Interval
 from fq.data.changes.locate import locate, shown
-from fq.data.changes.streams import RateChange, Stream, rows_of
+from fq.data.changes.streams import RateChange, RowStream, rows_of
 from fq.data.figures import DAY, HOUR, MINUTE, counted, fold, listed, moment, rounded, share
 from fq.data.findings import Finding, Severity
 from fq.data.severity import at_least, severity_of
@@ -17,7 +17,7 @@ FLOOD_LINES = 500
 _UNITS = ((1, "a second"), (MINUTE, "a minute"), (HOUR, "an hour"), (DAY, "a day"))
 
 
-def rate_finding(grid: Grid, change: RateChange, categories: list[Field]) -> Finding:
+def rate_finding(grid: TimeGrid, change: RateChange, categories: list[TableField]) -> Finding:
     source, stream, interval = grid.source, change.stream, change.interval
     start, end = _times(grid, stream, interval)
     where = f"({rows_of(change)})" if change.others else stream.where
@@ -61,7 +61,7 @@ def rate_finding(grid: Grid, change: RateChange, categories: list[Field]) -> Fin
     return grid.as_change(finding, stream.where, start, end, chart)
 
 
-def _kind(stream: Stream, interval: Interval) -> tuple[str, str]:
+def _kind(stream: RowStream, interval: Interval) -> tuple[str, str]:
     if interval.rose and interval.start and not stream.counts[: interval.start].any():
         return "started", "Started"
     if not interval.inside:
@@ -69,7 +69,7 @@ def _kind(stream: Stream, interval: Interval) -> tuple[str, str]:
     return "rate change", fold(interval.outside, interval.inside).capitalize() if interval.outside else "Only at first"
 
 
-def _times(grid: Grid, stream: Stream, interval: Interval) -> tuple[float, float | None]:
+def _times(grid: TimeGrid, stream: RowStream, interval: Interval) -> tuple[float, float | None]:
     """To the second where the rows tell. The end is None if the change outlasts the data."""
     start, stop = grid.time_of(interval.start), grid.time_of(interval.stop)
     pause = grid.width / max(interval.inside, interval.outside)
@@ -84,7 +84,7 @@ def _times(grid: Grid, stream: Stream, interval: Interval) -> tuple[float, float
     return start, None if grid.end - stop <= max(grid.width, 3 * pause * interval.rose) else stop
 
 
-def _severity(grid: Grid, change: RateChange, count: int, lines: int, seconds: float, has_ended: bool) -> Severity:
+def _severity(grid: TimeGrid, change: RateChange, count: int, lines: int, seconds: float, has_ended: bool) -> Severity:
     stream, interval = change.stream, change.interval
     if interval.rose and stream.is_failure:
         is_wide = count >= MANY_FAILURES and (count >= 0.01 * lines or count >= 10 * MANY_FAILURES)

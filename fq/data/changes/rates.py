@@ -3,8 +3,8 @@
 import math
 from dataclasses import replace
 
-from fq.data.changes.fields import Field
-from fq.data.changes.grid import Grid
+from fq.data.changes.fields import TableField
+from fq.data.changes.grid import TimeGrid
 from fq.data.changes.intervals import LEAST_EVIDENCE, Interval
 from fq.data.changes.rate_findings import rate_finding
 from fq.data.changes.streams import (
@@ -21,7 +21,7 @@ MOST_FINDINGS = 12
 TOGETHER = 3  # this many messages that move at once are one finding
 
 
-def rate_changes(grid: Grid, categories: list[Field], templates: list[Template]) -> tuple[list[Finding], str]:
+def rate_changes(grid: TimeGrid, categories: list[TableField], templates: list[Template]) -> tuple[list[Finding], str]:
     """The findings, and SQL for the rows of trouble that they account for."""
     [(total, _)] = grid.totals("0", "true", 1).values()
     streams = [stream for stream in streams_of(grid, total, categories, templates) if stream.counts.sum() >= LEAST_ROWS]
@@ -42,7 +42,7 @@ def rate_changes(grid: Grid, categories: list[Field], templates: list[Template])
     return [rate_finding(grid, change, categories) for change in changes], " OR ".join(told) or "false"
 
 
-def _joined(candidates: list[RateChange], grid: Grid) -> list[RateChange]:
+def _joined(candidates: list[RateChange], grid: TimeGrid) -> list[RateChange]:
     """Many messages that move together, as when a service stops, make one change."""
 
     def together(one: RateChange, other: RateChange) -> bool:
@@ -71,7 +71,7 @@ def _mirrors_failure(change: RateChange, accepted: list[RateChange]) -> bool:
     return is_success and not change.interval.rose and any(map(change.interval.overlaps, failures))
 
 
-def _is_explained(grid: Grid, change: RateChange, accepted: list[RateChange]) -> bool:
+def _is_explained(grid: TimeGrid, change: RateChange, accepted: list[RateChange]) -> bool:
     """Whether most of its extra or missing rows are those of changes that are already reported."""
     own = change.interval
     rivals = [c for c in accepted if c.interval.rose == own.rose and c.interval.overlaps(own)]
@@ -87,5 +87,5 @@ def _is_explained(grid: Grid, change: RateChange, accepted: list[RateChange]) ->
     return bool(difference / (own.inside - own.outside) >= 0.6)
 
 
-def _during(grid: Grid, interval: Interval) -> str:
+def _during(grid: TimeGrid, interval: Interval) -> str:
     return grid.during(grid.time_of(interval.start), grid.time_of(interval.stop))

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fq.data.changes.anomalies import LEAST_POINTS
-from fq.data.changes.fields import Field, Fields
-from fq.data.changes.grid import Grid
+from fq.data.changes.fields import Fields, TableField
+from fq.data.changes.grid import TimeGrid
 from fq.data.changes.measures import measure_changes
 from fq.data.changes.metrics import MOST_POINTS, Sampled, labels_of, metric_changes, series_of
 from fq.data.changes.rates import rate_changes
@@ -26,7 +26,7 @@ class Changes:
     sampled: set[str] = field(default_factory=set)
 
 
-def find_changes(grid: Grid, fields: Fields, profile: Profile) -> Changes:
+def find_changes(grid: TimeGrid, fields: Fields, profile: Profile) -> Changes:
     """Also notes in the profile what was checked."""
     table, changes = grid.source.table, Changes()
     if table.rows < LEAST_POINTS or grid.size < LEAST_POINTS:
@@ -49,11 +49,11 @@ def find_changes(grid: Grid, fields: Fields, profile: Profile) -> Changes:
     return changes
 
 
-def _add_measures(grid: Grid, fields: Fields, profile: Profile, changes: Changes) -> tuple[list[str], list[str]]:
+def _add_measures(grid: TimeGrid, fields: Fields, profile: Profile, changes: Changes) -> tuple[list[str], list[str]]:
     """Gives the names of those that were read as samples, and of those read as events."""
     table = grid.source.table
     samples, events, skipped = list[str](), list[str](), list[str]()
-    labels: list[Field] | None = None
+    labels: list[TableField] | None = None
     for index, measure in enumerate(fields.measures):
         if table.kind == "log" or not index:  # a table's columns share their rows
             is_duration = table.kind == "log" and measure.name == "duration_ms"
@@ -84,13 +84,13 @@ def _add_measures(grid: Grid, fields: Fields, profile: Profile, changes: Changes
     return samples, events
 
 
-def _erratic_or_stuck(grid: Grid, measure: Field) -> list[Finding]:
+def _erratic_or_stuck(grid: TimeGrid, measure: TableField) -> list[Finding]:
     """Events read one after the other show these, which their mean does not."""
     found, _ = metric_changes(grid, series_of(grid, measure, []))
     return [finding for finding in found if finding.kind in ("spread", "stuck value") and finding.severity == "medium"]
 
 
-def _missed_cycles(grid: Grid, known: list[Finding]) -> list[Finding]:
+def _missed_cycles(grid: TimeGrid, known: list[Finding]) -> list[Finding]:
     """Days without their usual traffic, which a change of rate cannot tell from a night."""
     if grid.end - grid.start < 4 * DAY or grid.width > HOUR:
         return []
@@ -102,7 +102,7 @@ def _missed_cycles(grid: Grid, known: list[Finding]) -> list[Finding]:
     if values.mean() < 10:
         return []
     name = f"The hourly number of {grid.source.noun}s"
-    found, _ = metric_changes(grid, [Sampled(name, Field("", ""), "true", "", times, values)])
+    found, _ = metric_changes(grid, [Sampled(name, TableField("", ""), "true", "", times, values)])
     return [new for new in found if new.kind == "missed cycle" and not any(overlap(new, old) for old in known)]
 
 

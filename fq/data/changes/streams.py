@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from fq.data.changes.arrays import Floats
-from fq.data.changes.fields import Field
-from fq.data.changes.grid import Grid
+from fq.data.changes.fields import TableField
+from fq.data.changes.grid import TimeGrid
 from fq.data.changes.intervals import LEAST_EVIDENCE, Counts, Interval, find_intervals, recurs_daily
 from fq.data.changes.locate import shown
 from fq.data.figures import DAY
@@ -25,7 +25,7 @@ _FAILED = re.compile(r"(?i)5\d\d|err(or)?|fail(ed|ure)?|timeout")
 
 
 @dataclass
-class Stream:
+class RowStream:
     """Rows of one sort, counted in each bucket."""
 
     name: str
@@ -39,14 +39,16 @@ class Stream:
 
 @dataclass
 class RateChange:
-    stream: Stream
+    stream: RowStream
     interval: Interval
     others: list["RateChange"] = field(default_factory=list)
 
 
-def streams_of(grid: Grid, total: Floats, categories: list[Field], templates: list[Template]) -> Iterator[Stream]:
+def streams_of(
+    grid: TimeGrid, total: Floats, categories: list[TableField], templates: list[Template]
+) -> Iterator[RowStream]:
     by_endpoint = any(category.is_from_template for category in categories)
-    yield Stream(f"all {grid.source.noun}s", "true", total, 2)
+    yield RowStream(f"all {grid.source.noun}s", "true", total, 2)
     for category in categories:
         for value, (counts, _) in grid.totals(category.sql, "true", MOST_VALUES).items():
             fails = bool(re.search("(?i)status|code|result|outcome", category.name) and _FAILED.fullmatch(value))
@@ -55,7 +57,7 @@ def streams_of(grid: Grid, total: Floats, categories: list[Field], templates: li
             priority = 0 if troubled and (by_endpoint or not templates) else 2
             # A log's other categories, such as the logger, mostly repeat its messages.
             priority += bool(templates) and not (troubled or category.is_place)
-            yield Stream(name, category.equals(value), counts, priority, None, troubled, fails)
+            yield RowStream(name, category.equals(value), counts, priority, None, troubled, fails)
     if not templates:
         return
     watched = sorted(templates, key=lambda t: (not is_trouble(t.level, t.text), -t.count))
@@ -69,12 +71,14 @@ def streams_of(grid: Grid, total: Floats, categories: list[Field], templates: li
         if found := counted_.get(str(template.id * len(levels) + levels.index(template.level))):
             words = template.level, template.text
             name, troubled = template.name, is_trouble(*words)
-            yield Stream(name, template.where, found[0], 1 if troubled else 2, template, troubled, is_failure(*words))
+            yield RowStream(
+                name, template.where, found[0], 1 if troubled else 2, template, troubled, is_failure(*words)
+            )
     for counts, _ in grid.totals("0", IS_ERROR, 1).values():
-        yield Stream("Errors of several kinds", IS_ERROR, counts, 3, None, True, True)
+        yield RowStream("Errors of several kinds", IS_ERROR, counts, 3, None, True, True)
 
 
-def changed_intervals(grid: Grid, stream: Stream, total: Floats, least: float) -> Iterator[Interval]:
+def changed_intervals(grid: TimeGrid, stream: RowStream, total: Floats, least: float) -> Iterator[Interval]:
     found = find_intervals(stream.counts, grid.weights, Counts(), least)
     found = [interval.as_early_rise(grid.size) for interval in found] if stream.is_failure else found
     for interval in found or _missed_ticks(stream.counts):
@@ -96,7 +100,7 @@ def changed_intervals(grid: Grid, stream: Stream, total: Floats, least: float) -
             yield _to_its_end(grid, stream.counts, interval)
 
 
-def _to_its_end(grid: Grid, counts: Floats, interval: Interval) -> Interval:
+def _to_its_end(grid: TimeGrid, counts: Floats, interval: Interval) -> Interval:
     """A rise that only eases, as with the traffic at night, has not ended."""
     if not interval.rose or not interval.start:
         return interval
@@ -126,7 +130,7 @@ def _missed_ticks(counts: Floats) -> list[Interval]:
     return [Interval(start, start + int(pauses[longest]) - 1, 0, rate, LEAST_EVIDENCE)]
 
 
-def _has_edge(grid: Grid, counts: Floats, interval: Interval) -> bool:
+def _has_edge(grid: TimeGrid, counts: Floats, interval: Interval) -> bool:
     edge = interval.start or interval.stop
     enough = int(np.ceil(10 / max(interval.inside, interval.outside)))
     width = min(interval.stop - interval.start, max(grid.size // 48, enough))

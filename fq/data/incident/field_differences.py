@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from fq.data.changes.fields import Field, fields_of
+from fq.data.changes.fields import TableField, fields_of
 from fq.data.changes.locate import shown
 from fq.data.figures import counted, fold, listed, rounded
 from fq.data.findings import Finding, Severity
@@ -25,13 +25,13 @@ def field_differences(pair: Pair) -> Iterator[Finding]:
     in_both = {field.sql for field in then.measures + then.categories} & {
         field.sql for field in now.measures + now.categories
     }
-    either = dict.fromkeys(Field(category.name, category.sql) for category in now.categories + then.categories)
+    either = dict.fromkeys(TableField(category.name, category.sql) for category in now.categories + then.categories)
     categories = [c for c in either if c.sql in in_both or (c.name in own and c.name in theirs)]
     for category in categories:
         # A log's other categories only repeat its messages.
         if pair.now.table.kind != "log" or (category.is_place and not category.is_from_template):
             yield from _value_differences(pair, category)
-    groups = [*categories, Field("the message", "template")] if pair.profile.templates else categories
+    groups = [*categories, TableField("the message", "template")] if pair.profile.templates else categories
     changed = {finding.column for finding in pair.profile.findings if finding.kind == "level shift"}
     for measure in now.measures[:MOST_FINDINGS]:
         if (
@@ -40,7 +40,7 @@ def field_differences(pair: Pair) -> Iterator[Finding]:
             yield from _measure_difference(pair, measure, groups)
 
 
-def _value_differences(pair: Pair, category: Field) -> Iterator[Finding]:
+def _value_differences(pair: Pair, category: TableField) -> Iterator[Finding]:
     now, then = (
         dict(
             source.fetch(
@@ -66,10 +66,10 @@ def _value_differences(pair: Pair, category: Field) -> Iterator[Finding]:
             yield source.dated(finding) if kind == "new" else finding
 
 
-def _measure_difference(pair: Pair, measure: Field, groups: list[Field]) -> Iterator[Finding]:
+def _measure_difference(pair: Pair, measure: TableField, groups: list[TableField]) -> Iterator[Finding]:
     """The median, overall or in the group where it moved far more."""
     moved = []
-    for group in (Field("", "''"), *groups):
+    for group in (TableField("", "''"), *groups):
         now, then = (
             {
                 key: (count, quartiles)

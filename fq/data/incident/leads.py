@@ -27,7 +27,7 @@ _ACTION = re.compile(
 
 
 @dataclass
-class Candidate:
+class LeadCandidate:
     profile: Profile
     line: int
     time: float
@@ -80,7 +80,7 @@ def _onsets(changes: list[Finding], window: float) -> list[list[Finding]]:
 
 def _candidates(
     sources: dict[str, Source], logs: list[Profile], start: float, end: float, usual_templates: set[int]
-) -> list[Candidate]:
+) -> list[LeadCandidate]:
     found = []
     for profile in logs:
         source = sources[profile.table.name]
@@ -106,7 +106,7 @@ def _candidates(
                 if is_action or not (earlier or "status" in profile.table.roles):
                     words = {0: 2, 1: 2, 2: 0.5}.get(rank(severity_of(level, template.text, rare=True)), 0)
                     score = 1 / (1 + earlier) + max(words, 2 * is_action) - 2 * (id_ in usual_templates) - crowding
-                    found.append(Candidate(profile, line, time, template.where, template.count, score))
+                    found.append(LeadCandidate(profile, line, time, template.where, template.count, score))
         for variant in profile.findings:
             if (
                 variant.kind == "rare variant"
@@ -115,12 +115,12 @@ def _candidates(
             ):
                 score = 0.5 + 2 * bool(_ACTION.search(variant.title))
                 found.append(
-                    Candidate(profile, variant.lines[0], unix(variant.start or ""), variant.subject, 1, score=score)
+                    LeadCandidate(profile, variant.lines[0], unix(variant.start or ""), variant.subject, 1, score=score)
                 )
     return found
 
 
-def _add(sources: dict[str, Source], candidate: Candidate, severity: Severity, follows: Finding) -> None:
+def _add(sources: dict[str, Source], candidate: LeadCandidate, severity: Severity, follows: Finding) -> None:
     ahead = unix(follows.start or "") - candidate.time
     when = f"{duration(ahead)} before" if ahead >= 1 else "just before"
     finding = _finding(sources, candidate, f"{when} a change in {follows.table}. It is a lead, not a proven cause")
@@ -140,7 +140,7 @@ def _add_remedy(
         _finding(sources, best, f"as the change in {change.table} ends").role = "remedy"
 
 
-def _finding(sources: dict[str, Source], candidate: Candidate, why: str) -> Finding:
+def _finding(sources: dict[str, Source], candidate: LeadCandidate, why: str) -> Finding:
     """It takes the place of any finding on the same lines."""
     source, findings = sources[candidate.profile.table.name], candidate.profile.findings
     known = next((finding for finding in findings if finding.subject == candidate.where and not finding.role), None)

@@ -9,10 +9,10 @@ import duckdb
 
 from fq.core.text import one_line
 from fq.data.changes.fields import fields_of
-from fq.data.changes.grid import Grid
+from fq.data.changes.grid import TimeGrid
 from fq.data.changes.search import Changes, find_changes, overlap
 from fq.data.figures import DAY, counted
-from fq.data.findings import Chart, Column, Finding, Profile, by_severity
+from fq.data.findings import Chart, ColumnProfile, Finding, Profile, by_severity
 from fq.data.profile import columns, logs, outliers, quality
 from fq.data.profile.timeline import Series, Timeline
 from fq.data.severity import IS_ERROR
@@ -94,7 +94,7 @@ def _noting(result: Profile, what: str) -> Iterator[None]:
         result.unchecked.append(f"{what}, which failed: {one_line(str(error), 200)}")
 
 
-def _check_column(source: Source, result: Profile, column: Column) -> str:
+def _check_column(source: Source, result: Profile, column: ColumnProfile) -> str:
     is_log, usual = source.table.kind == "log", "true"
     if is_log and column.name in source.table.roles.values() and column.name not in ("ts", "duration_ms"):
         return usual  # a copy of another column, or told of with the messages
@@ -114,13 +114,13 @@ def _check_column(source: Source, result: Profile, column: Column) -> str:
     return usual
 
 
-def _measures(result: Profile) -> list[Column]:
+def _measures(result: Profile) -> list[ColumnProfile]:
     """The numeric columns that measure something, the likeliest to matter first."""
     found = [c for c in result.columns if c.kind == "number" and not c.is_key and c.distinct > 2 and c.stats]
     return sorted(found, key=lambda c: (not _MONEY.search(c.name), not _ADDS_UP.search(c.name)))
 
 
-def _categories(result: Profile) -> list[Column]:
+def _categories(result: Profile) -> list[ColumnProfile]:
     most = min(outliers.MOST_GROUPS, result.table.rows / 3)
     return [c for c in result.columns if c.kind == "text" and 1 < c.distinct <= most][: MOST_CATEGORIES * 2]
 
@@ -143,7 +143,7 @@ def _add_timeline(source: Source, result: Profile, usual: Usual, around: tuple[f
         result.unchecked.append(f"change over time, as it has {'only one time' if timeline else 'no times'}")
         return Changes()
     start, end = around or (timeline.start, timeline.end)
-    grid = Grid(source, start, end, timeline.step)
+    grid = TimeGrid(source, start, end, timeline.step)
     changes = find_changes(grid, fields_of(source, result), result)
     result.findings += timeline.gaps()
     result.charts += sorted(changes.charts, key=lambda chart: not chart.marks)[:MOST_MEASURES]

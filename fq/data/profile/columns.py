@@ -4,7 +4,7 @@ import math
 import re
 
 from fq.data.figures import number
-from fq.data.findings import Chart, Column, ColumnKind
+from fq.data.findings import Chart, ColumnKind, ColumnProfile
 from fq.data.source import KEY_NAME, NUMBER_TYPE, Source
 from fq.data.table import quote
 
@@ -14,9 +14,9 @@ BINS = 24
 _TIME = re.compile(r"DATE|TIMESTAMP(_\w+| WITH TIME ZONE)?")
 
 
-def describe(source: Source, name: str) -> Column:
+def describe(source: Source, name: str) -> ColumnProfile:
     sql_type = source.types[name]
-    column = Column(name, sql_type, _kind(sql_type), nulls=0, distinct=0)
+    column = ColumnProfile(name, sql_type, _kind(sql_type), nulls=0, distinct=0)
     _count_values(source, column)
     if column.distinct and column.kind == "number":
         column.stats = _number_stats(source, name)
@@ -31,7 +31,7 @@ def measure(name: str) -> str:
     return f"{quote(name)}::DOUBLE"
 
 
-def histogram(source: Source, column: Column, usual: str) -> Chart | None:
+def histogram(source: Source, column: ColumnProfile, usual: str) -> Chart | None:
     """The distribution of the values for which `usual` holds, since one outlier would flatten the rest."""
     value, rows = (
         measure(column.name),
@@ -63,7 +63,7 @@ def _kind(sql_type: str) -> ColumnKind:
     return "text" if sql_type in ("VARCHAR", "BOOLEAN") else "other"
 
 
-def _count_values(source: Source, column: Column) -> None:
+def _count_values(source: Source, column: ColumnProfile) -> None:
     # Grouping by a hash keeps memory small however long the values are.
     name = quote(column.name)
     [(distinct, filled, top)] = source.fetch(
@@ -101,7 +101,7 @@ def _time_stats(source: Source, name: str) -> dict[str, float]:
     return {} if low is None else {"min": low, "max": high}
 
 
-def _counts_up(source: Source, column: Column) -> bool:
+def _counts_up(source: Source, column: ColumnProfile) -> bool:
     """Whether it is a row number by another name."""
     if "INT" not in column.type or not column.stats or source.table.rows < 10:
         return False

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from fq.data.figures import counted, listed, moment, number
-from fq.data.findings import Column, Finding, Severity
+from fq.data.findings import ColumnProfile, Finding, Severity
 from fq.data.profile.columns import measure
 from fq.data.severity import at_most, is_strain
 from fq.data.source import Source
@@ -79,7 +79,7 @@ def _apart(tail: list[float], p25: float, median: float, p75: float) -> int:
     return size
 
 
-def column_outliers(source: Source, column: Column) -> tuple[list[Finding], str]:
+def column_outliers(source: Source, column: ColumnProfile) -> tuple[list[Finding], str]:
     """The findings, and an SQL condition that holds for all the other rows."""
     is_time = column.kind == "time"
     value = f"epoch({quote(column.name)})" if is_time else measure(column.name)
@@ -106,7 +106,7 @@ def column_outliers(source: Source, column: Column) -> tuple[list[Finding], str]
     return findings, usual or "true"
 
 
-def group_outliers(source: Source, column: Column, categories: list[Column], usual: str) -> list[Finding]:
+def group_outliers(source: Source, column: ColumnProfile, categories: list[ColumnProfile], usual: str) -> list[Finding]:
     """Values that are ordinary for the column but not for their kind, such as a mug at a rug's price."""
     value = measure(column.name)
     category = _best_explaining(source, value, categories, usual)
@@ -130,7 +130,7 @@ def group_outliers(source: Source, column: Column, categories: list[Column], usu
     return findings
 
 
-def odd_signs(source: Source, column: Column, usual: str) -> list[Finding]:
+def odd_signs(source: Source, column: ColumnProfile, usual: str) -> list[Finding]:
     """A few negative numbers, or zeros, in a column that is otherwise positive."""
     if column.stats.get("min", 1) > 0 or column.stats.get("p25", 0) <= 0:
         return []
@@ -154,7 +154,7 @@ def _severity(apart: Apart) -> Severity:
     return "high" if apart.reach >= 10 else "medium" if apart.reach >= 3 else "low"
 
 
-def _best_explaining(source: Source, value: str, categories: list[Column], usual: str) -> Column | None:
+def _best_explaining(source: Source, value: str, categories: list[ColumnProfile], usual: str) -> ColumnProfile | None:
     """The category that accounts for most of the value's variance in a sample, if any does for half."""
     step = math.ceil(source.table.rows / SAMPLE_ROWS)
     sample = f"FROM {source.name} WHERE hash(rowid) % {step} = 0 AND abs({value}) < 1e100 AND {usual}"

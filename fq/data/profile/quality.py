@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from fq.data.figures import counted, listed, share
-from fq.data.findings import Column, Finding, Severity
+from fq.data.findings import ColumnProfile, Finding, Severity
 from fq.data.source import Source
 from fq.data.table import literal, quote
 
@@ -11,7 +11,7 @@ MOST_CATEGORIES = 1000
 MOST_RARE_VALUES = 10
 
 
-def duplicate_rows(source: Source, columns: list[Column]) -> list[Finding]:
+def duplicate_rows(source: Source, columns: list[ColumnProfile]) -> list[Finding]:
     rows = source.table.rows
     combinations = 1
     for column in columns:
@@ -35,7 +35,7 @@ def duplicate_rows(source: Source, columns: list[Column]) -> list[Finding]:
     return [finding]
 
 
-def repeated_keys(source: Source, column: Column) -> list[Finding]:
+def repeated_keys(source: Source, column: ColumnProfile) -> list[Finding]:
     """A column that identifies nearly every row, yet has the same value in rows that differ."""
     filled = source.table.rows - column.nulls
     if not column.is_key or not 0.95 * filled <= column.distinct < filled:
@@ -54,7 +54,7 @@ def repeated_keys(source: Source, column: Column) -> list[Finding]:
     return [source.finding("repeated keys", "medium", title, description, f"{name} IN ({differing})", column.name)]
 
 
-def missing_values(source: Source, columns: list[Column]) -> list[Finding]:
+def missing_values(source: Source, columns: list[ColumnProfile]) -> list[Finding]:
     """Holes in columns that are nearly always filled. Sparser columns show in the table of columns."""
     rows = source.table.rows
     holed = [column for column in columns if 0 < column.nulls <= max(1, rows * 0.1) and rows > 2]
@@ -68,7 +68,7 @@ def missing_values(source: Source, columns: list[Column]) -> list[Finding]:
     return [source.finding("missing values", "low", title, description, where, holed[0].name)]
 
 
-def text_among_numbers(source: Source, column: Column) -> list[Finding]:
+def text_among_numbers(source: Source, column: ColumnProfile) -> list[Finding]:
     filled = source.table.rows - column.nulls
     if column.type != "VARCHAR" or column.is_key or not any(value[-1:].isdigit() for value, _ in column.top):
         return []
@@ -81,7 +81,7 @@ def text_among_numbers(source: Source, column: Column) -> list[Finding]:
     return [source.finding("text among numbers", "medium", title, description, where, column.name)]
 
 
-def odd_categories(source: Source, column: Column) -> list[Finding]:
+def odd_categories(source: Source, column: ColumnProfile) -> list[Finding]:
     """In a column of a few repeated values: other spellings of one of them, and values that hardly occur."""
     filled = source.table.rows - column.nulls
     if not 1 < column.distinct <= min(MOST_CATEGORIES, filled / 5):

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from fq.core.text import one_line
 from fq.data.figures import counted, listed, moment, number, share
-from fq.data.findings import SEVERITIES, Column, Finding, Profile, Query, Report, Rows, Template
+from fq.data.findings import SEVERITIES, ColumnProfile, Finding, Profile, Query, Report, Rows, Template
 from fq.data.report.blocks import Block, Bullets, Card, Charts, Code, Events, Heading, Paragraph
 from fq.data.results import abridge
 from fq.data.table import Table
@@ -62,7 +62,7 @@ def size_of(profile: Profile) -> str:
     return size + (f", {profile.period}" if profile.period else "")
 
 
-def summary_of(column: Column) -> str:
+def summary_of(column: ColumnProfile) -> str:
     stats = column.stats
     if column.kind == "time" and stats:
         return f"{moment(stats['min'])} to {moment(stats['max'])}"
