@@ -153,6 +153,14 @@ def test_sql_may_name_a_file(sql, expected):
     assert with_table_names(sql, {"a.csv": "a"}.get) == (expected or sql)
 
 
+def test_a_model_that_reports_a_failed_edit_as_made_is_sent_back_unless_the_edit_was_denied(fq, model):
+    fq.write("a.txt", "one")
+    model.script(call("patch_file", path="a.txt", old="zero", new="two"), say("It has been updated."), say("Not done."))
+    assert fq.run("ask", "--approval", "auto", "go").stdout == "Not done.\n"
+    model.script(call("patch_file", path="a.txt", old="one", new="two"), say("It has been updated."))
+    assert "Sent back" not in fq.run("ask", "--approval", "never", "go").stderr
+
+
 def test_a_model_that_gives_up_untried_is_sent_back_once_and_one_that_declines_is_not(fq, model):
     model.script(say("I don't have access to your files."), say("I don't have access, really."))
     assert fq.run("ask", "run it").stdout == "I don't have access, really.\n"

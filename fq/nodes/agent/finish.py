@@ -1,10 +1,10 @@
-"""Taking the last reply as the answer, unless the user has typed more meanwhile."""
+"""Taking the last reply as the answer, unless it is plainly untrue or the user has typed more meanwhile."""
 
 from fq.core.errors import FqError
 from fq.core.messages import Message
 from fq.core.runs import Run
 from fq.nodes import structured_answer
-from fq.nodes.agent.giving_up import reminder
+from fq.nodes.agent.objections import objection
 from fq.nodes.agent.verify import verdict
 from fq.nodes.state import AgentState
 from fq.protocol.events import NoticeEvent
@@ -18,8 +18,9 @@ MAX_MISFITS = 3
 def finish(state: AgentState, context: RunContext) -> AgentState:
     if context.transcript.messages[-1].role != "assistant":
         return {"sent_back": True}  # stored just before a crash
-    if words := reminder(context):
-        notice = NoticeEvent(text="Sent back: the model said that it cannot act, and had tried no tool.")
+    if found := objection(context):
+        reason, words = found
+        notice = NoticeEvent(text=f"Sent back: {reason}.")
         context.transcript.append(Message("user", context=words), also=lambda tx, run: tx.emit(run, notice))
         return {"sent_back": True}
     result: Json = {"answer": context.transcript.messages[-1].text}
