@@ -104,15 +104,17 @@ def _best(sums: Floats, weights: Floats, model: Counts | Means) -> Interval | No
             evidence = sum(float(model.gains(level * weight, weight, level, mean)) for level, weight in sides)
             if not best or evidence > best.evidence:
                 best = Interval(start, stop, inside, outside, evidence)
-    return best and _as_change(best, weights)
+    return best and _as_change(best, weights, model)
 
 
-def _as_change(found: Interval, weights: Floats) -> Interval:
+def _as_change(found: Interval, weights: Floats, model: Counts | Means) -> Interval:
     """Where a series has one level and then another, the change is the second, unless the first is brief."""
     total = weights.sum()
     before, length = weights[: found.start].sum(), weights[found.start : found.stop].sum()
     after = total - before - length
-    if before <= 0.03 * length and length >= 0.15 * total and after > before:
+    # A sparse message may take a while to first appear.
+    is_first = before <= 0.03 * length or (isinstance(model, Counts) and found.rose and found.inside * before < 5)
+    if is_first and length >= 0.15 * total and after > before:
         return Interval(found.stop, len(weights), found.outside, found.inside, found.evidence)
     return found
 

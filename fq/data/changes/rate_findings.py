@@ -51,7 +51,7 @@ def rate_finding(grid: TimeGrid, change: RateChange, categories: list[TableField
     description = " ".join([sentences, *(place.sentence for place in places)])
     severity = _severity(grid, change, count, lines, (end or grid.end) - start, end is not None)
     finding = source.finding(kind, severity, title, description, f"{where} AND {during}")
-    finding.weight = math.log(1 + interval.evidence) + 3 * stream.is_trouble
+    finding.weight = math.log(1 + interval.evidence) + 3 * stream.is_trouble + len(change.others)
     if not finding.lines:  # the last ones before it stopped
         before = f"FROM {source.name} WHERE {where} AND {grid.time} < '{moment(start)}'"
         finding.evidence = source.rows(f"rowid IN (SELECT rowid {before} ORDER BY {grid.time} DESC LIMIT 3)")
@@ -88,6 +88,9 @@ def _severity(grid: TimeGrid, change: RateChange, count: int, lines: int, second
     stream, interval = change.stream, change.interval
     if interval.rose and stream.is_failure:
         is_wide = count >= MANY_FAILURES and (count >= 0.01 * lines or count >= 10 * MANY_FAILURES)
+        rest = (stream.counts.sum() - count) / max(1, grid.source.table.rows - lines)
+        # In a log of nothing but errors, their share cannot rise.
+        is_wide &= interval.inside >= 4 * interval.outside and (count >= 3 * rest * lines or rest > 0.2)
         words = severity_of(stream.template.level, stream.template.text, rare=True) if stream.template else "medium"
         return at_least("high" if is_wide else "medium", words)
     if stream.is_trouble:

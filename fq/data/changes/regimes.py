@@ -69,14 +69,17 @@ def _drift(values: Floats) -> Iterator[Anomaly]:
     peak = int(np.argmax(np.abs(smooth)))
     if abs(smooth[peak]) <= DRIFT_SIGMAS * noise:
         return
-    start, stop = run_around((values - usual) * np.sign(smooth[peak]) - max(2 * noise, abs(smooth[peak]) / 1000), peak)
-    climb = values[start : peak + 1]
-    if start < len(calm) or len(climb) < max(PLATEAU_POINTS, 0.6 * (stop - start)) or not np.ptp(climb):
+    toward = (values - usual) * np.sign(smooth[peak])
+    start, stop = run_around(toward - max(2 * noise, abs(smooth[peak]) / 1000), peak)
+    peak = start + int(np.argmax(toward[start:stop]))
+    # A leak ends at once, if at all. What falls as slowly as it rose is a wave.
+    climb, lingering = values[start : peak + 1], np.sum(toward[peak + 1 : stop] > toward[peak] / 2)
+    if start < len(calm) or len(climb) < max(PLATEAU_POINTS, 3 * lingering) or not np.ptp(climb):
         return
     calm_slope, slope = (abs(np.polyfit(np.arange(len(part)), part, 1)[0]) for part in (calm, climb))
     if calm_slope > slope / 3:
         return  # a trend from the start
-    if abs(np.corrcoef(np.arange(len(climb)), climb)[0, 1]) >= 0.9 and np.ptp(climb) >= abs(smooth[peak]) / 2:
+    if abs(np.corrcoef(np.arange(len(climb)), climb)[0, 1]) >= 0.9 and np.ptp(climb) >= toward[peak] / 2:
         yield Anomaly("drift", start, stop, usual, float(values[peak]))
 
 

@@ -44,6 +44,7 @@ def add_leads(sources: dict[str, Source], profiles: list[Profile], usual_templat
         return
     window = max(LEAST_WINDOW, WINDOW_SHARE * max(end - start for start, end in spans))
     unsettled = {profile.table.name for profile in profiles if profile.table.zone == "unsettled"}
+    recoveries = []
     for group in _onsets(changes, window)[:MOST_ONSETS]:
         worst = min(group, key=lambda change: rank(change.severity))
         first, last = (unix(change.start or "") for change in (group[0], worst))
@@ -64,6 +65,8 @@ def add_leads(sources: dict[str, Source], profiles: list[Profile], usual_templat
                 follows = next(change for change in group if unix(change.start or "") + 1 > candidate.time)
                 limit: Severity = "high" if candidate.score >= found[0].score - 0.75 else "medium"
                 _add(sources, candidate, at_most(worst.severity, limit), follows)
+        recoveries.append((logs, worst))
+    for logs, worst in recoveries:
         _add_remedy(sources, logs, worst, window / 4, usual_templates)
 
 

@@ -1,7 +1,8 @@
 """Profile all the tables, and relate them to each other."""
 
 from fq.data.database import Connection
-from fq.data.findings import Profile, by_severity
+from fq.data.figures import MINUTE, duration, moment
+from fq.data.findings import Finding, Profile, by_severity
 from fq.data.incident.baseline import compare
 from fq.data.incident.leads import add_leads
 from fq.data.profile import build
@@ -9,6 +10,7 @@ from fq.data.severity import IS_ERROR
 from fq.data.source import Source
 from fq.data.table import Table
 
+BUSY_LINES = 100
 Period = tuple[float, float]
 
 
@@ -21,6 +23,8 @@ def survey(connection: Connection, tables: list[Table]) -> list[Profile]:
         others = [periods[t.name] for t in tables if t.baseline == table.baseline and t.zone != "unsettled"]
         around = _covered(sources[table.name], periods[table.name], [period for period in others if period])
         profiles.append(build.profile(sources[table.name], around))
+        if not around and table.zone != "unsettled":
+            profiles[-1].findings += _early_end(sources[table.name], periods[table.name], [p for p in others if p])
     current = [profile for profile in profiles if not profile.table.baseline]
     if baselines := [profile for profile in profiles if profile.table.baseline]:
         compare(sources, current, baselines)
@@ -28,6 +32,21 @@ def survey(connection: Connection, tables: list[Table]) -> list[Profile]:
     for profile in current:
         profile.findings = by_severity(profile.findings)
     return current
+
+
+def _early_end(source: Source, own: Period | None, others: list[Period]) -> list[Finding]:
+    """A busy log that ends long before those that began with it."""
+    if not own or own[0] == own[1] or source.table.rows < BUSY_LINES:
+        return []
+    start, end = own
+    latest = max(last for first, last in others if abs(first - start) <= (end - start) / 10)
+    if latest - end < max(5 * MINUTE, (end - start) / 10, BUSY_LINES * (end - start) / source.table.rows):
+        return []
+    title = f"No lines after {moment(end)}"
+    description = f"Other files go on for {duration(latest - end)}. It fell silent, or its copy was taken earlier."
+    finding = source.finding("stopped", "medium", title, description, f"ts >= '{moment(end)}'")
+    finding.role, finding.start = "change", source.iso(end)
+    return [finding]
 
 
 def _covered(source: Source, own: Period | None, others: list[Period]) -> Period | None:

@@ -169,6 +169,11 @@ def test_a_silent_log_is_one_outage_and_not_a_finding_for_each_message(analyse):
     assert brief(report) == [("high", "Stopped: all lines")] and report.findings[0].end == at(1800)
 
 
+def test_a_log_that_ends_long_before_the_others_is_a_change(analyse):
+    report = analyse({"app.log": log(POLLS), "worker.log": log((range(0, 1801, 5), "INFO job done"))})
+    assert brief(report) == [("medium", "No lines after 2026-05-04 12:30:00")]
+
+
 def test_against_a_baseline_what_is_new_gone_or_different(analyse):
     job = (range(600, 900, 3), "ERROR the partner is closed for its nightly import")
     then = {"app.log": log(POLLS, BACKGROUND, job, (range(0, 3600, 60), "INFO receipts mailed")), "web.log": requests()}
