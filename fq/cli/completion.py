@@ -7,8 +7,10 @@ from click.shell_completion import ShellComplete
 
 from fq.cli.connect import connect
 from fq.core.errors import FqError
+from fq.protocol.background import ListBackground
 from fq.protocol.sessions import ListSessions
 from fq.protocol.settings import ListModels, ListModes, ListSettings
+from fq.wording.sessions import session_choices
 
 Choices = list[tuple[str, str]]  # each value, and what it is
 FILES = "<files>"
@@ -16,6 +18,7 @@ FILES = "<files>"
 _KINDS = {
     **dict.fromkeys(("session", "session_id"), "sessions"),
     "run": "runs",
+    "background_id": "background",
     "approval": "approvals",
     "default_mode": "modes",
     "default_model": "models",
@@ -55,7 +58,9 @@ def values_of(kind: str) -> Choices:
                 waiting = client.runs(limit=20, status="waiting")
                 return [(run.approval.id, f"{run.approval.tool} for {run.prompt}") for run in waiting if run.approval]
             case "sessions":
-                return [(session.id, session.title) for session in client.send(ListSessions(limit=200)).sessions]
+                return session_choices(client.send(ListSessions(limit=500)))
+            case "background":
+                return [(command.id, command.command) for command in client.send(ListBackground())]
             case "modes":
                 return [(mode.name, mode.description) for mode in client.send(ListModes()).modes if not mode.role]
             case "models":

@@ -4,24 +4,21 @@ import select
 import signal
 import sys
 from contextlib import ExitStack, closing, suppress
-from typing import TYPE_CHECKING
 
-from fq.cli.lines import approval_lines
+from fq.cli.lines import approval_lines, whereabouts
+from fq.cli.terminal.controls import Controls, Typing
 from fq.cli.views import JsonView, View
 from fq.client import Client
 from fq.client.stream import Stream
 from fq.core.errors import EXIT_CANCELLED, EXIT_FAILED, EXIT_WAITING, FqError
-from fq.protocol.events import Event
+from fq.protocol.events import Event, QueuedEvent
 from fq.protocol.frames import Frame, Remark
-from fq.protocol.runs import Cancel, Follow, Outcome, Paused, StartRun, Steer, Unpaused
+from fq.protocol.runs import Cancel, Follow, Interrupt, Outcome, Paused, StartRun, Unpaused
 from fq.protocol.wire import new_id
 from fq.wording.advice import how_to_answer, with_advice
 
-if TYPE_CHECKING:
-    from fq.cli.terminal.asking import Question
-    from fq.cli.terminal.keyboard import Keyboard
-
 FRAME_SECONDS = 0.08
+STILL_SECONDS = 0.25  # with nothing to animate, how soon Ctrl-Z takes effect
 _EXIT_CODES = {"done": 0, "failed": EXIT_FAILED, "cancelled": EXIT_CANCELLED}
 
 
@@ -43,16 +40,14 @@ class Leave(Exception):
 
 
 class Follower:
-    def __init__(self, client: Client, view: View, *, cancels: bool = True, steers: bool = False) -> None:
-        """`cancels`: whether Ctrl-C cancels the run, or only detaches. `steers`: typed lines go to the run."""
-        self.client, self.view = client, view
+    def __init__(self, client: Client, view: View, *, cancels: bool = True, typing: Typing | None = None) -> None:
+        """`cancels`: whether Ctrl-C cancels the run, or only detaches."""
+        self.client, self.view = client.using(), view
+        self.client.on_remark = self._on_frame
         self.run_id = ""
-        self.unsent = ""  # what was typed too late to steer
-        self._cancels, self._steers = cancels, steers
-        self._stored = False
-        self._keyboard: Keyboard | None = None
-        self._question: Question | None = None
-        self._cleanup = ExitStack()
+        self.queued: QueuedEvent | None = None
+        self._cancels, self.typing = cancels, typing or Typing()
+        self.has_plan = self._stored = self._escaped = False
 
     def start(self, request: StartRun) -> int:
         """Submit a run and follow it. Gives the exit code."""
@@ -64,8 +59,9 @@ class Follower:
         return self._show(self.client.stream(Follow(run=run_id, after=after)))
 
     def _show(self, stream: Stream[Outcome]) -> int:
-        with self._cleanup, closing(stream):
-            self._cleanup.callback(signal.signal, signal.SIGQUIT, signal.signal(signal.SIGQUIT, _detach))
+        with ExitStack() as stack, closing(stream):
+            self._controls = stack.enter_context(Controls(self.client, self.view, self.run_id, self.typing))
+            stack.callback(signal.signal, signal.SIGQUIT, signal.signal(signal.SIGQUIT, _detach))
             try:
                 self._read(stream)
             except KeyboardInterrupt:
@@ -79,91 +75,60 @@ class Follower:
                     error.subject = self.run_id
                 raise
             finally:
-                self._drop_question()
-                self.view.pause()
-                self.unsent += self._keyboard.typed if self._keyboard and self._steers else ""
+                self._stop_showing()
         self.view.end(stream.result)
+        self.has_plan = stream.result.status == "done" and self.queued is not None and self.queued.mode == "plan"
         return EXIT_FAILED if stream.result.code == "not_verified" else _EXIT_CODES[stream.result.status]
 
     def _read(self, stream: Stream[Outcome]) -> None:
+        controls = self._controls
         while True:
             for frame in stream.read():
                 self._on_frame(frame)
             if stream.finished:
                 return
-            if self.view.animated:
-                self._open_keyboard()
-            keyboard = self._keyboard if self._question or self._steers else None
-            if not self._question:
-                self.view.draw(keyboard.typed if keyboard else "")
-            timeout = min(stream.timeout, FRAME_SECONDS if self.view.animated and not self._question else 1)
-            sources = [*stream.descriptors, *([keyboard.fileno()] if keyboard else [])]
-            ready = select.select(sources, [], [], timeout)[0]
-            if keyboard and keyboard.fileno() in ready:
-                self._on_keys(keyboard)
+            if self._escaped and self._stored:  # it must not overtake its run
+                self._interrupt()
+            controls.draw()
+            timeout = FRAME_SECONDS if self.view.animated and not controls.pause else STILL_SECONDS
+            ready = select.select([*stream.descriptors, *controls.descriptors], [], [], min(stream.timeout, timeout))[0]
+            if any(descriptor in ready for descriptor in controls.descriptors):
+                self._on_keys()
 
     def _on_frame(self, frame: Frame) -> None:
-        if isinstance(frame, Paused):
-            self._on_pause(frame)
-        elif isinstance(frame, Unpaused):
-            self._drop_question("Answered elsewhere.")
-        else:
-            if self._question:
-                self._question.hide()
-            if isinstance(frame, Event):
-                self._stored = True
+        match frame:
+            case Paused() if not self._controls.ask(frame):
+                shown = approval_lines(frame.approval.replace(following=()), self.view.theme) if frame.approval else []
+                self._leave_waiting(frame, [*whereabouts(frame, self.client.context.cwd, self.view.theme), *shown])
+            case Unpaused():
+                self._controls.drop_question("Answered elsewhere.")
+            case Event():
+                self._stored, self.queued = True, frame if isinstance(frame, QueuedEvent) else self.queued
+                self._controls.hide()
                 self.view.event(frame)
-            elif isinstance(frame, Remark):
+            case Remark():
+                self._controls.hide()
                 self.view.notice(with_advice(frame.message, frame.code, frame.subject))
-            if self._question:
-                self.view.pause()
-                self._question.show()
 
-    def _on_pause(self, pause: Paused) -> None:
-        if self._question and pause.approval == self._question.approval:
-            return  # told again, after a reconnect
-        self._drop_question("Answered elsewhere.")
-        self.view.pause()
-        if pause.approval and (keyboard := self._open_keyboard()):
-            from fq.cli.terminal.asking import Question
+    def _on_keys(self) -> None:
+        match self._controls.read():
+            case "interrupt":
+                self._escaped = True
+            case "later" if pause := self._controls.pause:
+                self._leave_waiting(pause, [])
 
-            self._question = Question(self.client, pause, keyboard, self.view.theme)
-            self.view.note_shown(pause.approval)
-            return
-        shown = approval_lines(pause.approval, self.view.theme) if pause.approval else []
-        self.view.lines([*shown, *how_to_answer(pause, self.run_id)])
+    def _leave_waiting(self, pause: Paused, lines: list[str]) -> None:
+        self._stop_showing()
+        self.view.lines([*lines, *how_to_answer(pause, self.run_id)])
         raise Leave(EXIT_WAITING)
 
-    def _on_keys(self, keyboard: "Keyboard") -> None:
-        lines = keyboard.read()
-        if not (question := self._question):
-            for line in filter(str.strip, lines or []):
-                if line.startswith("/") or not self.client.send(Steer(run=self.run_id, text=line)):
-                    self.unsent += f"{line} "
-            return
-        result = question.take(lines)
-        if result:
-            self._drop_question()
-        if result == "later":
-            self.view.lines(how_to_answer(question.pause, self.run_id))
-            raise Leave(EXIT_WAITING)
-
-    def _open_keyboard(self) -> "Keyboard | None":
-        if not self._keyboard:
-            from fq.cli.terminal.keyboard import Keyboard
-
-            if keyboard := Keyboard.open(reading=self._steers):
-                self._keyboard = self._cleanup.enter_context(keyboard)
-        return self._keyboard
-
-    def _drop_question(self, why: str = "") -> None:
-        if self._question:
-            self._question.close(why)
-        self._question = None
+    def _interrupt(self) -> None:
+        self._escaped = False
+        self._controls.drop_question()
+        self.typing.queued[:0] = self.client.send(Interrupt(run=self.run_id))
 
     def _on_ctrl_c(self, stream: Stream[Outcome]) -> int:
-        self._drop_question()
-        self.view.pause()
+        self._stop_showing()
         if not self._cancels:
             self._say_detached()
             return EXIT_CANCELLED
@@ -171,6 +136,7 @@ class Follower:
             with suppress(FqError):
                 next((frame for frame in stream.frames() if isinstance(frame, Event)), None)
         try:
+            self._interrupt()  # which keeps the reply so far
             self.client.send(Cancel(run=self.run_id))
         except FqError as error:
             if error.code != "unknown_run":
@@ -178,8 +144,12 @@ class Follower:
         self.view.notice("Cancelled.")
         return EXIT_CANCELLED
 
+    def _stop_showing(self) -> None:
+        self._controls.drop_question()
+        self.view.close()
+
     def _say_detached(self) -> None:
-        self.view.pause()
+        self._stop_showing()
         self.view.notice(f"Detached. The run goes on: `fq attach {self.run_id}`.")
 
 

@@ -1,29 +1,37 @@
 """Events and approvals as lines of a terminal."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from fq.cli.theme import Theme
+from fq.core.paths import workspace_of
 from fq.core.text import harmless, one_line
 from fq.protocol import events
-from fq.protocol.runs import Outcome
+from fq.protocol.runs import Outcome, Paused
 from fq.wording.advice import after_failure
 from fq.wording.calls import about_call
 from fq.wording.figures import dollars, duration, tokens
+from fq.wording.standing import short_path
 
 DIFF_LINES = 24
 OUTPUT_LINES = 3
 _MARKS = {"done": "✓", "doing": "▸", "pending": "·"}
 
 
-def lines_for(event: events.Event, theme: Theme, width: int) -> list[str]:
-    """What an event adds to the record of a run's progress."""
+def call_line(tool: str, args: Mapping[str, object], theme: Theme, width: int) -> str:
+    about = harmless(one_line(about_call(args), max(20, width - len(tool) - 4)))
+    return f"{theme('accent', '●')} {theme('bold', harmless(tool))} {about}".rstrip()
+
+
+def clipped(line: str, width: int) -> str:
+    """A line of output, with its indentation."""
+    line = harmless(line[: width + 1]).expandtabs().rstrip()
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def lines_for(event: events.Event, theme: Theme) -> list[str]:
+    """For an event that is no part of a call."""
     match event:
-        case events.ToolCallEvent():
-            about = harmless(one_line(about_call(event.args), max(20, width - len(event.tool) - 4)))
-            return [f"{theme('accent', '●')} {theme('bold', harmless(event.tool))} {about}".rstrip()]
-        case events.ToolResultEvent():
-            return [f"  {line}" for line in _result(event, theme, width - 3)]
         case events.NoticeEvent():
             return [theme("warn", harmless(event.text))]
         case events.RetryEvent() if event.reason:
@@ -31,7 +39,7 @@ def lines_for(event: events.Event, theme: Theme, width: int) -> list[str]:
         case events.HandoverEvent():
             return [theme("dim", harmless(f"→ {event.mode} mode"))]
         case events.SteeredEvent():
-            return [theme("accent", harmless(f"↳ {event.text}"))]
+            return [theme("accent", harmless("↳ " + event.text.replace("\n", "\n  ")))]
         case events.StageEvent():
             return [theme("dim", harmless(event.text))]
     return []
@@ -44,7 +52,7 @@ def todo_lines(todos: Sequence[events.TodoItem], theme: Theme) -> list[str]:
     ]
 
 
-def ending(outcome: Outcome, theme: Theme, *, with_bill: bool) -> list[str]:
+def ending(outcome: Outcome, theme: Theme, *, with_bill: bool, interrupted: bool = False) -> list[str]:
     lines = []
     if with_bill and outcome.usage.total:
         parts = [duration(max(0.1, outcome.seconds)), f"{tokens(outcome.usage.total)} tokens"]
@@ -52,7 +60,7 @@ def ending(outcome: Outcome, theme: Theme, *, with_bill: bool) -> list[str]:
     if outcome.verification:
         lines.append(theme("good" if outcome.verified else "warn", harmless(outcome.verification)))
     if outcome.status == "cancelled":
-        lines.append(theme("warn", "Cancelled."))
+        lines.append(theme("warn", "Interrupted. Say what to do instead." if interrupted else "Cancelled."))
     if outcome.status == "failed":
         lines += [
             theme("bad", harmless(f"fq: {outcome.error}")),
@@ -78,7 +86,15 @@ def approval_lines(approval: events.PendingApproval, theme: Theme) -> list[str]:
         body += [theme("dim", harmless(f"{name}: {value}")) for name, value in others.items()]
     else:
         body = harmless(json.dumps(approval.args, indent=2, ensure_ascii=False)).split("\n")
+    body += [line for edit in approval.following for line in ("", *theme.diff(harmless(edit.diff)))]
     return [title, *(f"  {line}" for line in body)]
+
+
+def whereabouts(pause: Paused, cwd: str, theme: Theme) -> list[str]:
+    """The approval's project, if it is not the one that the user is in."""
+    if not pause.workspace or (cwd and pause.workspace == workspace_of(cwd)):
+        return []
+    return [theme("warn", harmless(f"In another project: {short_path(pause.workspace)}"))]
 
 
 def progress_bar(done: int, total: int, seconds_left: float | None, width: int = 24) -> str:
@@ -87,7 +103,7 @@ def progress_bar(done: int, total: int, seconds_left: float | None, width: int =
     return f"{'█' * filled}{'░' * (width - filled)} {done}/{total}{left}"
 
 
-def _result(event: events.ToolResultEvent, theme: Theme, width: int) -> list[str]:
+def result_lines(event: events.ToolResultEvent, theme: Theme, width: int) -> list[str]:
     if event.todos is not None:
         return todo_lines(event.todos, theme)
     if event.charts:
@@ -98,10 +114,10 @@ def _result(event: events.ToolResultEvent, theme: Theme, width: int) -> list[str
         lines = theme.diff(harmless(event.diff))[2:]
         more = [theme("dim", f"… {len(lines) - DIFF_LINES} more lines")] if len(lines) > DIFF_LINES else []
         return [*lines[:DIFF_LINES], *more]
-    if not event.failed and event.exit_code is None:
+    if not event.failed and event.exit_code is None and event.tool != "delegate":
         return []
     output = [line for line in event.text.split("\n") if line.strip()][-OUTPUT_LINES:]
-    lines = [theme("dim", harmless(one_line(line, width))) for line in output]
+    lines = [theme("dim", clipped(line, width)) for line in output]
     return [*lines, theme("bad", harmless(one_line(event.note, width * 2)))] if event.failed and event.note else lines
 
 

@@ -16,6 +16,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Ask": {"commands.ask": ("ask",), "chat.command": ("chat",)},
     "Runs": {
         "commands.runs": ("runs", "attach", "resume", "approve", "deny", "cancel"),
+        "commands.background": ("ps",),
         "commands.changes": ("diff", "undo"),
     },
     "Data": {"commands.analyze": ("analyze", "report"), "commands.sql": ("sql",)},

@@ -2,11 +2,12 @@
 
 import sys
 
-from fq.cli.lines import ending, lines_for, progress_bar
+from fq.cli.lines import ending, progress_bar
 from fq.cli.output import say_json
+from fq.cli.steps import Steps
 from fq.cli.theme import Theme
 from fq.core.text import harmless
-from fq.protocol.events import Event, PendingApproval, ProgressEvent, ToolResultEvent
+from fq.protocol.events import Event, PendingApproval, ProgressEvent
 from fq.protocol.runs import Outcome
 
 LINE_WIDTH = 160
@@ -19,7 +20,7 @@ class View:
 
     def __init__(self) -> None:
         self.theme = Theme()
-        self._shown_diff = ""
+        self._steps = Steps(redraws=False)
 
     def width(self) -> int:
         return LINE_WIDTH
@@ -33,17 +34,22 @@ class View:
         self.lines([self.theme("warn", harmless(text))])
 
     def event(self, event: Event) -> None:
-        if isinstance(event, ToolResultEvent) and event.diff and event.diff == self._shown_diff:
-            return  # it was just approved
         if isinstance(event, ProgressEvent) and not self.animated and not event.done % max(1, event.total // 10):
             self.lines([progress_bar(event.done, event.total, None)])
-        self.lines(lines_for(event, self.theme, self.width()))
+        self.lines(self._steps.lines(event, self.theme, self.width()))
 
     def note_shown(self, approval: PendingApproval) -> None:
-        self._shown_diff = approval.diff
+        self._steps.shown_diffs |= {approval.diff, *(edit.diff for edit in approval.following)} - {""}
 
-    def draw(self, typed: str = "") -> None:
-        """Called when there is nothing more to read."""
+    def draw(self, typed: list[str], *, escapes: bool) -> None:
+        """Called when there is nothing more to read. `escapes`: whether Esc interrupts."""
+
+    def hide(self) -> None:
+        """Erase the live lines until the next `draw`."""
+
+    def close(self) -> None:
+        """No more events will come."""
+        self.pause()
 
     def pause(self) -> None:
         """Clear what is only for now, since something else will use the terminal."""
@@ -59,7 +65,7 @@ class JsonView(View):
     def event(self, event: Event) -> None:
         say_json(event)
 
-    def draw(self, typed: str = "") -> None:
+    def draw(self, typed: list[str], *, escapes: bool) -> None:
         sys.stdout.flush()
 
     def pause(self) -> None:

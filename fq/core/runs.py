@@ -81,6 +81,8 @@ class TurnState:
     compacted: bool = False
     warned_of_overflow: bool = False  # the user was told that its input did not fit the window
     steering: list[str] = field(default_factory=list)
+    steering_files: dict[str, str] = field(default_factory=dict)  # that it names with @: their text
+    steering_images: list[Image] = field(default_factory=list)
     closed: bool = False  # too late to steer
     interrupted: bool = False
     window_used: float = 0.0  # the share of the model's window, after its last reply

@@ -135,3 +135,7 @@ class Standing(Record):
 
 class GetStanding(Request[Standing]):
     session: str = ""  # empty: a new one
+
+
+class ListFiles(Request[list[str]]):
+    """The project's files and folders that git would not ignore, from the client's directory. Folders end in `/`."""

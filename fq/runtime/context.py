@@ -40,7 +40,15 @@ _NO_TERMINAL = {
     "GIT_TERMINAL_PROMPT": "0",
     "TERM": "dumb",
 }
-_FQ_ONLY = {*KEY_VARIABLES, "FQ_REDIS_URL", "FQ_SESSION", "_FQ_SHELL_CONTEXT", "_FQ_WINDOW", "_FQ_WINDOW_OF"}
+_FQ_ONLY = {
+    *KEY_VARIABLES,
+    "FQ_REDIS_URL",
+    "FQ_SESSION",
+    "_FQ_SHELL_CONTEXT",
+    "_FQ_WINDOW",
+    "_FQ_WINDOW_OF",
+    "_FQ_TYPED_AHEAD",
+}
 
 
 @dataclass

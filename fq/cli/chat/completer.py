@@ -1,23 +1,66 @@
 """Completing slash commands and @files."""
 
+import heapq
 import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
 
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
 
 from fq.cli.chat.slash import commands
 from fq.cli.completion import completions
+from fq.cli.connect import connect
+from fq.client import FqError
+from fq.core.text import harmless
+from fq.protocol.sessions import ListFiles
+
+MOST_MATCHES = 50
+_MENTION = re.compile(r"(?<![\w/@])@((?:\\ |[^\s@])*)\Z")
 
 
 class ChatCompleter(Completer):
+    """It lists the project's files once, so each prompt gets a new one."""
+
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         text = document.text_before_cursor
         *before, typed = text.removeprefix("/").replace("\n", " ").split(" ")
-        if typed.startswith("@"):
-            for found in PathCompleter(expanduser=True).get_completions(Document(typed[1:]), complete_event):
-                is_folder = os.path.isdir(os.path.expanduser(typed[1:] + found.text))
-                yield Completion(found.text.replace(" ", "\\ ") + "/" * is_folder, 0, found.display)
+        if mention := _MENTION.search(text[-500:]):
+            for path in self._paths_like(mention[1].replace("\\ ", " ")):
+                yield Completion(re.sub(r"([ \\'\"])", r"\\\1", path), -len(mention[1]), harmless(path))
         elif text.startswith("/") and (not before or before[0] in commands.commands):
             for value, about in completions(commands, list(filter(None, before)), typed):
                 yield Completion(value, -len(typed), display_meta=about)
+
+    def _paths_like(self, typed: str) -> list[str]:
+        """Those that begin with it come from the disk, so ignored files and ones outside the project complete too."""
+        begun = [
+            typed + found.text
+            for found in PathCompleter(expanduser=True).get_completions(Document(typed), CompleteEvent())
+        ]
+        begun = [path + "/" * os.path.isdir(os.path.expanduser(path)) for path in begun]
+        if not typed or typed.startswith(("/", "~")):
+            return sorted(begun, key=lambda path: os.path.basename(path.rstrip("/")).startswith("."))
+        matches = best_matches(typed, self._project_paths)
+        listed = set(self._project_paths).intersection(begun)
+        return list(dict.fromkeys([*(path for path in begun if path in listed), *matches, *begun]))
+
+    @cached_property
+    def _project_paths(self) -> list[str]:
+        with suppress(FqError):
+            return connect().send(ListFiles())
+        return []
+
+
+def best_matches(typed: str, paths: list[str]) -> list[str]:
+    """Paths with these letters in this order. Letters that stand together, and in the last name, count most."""
+    typed = typed.lower()
+    in_order = re.compile("".join(f"[^{letter}]*+{letter}" for letter in map(re.escape, typed)))
+
+    def rank(path: str) -> tuple[int, ...]:
+        name = (lower := path.lower()).rstrip("/").rpartition("/")[2]
+        return not name.startswith(typed), typed not in name, typed not in lower, not in_order.match(name), len(path)
+
+    return heapq.nsmallest(MOST_MATCHES, (path for path in paths if in_order.match(path.lower())), key=rank)

@@ -1,129 +1,103 @@
-"""Reading prompts and slash commands until the user leaves."""
+"""Reading prompts and commands until the user leaves."""
 
 import gc
 import os
 import sys
+import time
 from contextlib import suppress
-
-from prompt_toolkit import PromptSession
-from prompt_toolkit.formatted_text import StyleAndTextTuples
-from prompt_toolkit.history import FileHistory
-from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
 from fq.cli.chat import slash
 from fq.cli.chat.completer import ChatCompleter
-from fq.cli.chat.look import colour_depth, style_of
-from fq.cli.clipboard import save_image
+from fq.cli.chat.prompt import Prompt
 from fq.cli.commands.shared import ChatState
 from fq.cli.connect import connect
-from fq.cli.output import complain
-from fq.cli.terminal.view import current_theme
+from fq.cli.output import complain, say
+from fq.cli.theme import Theme
 from fq.core.errors import FqError, UsageError
-from fq.core.paths import state_dir
-from fq.core.text import harmless
+from fq.core.text import harmless, one_line
+from fq.protocol.background import ListBackground, StopBackground
+from fq.protocol.runs import GetRun
 from fq.protocol.service import WarmUp
-from fq.protocol.sessions import ListSessions
-from fq.protocol.settings import CheckSettings, GetModel, GetSetting
+from fq.protocol.sessions import ListSessions, RunCommand
+from fq.protocol.settings import CheckSettings, GetSetting
 from fq.protocol.wire import new_id
+from fq.wording.advice import with_advice
+from fq.wording.standing import CARRY_OUT
 
 
 def start(session: str | None, last_session: bool, flags: dict[str, str | None]) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("fq chat needs a terminal. In a pipe or a script, use `fq ask`.")
     gc.enable()
-    client = connect().using(**flags)
+    client, began = connect().using(**flags), time.time()
     client.send(WarmUp())
     client.send(CheckSettings())
     if not session and (last_session or client.send(GetSetting(name="chat_start")) == "last"):
         session = client.send(ListSessions(limit=1)).last
-    chat = ChatState(session or new_id(), flags)
+    chat = ChatState(session or new_id(), flags, ChatCompleter)
     greeting = f"Going on with session {session}. " if session else ""
-    print(current_theme()("dim", harmless(f"{greeting}/help lists the commands. Ctrl-D leaves.")))
+    print(Theme(chat.standing().theme)("dim", harmless(f"{greeting}/help lists the commands and keys. Ctrl-D leaves.")))
     with suppress(EOFError):
         _converse(chat)
+    _end_background(chat, began)
 
 
 def _converse(chat: ChatState) -> None:
-    reader: PromptSession[str] = PromptSession(
-        history=_History(os.path.join(state_dir(os.environ), "chat-history"), chat),
-        completer=ChatCompleter(),
-        complete_in_thread=True,
-        key_bindings=_keys(),
-        prompt_continuation="  ",
-        reserve_space_for_menu=6,
-        color_depth=colour_depth(),
-    )
+    prompt = Prompt(chat)
     while True:
         try:
-            draft, chat.draft = chat.draft, ""
-            print()
-            line = reader.prompt(_prompt(chat), default=draft, style=style_of(current_theme())).strip()
-            if slash.is_command(line):
-                slash.run(chat, line)
-            elif line:
-                slash.send(chat, line)
+            if chat.queued:
+                say(f"\n> {(line := chat.queued.pop(0))}")
+            else:
+                line = prompt.read()
+            _handle(chat, line)
         except KeyboardInterrupt:
-            continue
+            chat.offers_plan, chat.queued = False, []
         except FqError as error:
             complain(error)
+        chat.sessions.add(chat.session)
 
 
-def _prompt(chat: ChatState) -> StyleAndTextTuples:
-    client, mode, model = chat.client, "auto", "no model"
-    with suppress(FqError):
-        mode = client.send(GetSetting(name="default_mode"))
-        model = client.send(GetModel()).partition(":")[2]
-    return [
-        ("class:accent", f"fq:{harmless(mode)}"),
-        ("class:dim", f"({harmless(model)})"),
-        ("class:accent", "> "),
-    ]
+def _handle(chat: ChatState, typed: str) -> None:
+    line, offered, chat.offers_plan = typed.strip(), chat.offers_plan, False
+    if offered and line.lower() in ("y", "yes"):
+        chat.flags["default_mode"] = "code"
+        slash.send(chat, CARRY_OUT)
+    elif line.startswith("!"):
+        _run_command(chat, line[1:].strip())
+    elif slash.is_command(line):
+        slash.run(chat, line)
+        chat.offers_plan = chat.offers_plan or (offered and line.startswith(("/approval", "/model")))
+    elif line and not (offered and line.lower() in ("n", "no")):
+        slash.send(chat, typed.strip("\n").rstrip() if "\n" in line else line)
 
 
-def _keys() -> KeyBindings:
-    keys = KeyBindings()
-
-    @keys.add("escape", "enter")
-    def new_line(event: KeyPressEvent) -> None:
-        event.current_buffer.insert_text("\n")
-
-    @keys.add("enter")
-    def send_or_continue(event: KeyPressEvent) -> None:
-        buffer = event.current_buffer
-        if buffer.document.text_before_cursor.endswith("\\"):
-            buffer.delete_before_cursor()
-            buffer.insert_text("\n")
-        elif buffer.complete_state and buffer.complete_state.current_completion and not buffer.text.startswith("/"):
-            buffer.complete_state = None
-        else:
-            buffer.validate_and_handle()
-
-    @keys.add("c-v")
-    def paste_image(event: KeyPressEvent) -> None:
-        try:
-            event.current_buffer.insert_text(f"@'{save_image()}' ")
-        except FqError:
-            event.app.output.bell()
-
-    return keys
+def _run_command(chat: ChatState, command: str) -> None:
+    """A lone `cd` would end with its shell, so it moves the chat."""
+    program, _, folder = command.partition(" ")
+    if program != "cd" or any(mark in folder for mark in ";&|\n"):
+        slash.follow(chat, RunCommand(command=command, session=chat.session))
+        return
+    try:
+        os.chdir(os.path.expandvars(os.path.expanduser(folder.strip().strip("'\"").replace("\\ ", " ") or "~")))
+    except OSError as error:
+        raise UsageError(f"Cannot change to {error.filename}: {error.strerror}.") from None
 
 
-class _History(FileHistory):
-    """A folder with a file for each session, so that deleting a session deletes what was typed in it."""
-
-    RECENT_SESSIONS = 50
-
-    def __init__(self, folder: str, chat: ChatState) -> None:
-        super().__init__("")
-        self._folder, self._chat = folder, chat
-        os.makedirs(folder, mode=0o700, exist_ok=True)
-
-    def load_history_strings(self) -> list[str]:
-        files = sorted(os.scandir(self._folder), key=lambda entry: -entry.stat().st_mtime)[: self.RECENT_SESSIONS]
-        return [line for file in files for line in FileHistory(file.path).load_history_strings()]
-
-    def store_string(self, string: str) -> None:
-        self.filename = os.path.join(self._folder, os.path.basename(self._chat.session))
-        with suppress(OSError):
-            os.close(os.open(self.filename, os.O_CREAT, 0o600))
-            super().store_string(string)
+def _end_background(chat: ChatState, began: float) -> None:
+    """Stop what this chat's finished runs left behind, and name what else its sessions have running."""
+    client = connect()
+    for command in client.send(ListBackground()):
+        if command.session not in chat.sessions:
+            continue
+        shown = f"`{one_line(command.command, 80)}`"
+        with suppress(UsageError):  # it has just ended
+            if command.started >= began and client.send(GetRun(run=command.run)).status in (
+                "done",
+                "failed",
+                "cancelled",
+            ):
+                client.send(StopBackground(id=command.id))
+                say(f"Stopped {shown}.")
+            else:
+                say(with_advice(f"{shown} still runs in the background.", "still_running", command.id))

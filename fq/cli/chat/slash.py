@@ -2,30 +2,34 @@
 
 import re
 import shlex
+from contextlib import suppress
 
 import click
 
 from fq.cli import main
-from fq.cli.chat.picker import Picker
+from fq.cli.chat import choices
 from fq.cli.commands.sessions import new, session
 from fq.cli.commands.shared import ChatState
-from fq.cli.completion import values_of
 from fq.cli.following import Follower
 from fq.cli.output import say, say_table
+from fq.cli.terminal.controls import Typing
 from fq.cli.terminal.view import TerminalView
-from fq.cli.theme import THEMES, Theme
-from fq.core.errors import UsageError
-from fq.protocol.runs import Ask
-from fq.protocol.settings import CheckSettings
+from fq.cli.theme import Theme
+from fq.core.errors import EXIT_CANCELLED, UsageError
+from fq.protocol.runs import Ask, StartRun
+from fq.protocol.sessions import Review
+from fq.protocol.settings import GetSetting
 
-_SHARED = "model mode session setting memory runs attach resume approve deny cancel diff undo mcp doctor"
+_SHARED = "model mode session setting memory runs ps attach resume approve deny cancel diff undo mcp doctor"
 _SESSION_VERBS = ("turns", "rewind", "compact", "cost", "todos")
-_REVIEW = "Review the uncommitted changes."
+_ALIASES = {"": "help", "?": "help", "exit": "quit", "q": "quit"}
 _KEYS = """
+!COMMAND runs a command, and the model sees the result. /setting NAME=VALUE overrides a setting for this chat.
 @FILE attaches a file or an image, and Ctrl-V an image from the clipboard. Alt-Enter, or \\ and Enter, adds a line.
-During a run, a typed line steers it, Ctrl-C cancels it and Ctrl-\\ leaves it to go on."""
+During a run, what you send steers it. Esc interrupts it, Ctrl-C also ends its background commands, and Ctrl-\\
+leaves it to go on."""
 
-commands = click.Group("/", add_help_option=False)
+commands = click.Group("/", [choices.approval, choices.debug, choices.theme], add_help_option=False)
 for _name in _SHARED.split():
     commands.add_command(main.fq.get_command(click.Context(main.fq), _name) or click.Command(_name), _name)
 for _name in _SESSION_VERBS:
@@ -34,75 +38,49 @@ commands.add_command(new, "clear")
 
 
 def is_command(line: str) -> bool:
-    """A path, such as a dropped file's, starts with a slash too."""
-    return bool(re.match(r"/[\w?-]*(\s|$)", line))
+    """A path, such as a dropped file's, starts with a slash too, and so may a paste of several lines."""
+    named = re.match(r"/([\w?-]*)(\s|$)", line)
+    return bool(named and ("\n" not in line or named[1] in commands.commands))
 
 
 def run(chat: ChatState, line: str) -> None:
     name, _, rest = line[1:].partition(" ")
-    name = {"": "help", "?": "help", "exit": "quit", "q": "quit"}.get(name, name)
+    name = _ALIASES.get(name, name)
     if name not in commands.commands:
         raise UsageError(f"There is no /{name}. /help lists the commands.")
     try:
         args = shlex.split(rest)
     except ValueError:  # an apostrophe
         args = rest.split()
-    command = commands.commands[name]
-    names_a_choice = len(args) == 1 and args[0] not in getattr(command, "commands", ()) and args[0][:1] != "-"
-    if name in ("model", "mode", "session") and (not args or names_a_choice):
-        _choose(chat, name, args[0] if args else Picker(name, values_of(f"{name}s")).pick())
-    else:
-        main.run(args, command, f"/{name}", chat)
+    with suppress(click.Abort):  # out of a picker
+        if not choices.choose(chat, name, args, rest):
+            main.run(args, commands.commands[name], f"/{name}", chat)
 
 
-def send(chat: ChatState, prompt: str, **flags: str) -> None:
-    follower = Follower(chat.client.using(**flags), TerminalView(debug=chat.debug), steers=True)
+def send(chat: ChatState, prompt: str) -> None:
+    follow(chat, Ask(prompt=prompt, session=chat.session, titled=True))
+
+
+def follow(chat: ChatState, request: StartRun) -> None:
+    """What was typed for after the run is handled then, unless the run was stopped: then it returns to the editor."""
+    typing = Typing("run", lambda line: line.startswith("!") or is_command(line), chat.completer())
+    view = TerminalView(Theme(chat.client.send(GetSetting(name="theme"))), chat.debug)
+    follower, exit_code = Follower(chat.client, view, typing=typing), EXIT_CANCELLED
     try:
-        follower.start(Ask(prompt=prompt, session=chat.session))
+        exit_code = follower.start(request)
     finally:
-        chat.draft = follower.unsent.strip()
-
-
-def _choose(chat: ChatState, kind: str, value: str) -> None:
-    """For this chat only. `/model set` and `/mode set` change the default."""
-    if value and kind == "session":
-        main.run(["resume", value], session, "/session", chat)
-    elif value:
-        choice = {f"default_{kind}": value}
-        chat.client.using(**choice).send(CheckSettings())
-        chat.flags |= choice
+        later = [*chat.queued, *typing.queued]
+        chat.queued = [] if exit_code else later
+        chat.draft = "\n".join(filter(None, [*(later if exit_code else []), chat.draft, typing.draft]))
+        chat.offers_plan = follower.has_plan and not later
 
 
 @commands.command()
 @click.argument("focus", nargs=-1)
 @click.pass_obj
 def review(chat: ChatState, focus: tuple[str, ...]) -> None:
-    """Review the uncommitted changes, or what you name."""
-    send(chat, f"Review {' '.join(focus)}" if focus else _REVIEW, default_mode="review")
-
-
-@commands.command()
-@click.argument("name", type=click.Choice(list(THEMES)), required=False)
-@click.pass_obj
-def theme(chat: ChatState, name: str | None) -> None:
-    """Choose the colours."""
-    if chosen := name or Picker("theme", [(option, "") for option in THEMES], _preview).pick():
-        main.run(["set", "theme", chosen], commands.commands["setting"], "/setting", chat)
-
-
-def _preview(name: str) -> str:
-    shown = Theme(name)
-    call_line = f"{shown('accent', '●')} {shown('bold', 'patch_file')} app.py"
-    lines = [call_line, *shown.diff("@@ -1 +1 @@\n-retries = 0\n+retries = 3"), shown("warn", "not verified")]
-    return "\n".join(f"  {line}" for line in lines)
-
-
-@commands.command()
-@click.pass_obj
-def debug(chat: ChatState) -> None:
-    """Show or hide each run's raw events."""
-    chat.debug = not chat.debug
-    say(f"Raw events are {'shown' if chat.debug else 'hidden'}. This is session {chat.session}.")
+    """Have a fresh reviewer look at the uncommitted changes, or at what you name."""
+    follow(chat, Review(focus=" ".join(focus), session=chat.session))
 
 
 @commands.command("help")
@@ -114,5 +92,5 @@ def show_help() -> None:
 
 @commands.command("quit")
 def leave() -> None:
-    """Leave. Runs that are working or waiting go on."""
+    """Leave, and end this chat's background commands. Unfinished runs go on."""
     raise EOFError

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -97,7 +98,12 @@ def ask(
     if detach:
         say(client.send(request).run)
         return 0
-    follower = Follower(client, choose_view(as_json))
+    if sys.stdout.isatty() and not as_json:
+        from fq.cli.terminal_turn import TerminalTurn
+
+        follower: Follower = TerminalTurn(client, session)
+    else:
+        follower = Follower(client, choose_view(as_json))
     exit_code = follower.start(request)
     if ephemeral:
         _delete_if_ended(client, follower.run_id)

@@ -4,7 +4,7 @@ import json
 
 import click
 
-from fq.cli.commands.shared import ChatState, as_json, here, verbs
+from fq.cli.commands.shared import ChatState, as_json, here, pick, verbs
 from fq.cli.connect import connect
 from fq.cli.output import remark, say, say_json, say_table
 from fq.core.errors import FqError
@@ -44,10 +44,10 @@ def show_models(provider: str, as_json: bool) -> None:
 
 
 @model.command("set")
-@click.argument("default_model", metavar="PROVIDER:NAME")
-def set_model(default_model: str) -> None:
-    """Make it the default."""
-    _store("default_model", default_model)
+@click.argument("default_model", metavar="[PROVIDER:NAME]", required=False)
+def set_model(default_model: str | None) -> None:
+    """Make it the default. With no name, pick one."""
+    _store("default_model", pick("model") if default_model is None else default_model)
 
 
 @verbs
@@ -73,10 +73,10 @@ def show_modes(as_json: bool) -> None:
 
 
 @mode.command("set")
-@click.argument("default_mode", metavar="MODE")
-def set_mode(default_mode: str) -> None:
-    """Make it the default."""
-    _store("default_mode", default_mode)
+@click.argument("default_mode", metavar="[MODE]", required=False)
+def set_mode(default_mode: str | None) -> None:
+    """Make it the default. With no name, pick one."""
+    _store("default_mode", default_mode or pick("mode"))
 
 
 @verbs

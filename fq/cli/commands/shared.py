@@ -2,12 +2,18 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import click
 
 from fq.cli.connect import connect
 from fq.client import Client
-from fq.core.errors import UsageError
+from fq.core.errors import FqError, UsageError
+from fq.protocol.sessions import GetStanding, Standing
+
+if TYPE_CHECKING:
+    from prompt_toolkit.completion import Completer
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 confirmed = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
@@ -16,14 +22,22 @@ confirmed = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 class ChatState:
     """The choices of a running chat. Its commands find it as the context's object."""
 
-    def __init__(self, session: str, flags: dict[str, str | None]) -> None:
-        self.session, self.flags = session, flags
+    def __init__(self, session: str, flags: dict[str, str | None], completer: Callable[[], "Completer"]) -> None:
+        self.session, self.flags, self.completer = session, flags, completer
+        self.sessions = {session}  # all that it has been in
         self.draft = ""
-        self.debug = False
+        self.queued: list[str] = []  # typed during a run, to be handled after it
+        self.debug = self.offers_plan = False
 
     @property
     def client(self) -> Client:
         return connect().using(**self.flags)
+
+    def standing(self) -> Standing:
+        """A broken config must not end the chat, in which it can be mended."""
+        with suppress(FqError):
+            return self.client.send(GetStanding(session=self.session))
+        return Standing(workspace="", mode="auto", model="", policy="ask", theme="dark", window_used=0)
 
 
 def chat_state() -> ChatState | None:
@@ -51,6 +65,20 @@ def verbs(function: Callable[[], None]) -> click.Group:
 
     group = click.Group(function.__name__, callback=run, help=function.__doc__, invoke_without_command=True)
     return group
+
+
+def pick(kind: str, current: str = "") -> str:
+    """A model, a mode or a session. Backing out ends the command."""
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise UsageError(f"Name the {kind}, since there is no terminal to pick on. `fq {kind} show` lists them.")
+    from fq.cli.completion import values_of
+    from fq.cli.terminal.picker import Picker
+
+    if not (choices := values_of(f"{kind}s")):
+        raise UsageError(f"There is no {kind} to pick from. `fq {kind} show` says more.")
+    if chosen := Picker(kind, choices, values=kind != "session").at(current).pick():
+        return chosen
+    raise click.Abort
 
 
 def confirm(question: str, yes: bool) -> None:

@@ -5,7 +5,6 @@ import re
 from functools import cache
 from typing import ClassVar
 
-from markdown_it import MarkdownIt
 from rich import markdown
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -14,10 +13,9 @@ from rich.syntax import Syntax
 from rich.text import Text
 from rich.theme import Theme as RichTheme
 
+from fq.cli.terminal.markdown_syntax import parse
 from fq.cli.theme import Theme
 
-# With HTML off, `List<int>` stays text.
-_PARSER = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"])
 _LONG_WORD = 24  # such as a URL, which may as well be folded
 _VISIBLE = re.compile(r"^(?:\x1b\[[0-9;]*m| )*+.")
 
@@ -70,7 +68,7 @@ class _Markdown(markdown.Markdown):
 def render(text: str, theme: Theme, width: int) -> list[str]:
     console = _console(theme, width)
     document = _Markdown("", code_theme=theme.code_style, hyperlinks=False)
-    document.parsed = _PARSER.parse(text)
+    document.parsed = parse(text)
     with console.capture() as captured:
         console.print(document, crop=False, justify="default")
     lines = [line.rstrip(" ") if _VISIBLE.search(line) else "" for line in captured.get().split("\n")]

@@ -6,7 +6,8 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 
-_STYLE = re.compile(r"\x1b\[[0-9;]*m")
+CURSOR = "\0"  # its place in a live line that fits the screen's width
+_STYLE = re.compile(r"\x1b\[[0-9;]*m|\0")
 
 
 def cells(text: str) -> int:
@@ -14,13 +15,6 @@ def cells(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
-
-
-def last_cells(text: str, room: int) -> str:
-    text = text[-room:]
-    while cells(text) > room:
-        text = text[1:]
-    return text
 
 
 def wrapped(text: str, width: int) -> str:
@@ -39,6 +33,7 @@ class Screen:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
         self._live: list[str] = []
+        self._rows_below = 0  # the cursor
         self.redraws = os.environ.get("TERM") != "dumb"
 
     def size(self) -> tuple[int, int]:
@@ -50,21 +45,35 @@ class Screen:
     def update(self, settled: Sequence[str] = (), live: Sequence[str] = ()) -> None:
         """Add lines to the scrollback and replace the live ones, in one write that erases nothing first."""
         columns, rows = self.size()
-        live = list(live[-max(1, rows - 2) :]) if self.redraws else []
+        live = list(live[-max(1, rows - 2) :]) if self.redraws and self._is_in_front() else []
         if not settled and live == self._live:
             return
         text = "".join(f"{line}\n" for line in settled)
         if self.redraws:
             height = sum(max(1, -(-cells(line) // columns)) for line in self._live)
-            home = "\r" + f"\x1b[{height - 1}A" * (height > 1) if height else ""
+            home = "\r" + _up(height - 1 - self._rows_below) if height else ""
             # Erasing after a full line would take its last character.
             lines = [
                 line + "\x1b[K" * bool(cells(line) % columns or not line) for line in (*text.split("\n")[:-1], *live)
             ]
             text = home + "\n".join(lines) + "\n" * (not live and bool(lines)) + "\x1b[J" * bool(height)
-        self._live = live
-        self.write(text)
+        self._live, self._rows_below = live, 0
+        for below, line in enumerate(reversed(live)):
+            if CURSOR in line:
+                text += f"{_up(below)}\x1b[{cells(line.partition(CURSOR)[0]) + 1}G"
+                self._rows_below = below
+        self.write(text.replace(CURSOR, ""))
+
+    def _is_in_front(self) -> bool:
+        """After `bg`, a redraw would erase the shell's prompt."""
+        with suppress(OSError):
+            return os.tcgetpgrp(self._descriptor) == os.getpgrp()
+        return True
 
     def write(self, text: str) -> None:
         with open(self._descriptor, "w", encoding="utf-8", errors="replace", closefd=False) as terminal:
             terminal.write(text)
+
+
+def _up(rows: int) -> str:
+    return f"\x1b[{rows}A" if rows > 0 else ""

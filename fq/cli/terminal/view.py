@@ -9,8 +9,9 @@ from contextlib import suppress
 
 from fq.cli.connect import connect
 from fq.cli.lines import ending, progress_bar
+from fq.cli.steps import Steps
 from fq.cli.terminal.blocks import Blocks
-from fq.cli.terminal.screen import Screen, cells, last_cells, wrapped
+from fq.cli.terminal.screen import Screen, cells, wrapped
 from fq.cli.theme import Theme
 from fq.cli.views import View
 from fq.core.errors import FqError
@@ -24,8 +25,6 @@ from fq.wording.figures import duration
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 HINT_AFTER_SECONDS = 3
 _DOING = {
-    "tool_call": "running",
-    "tool_output": "running",
     "text": "writing",
     "thinking": "thinking",
     "stage": "working",
@@ -43,15 +42,16 @@ def current_theme() -> Theme:
 class TerminalView(View):
     animated = True
 
-    def __init__(self, debug: bool = False) -> None:
+    def __init__(self, theme: Theme | None = None, debug: bool = False) -> None:
         super().__init__()
         self._debug = debug
-        self.theme = current_theme()
+        self.theme = theme or current_theme()
         self._screen = Screen(sys.stdout.fileno())
+        self._steps = Steps(redraws=self._screen.redraws)
         self._settled: list[str] = []
         self._blocks, self._kind = Blocks(), "text"
         self._tail: tuple[str, list[str]] = ("", [])
-        self._needs_gap = False
+        self._needs_gap = self._interrupted = False
         self._reply: list[str] = []
         self._last_reply = ""
         self._doing, self._since = "waiting", time.monotonic()
@@ -79,32 +79,39 @@ class TerminalView(View):
                 self._last_reply, self._reply = "".join(self._reply), []
             case events.ProgressEvent():
                 self._progress = [*self._progress[:1], event]
-        if (doing := _DOING.get(event.type, "waiting")) != self._doing:
-            self._doing, self._since = doing, time.monotonic()
+            case events.CancelledEvent():
+                self._interrupted = event.interrupted
         if self._debug and not isinstance(event, events.TextEvent | events.ThinkingEvent):
             self.lines([self.theme("dim", to_json(event))])
         super().event(event)
+        if (doing := _DOING.get(event.type, "running" if self._steps.running else "waiting")) != self._doing:
+            self._doing, self._since = doing, time.monotonic()
 
-    def draw(self, typed: str = "") -> None:
+    def draw(self, typed: list[str], *, escapes: bool) -> None:
         tail = self._blocks.tail()
         if tail[0] != self._tail[0]:
             self._tail = tail[0], self._render(*tail)
-        live = [*self._tail[1], self._status()]
-        if typed:
-            live.append(self.theme("accent", "↳ ") + last_cells(typed, self.width() - 3))
+        live = [*self._tail[1], *self._steps.live(self.theme, self.width()), self._status(escapes), *typed]
         self._screen.update(self._settled, live)
         self._settled = []
 
     def pause(self) -> None:
         self._end_text()
+        self.hide()
+
+    def hide(self) -> None:
         self._screen.update(self._settled)
         self._settled = []
+
+    def close(self) -> None:
+        self.lines(self._steps.cut_short(self.theme, self.width()))
+        self.pause()
 
     def end(self, outcome: Outcome) -> None:
         if outcome.answer.strip() not in ("", self._last_reply.strip()):
             self._add_text("text", outcome.answer)
         self.pause()
-        last = ending(outcome, self.theme, with_bill=True)
+        last = ending(outcome, self.theme, with_bill=True, interrupted=self._interrupted)
         self.lines(["", *last] if last and self._needs_gap else last)
 
     def show_document(self, markdown: str) -> None:
@@ -145,7 +152,7 @@ class TerminalView(View):
             lines = textwrap.wrap(text.strip(), self.width() - 1, break_on_hyphens=False)
         return ["", *lines] if lines and self._needs_gap and not continues else lines
 
-    def _status(self) -> str:
+    def _status(self, escapes: bool) -> str:
         waited = time.monotonic() - self._since
         text = f"{self._doing} {duration(waited)}" if waited > 1 else self._doing
         if self._progress:
@@ -153,6 +160,7 @@ class TerminalView(View):
             done, spent = last.done - first.done, last.at - first.at
             left = spent / done * (last.total - last.done) if done > 0 else None
             text = progress_bar(last.done, last.total, left)
-        if waited > HINT_AFTER_SECONDS and cells(text) + 22 < self.width():
-            text += " · Ctrl-\\ detaches"
+        hint = " · Esc interrupts" * escapes + " · Ctrl-\\ detaches"
+        if waited > HINT_AFTER_SECONDS and cells(text + hint) + 3 < self.width():
+            text += hint
         return f"{self.theme('accent', SPINNER[int(time.monotonic() * 12) % len(SPINNER)])} {self.theme('dim', text)}"

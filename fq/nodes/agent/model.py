@@ -5,6 +5,7 @@ from fq.core.runs import Run
 from fq.models.errors import ModelError
 from fq.nodes.agent.budget import Budget, size_of
 from fq.nodes.agent.loops import STOP_AT
+from fq.nodes.agent.named_files import attached
 from fq.nodes.agent.streaming import EventStream, emit_deltas
 from fq.nodes.calling import call_model
 from fq.nodes.spending import check_caps
@@ -46,11 +47,15 @@ def model(state: AgentState, context: RunContext) -> AgentState:
 
 def _take_steering(context: RunContext) -> None:
     if typed := list(context.run.turn.steering):
+        files, images = context.run.turn.steering_files, context.run.turn.steering_images
 
         def taken(tx: Transaction, run: Run) -> None:
-            del run.turn.steering[: len(typed)]
+            del run.turn.steering[: len(typed)], run.turn.steering_images[: len(images)]
+            run.turn.steering_files = dict(run.turn.steering_files.items() - files.items())
 
-        context.transcript.append(Message("user", "\n\n".join(typed), private=not context.settings.memory), also=taken)
+        named = "\n".join(attached(name, text) for name, text in files.items())
+        message = Message("user", "\n\n".join(typed), named, images, private=not context.settings.memory)
+        context.transcript.append(message, also=taken)
 
 
 def _reason_to_stop(state: AgentState, context: RunContext) -> str:

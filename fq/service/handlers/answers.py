@@ -1,10 +1,11 @@
 """What a user can say to a run: yes, no, more words, or stop."""
 
 from fq.core.errors import UsageError
-from fq.core.runs import Answer, Run, run_of
+from fq.core.runs import Answer, Run, RunInput, run_of
 from fq.core.text import one_line
-from fq.protocol.events import SteeredEvent
-from fq.protocol.runs import AnswerApproval, AnswerReceipt, BeStrict, Cancel, Interrupt, Status, Steer
+from fq.protocol.events import NoticeEvent, SteeredEvent
+from fq.protocol.runs import AnswerApproval, AnswerReceipt, Ask, BeStrict, Cancel, Interrupt, Status, Steer
+from fq.service import attachments
 from fq.service.connection import Connection
 from fq.store import approvals, interruption, lifecycle
 from fq.store.records import Transaction
@@ -33,12 +34,20 @@ def be_strict(connection: Connection, request: BeStrict) -> None:
 
 
 def steer(connection: Connection, request: Steer) -> bool:
+    named = RunInput(connection.caller.cwd, "", prompt=request.text)
+    attached = attachments.attach(named, connection.caller, Ask(prompt=request.text), "")
+
     def change(tx: Transaction) -> bool:
         run = tx.run(request.run)
         if run.finished or run.turn.closed or run.kind != "agent":
             return False
         run.turn.steering.append(request.text)
+        run.turn.steering_files |= named.files
+        run.turn.steering_images += named.images
+        attached.keep(tx, run.transcript)
         tx.emit(run, SteeredEvent(text=request.text))
+        for notice in attached.notices:
+            tx.emit(run, NoticeEvent(text=notice))
         return True
 
     return connection.commit(request, change)

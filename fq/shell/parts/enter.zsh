@@ -18,6 +18,37 @@ _fq_route() {
   REPLY=${_fq_forced:-$REPLY}
 }
 
+# The line is swapped after every other line-finish hook, since a transient prompt's draws it again. So whenever
+# something has replaced or wrapped fq's hook, fq wraps that.
+_fq_wrap_finish() {
+  [[ $widgets[zle-line-finish] != user:_fq_finish_* ]] && (( _fq_wraps < 20 )) || return 0
+  emulate -L zsh -o no_aliases
+  local name=_fq_finish_$(( ++_fq_wraps ))
+  (( $+widgets[zle-line-finish] )) && zle -A zle-line-finish $name-inner
+  functions[$name]="_fq_finish $name-inner"
+  zle -N zle-line-finish $name
+}
+
+# The inner widget runs under the user's options, and may lead back here.
+_fq_finish() {
+  local _fq_outer="${_fq_finishing-}"
+  [[ $_fq_outer == *" $1 "* ]] && return 0
+  local _fq_finishing="$_fq_outer $1 "
+  zle -la -- "$1" && zle "$1"
+  [[ -n $_fq_outer ]] || _fq_line_finish
+  return 0
+}
+
+# fq reads the keys during a turn, to see an Esc. The others come back here, as if they had never been read.
+_fq_line_init() {
+  emulate -L zsh
+  local file=$_fq_folder/$_FQ_WINDOW.typed keys
+  [[ -s $file ]] && zmodload -F zsh/files b:zf_rm || return 0
+  IFS= read -r -d '' keys <$file
+  zf_rm -f $file
+  zle -U -- $keys
+}
+
 _fq_line_finish() {
   emulate -L zsh
   local request REPLY
@@ -37,6 +68,7 @@ _fq_line_finish() {
 
 _fq_hint() {
   emulate -L zsh
+  _fq_wrap_finish
   [[ $FQ_ZSH_HINT != (0|off|false) && $_fq_hinted != done ]] && (( ! PENDING && ! KEYS_QUEUED_COUNT )) || return 0
   local request REPLY
   _fq_route
@@ -57,7 +89,7 @@ _fq_ask() {
   emulate -L zsh
   [[ -n $_fq_typed ]] && print -sr -- $_fq_typed
   _fq_typed=
-  _fq_f -- "$_fq_request"
+  _FQ_TYPED_AHEAD=$_fq_folder/$_FQ_WINDOW.typed _fq_f -- "$_fq_request"
 }
 
 _fq_f() {

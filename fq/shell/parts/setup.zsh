@@ -7,7 +7,7 @@ _fq_setup() {
   zmodload zsh/datetime zsh/parameter zsh/zleparameter
   typeset -ga _fq_command=("$@") _fq_commands _fq_hidden precmd_functions preexec_functions zshaddhistory_functions
   typeset -g _fq_request _fq_draft _fq_private _fq_after_private _fq_typed _fq_ran _fq_forced _fq_hinted _fq_model _fq_rprompt FQ_PROMPT
-  typeset -gi _fq_in_dialogue _fq_started _fq_polling
+  typeset -gi _fq_in_dialogue _fq_started _fq_polling _fq_wraps
   typeset -g _fq_folder=${FQ_HOME:+${FQ_HOME/#\~/$HOME}/state}
   _fq_folder=${_fq_folder:-${${(M)XDG_STATE_HOME:#/*}:-$HOME/.local/state}/fq}/windows
 
@@ -37,14 +37,12 @@ _fq_precmd() {
   _fq_note_result $code
   _fq_request= _fq_forced= _fq_hinted=
   unset _FQ_KEYS
-  # Also when another plugin has since taken the hook for itself.
-  if (( ! _fq_started )) || [[ $widgets[zle-line-finish] != user:azhw:* ]]; then
-    autoload -Uz add-zle-hook-widget
-    add-zle-hook-widget line-finish _fq_line_finish
-    add-zle-hook-widget line-pre-redraw _fq_hint
-  fi
+  _fq_wrap_finish
   if (( ! _fq_started )); then
     _fq_started=1
+    autoload -Uz add-zle-hook-widget
+    add-zle-hook-widget line-init _fq_line_init
+    add-zle-hook-widget line-pre-redraw _fq_hint
     (( $+functions[compdef] )) && compdef _fq_complete fq fq-agent
     [[ $FQ_ZSH_WARM != (0|off|false) ]] && _fq_present && { $_fq_command _shell warm </dev/null &>/dev/null &! }
   fi

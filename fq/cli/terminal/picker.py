@@ -8,8 +8,8 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import BufferControl, FormattedTextControl, HSplit, Layout, Window
 from prompt_toolkit.layout.processors import BeforeInput
 
-from fq.cli.chat.look import colour_depth, style_of
-from fq.cli.completion import Choices
+from fq.cli.terminal.keyboard import ESCAPE_SECONDS
+from fq.cli.terminal.look import colour_depth, style_of
 from fq.cli.terminal.view import current_theme
 from fq.core.text import harmless, one_line
 
@@ -17,10 +17,24 @@ ROWS = 10
 
 
 class Picker:
-    def __init__(self, title: str, choices: Choices, preview: Callable[[str], str] | None = None) -> None:
+    def __init__(
+        self,
+        title: str,
+        choices: list[tuple[str, str]],
+        preview: Callable[[str], str] | None = None,
+        *,
+        values: bool = True,
+    ) -> None:
+        """Each choice is a value and what it is. Without `values`, only the latter is shown."""
+        self._values = values
         self._title, self._choices, self._preview = title, choices, preview
         self._matches, self._at = choices, 0
         self._theme = current_theme()
+
+    def at(self, value: str) -> "Picker":
+        """Start on the present choice."""
+        self._at = next((index for index, choice in enumerate(self._choices) if choice[0] == value), 0)
+        return self
 
     def pick(self) -> str:
         """Empty if the user backs out."""
@@ -33,6 +47,7 @@ class Picker:
             color_depth=colour_depth(),
             erase_when_done=True,
         )
+        application.ttimeoutlen = ESCAPE_SECONDS
         return application.run()
 
     def _filter(self, search: Buffer) -> None:
@@ -49,7 +64,8 @@ class Picker:
         width = max((len(value) for value, _ in shown), default=0)
         lines = []
         for index, (value, about) in enumerate(shown, first):
-            name = harmless(value).ljust(width)
+            name, about = (value.ljust(width), about) if self._values else (about, "")
+            name = harmless(name)
             lines.append(
                 (theme("accent", f"▸ {name}") if index == self._at else f"  {name}")
                 + theme("dim", f"  {harmless(one_line(about, 100))}")

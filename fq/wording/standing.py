@@ -1,0 +1,28 @@
+"""Where the next turn would work, and how."""
+
+import os
+
+from fq.protocol.sessions import Standing
+
+POLICIES = {
+    "ask": "Each change asks first",
+    "focused": "Edits and confined commands in the project run at once",
+    "auto": "Everything runs at once, unconfined",
+    "never": "Read only",
+}
+CARRY_OUT = "Carry out the plan."
+_LEAST_PATH = 12
+
+
+def short_path(path: str) -> str:
+    home = os.path.expanduser("~")
+    return "~" + path.removeprefix(home) if f"{path}/".startswith(f"{home}/") else path
+
+
+def standing_line(standing: Standing, cwd: str, width: int, *, mode: bool = True) -> str:
+    """A narrow screen loses the start of the directory."""
+    used = f"{max(0.01, standing.window_used) if standing.window_used else 0:.0%}"
+    parts = [f"{standing.mode} mode"] * mode + [f"approval: {standing.policy}", f"window {used} full"]
+    rest, path = " · ".join(["", *parts]), short_path(cwd)
+    room = max(_LEAST_PATH, width - len(rest) - 1)
+    return (path if len(path) <= room else "…" + path[1 - room :]) + rest
