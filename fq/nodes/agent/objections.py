@@ -18,8 +18,8 @@ _UNABLE = re.compile(
 _EDITED = re.compile(r"(?<!not )\b(?:successfully|(?:has|have) been (?:updated|fixed|changed|added|applied|replaced))")
 _TRY = "You do have access: run_shell runs any command on this computer. Try again, and use it if you need to."
 _NOT_EDITED = (
-    "That edit failed, so the file is unchanged. Save its whole corrected text with write_file, correct your "
-    "patch_file call, or say that it is not done."
+    "That edit failed, so the file is unchanged. Call patch_file again, with `old` copied exactly from the file, "
+    "or say that it is not done."
 )
 
 
