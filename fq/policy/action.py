@@ -34,3 +34,4 @@ class Action:
     command: str = ""
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
+    url: str = ""

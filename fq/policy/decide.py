@@ -9,7 +9,7 @@ from typing import Literal
 from fq.policy import scratch
 from fq.policy.action import Action, Place, Risk
 from fq.policy.commands import command_parts
-from fq.policy.parts import Part, PathTest, path_part
+from fq.policy.parts import Part, PathTest, path_part, url_part
 from fq.policy.paths import Hazard, Site
 from fq.policy.rules import SHELL_TOOL, Rules
 from fq.policy.ruleset import RuleSet
@@ -54,7 +54,7 @@ def decide(
         return Decision("allow", risk, "only reads", confined=is_command and sandbox == "on")
 
     needed = [part for part in parts if part.risk != "read-only"]
-    if policy == "never" and (changes := [part for part in needed if part.kind != "read"]):
+    if policy == "never" and (changes := [part for part in needed if part.kind not in ("read", "fetch")]):
         return Decision("deny", risk, f"{_worst(changes).reason}, and the policy `never` allows no change")
     needed = [part for part in needed if not allow.covers(part)]
     if not needed:
@@ -113,6 +113,8 @@ def _parts(action: Action, site: Site, is_guarded: PathTest | None) -> list[Part
             parts += [path_part(site, site.expand_home(path), site.cwd, writes=writes) for path in paths]
     except (OSError, ValueError, RecursionError):
         return [Part("opaque", "high", "names a path that cannot be checked")]
+    if action.url:
+        parts.append(url_part(action.url))
     if action.effect == "none" or action.command or (action.effect == "workspace" and action.writes):
         return [*parts, Part("tool", "read-only", "only reads", focused=True)]
     inside = action.effect == "workspace"

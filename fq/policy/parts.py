@@ -9,10 +9,11 @@ from typing import Literal
 from fq.core.text import harmless, one_line
 from fq.policy.action import Risk
 from fq.policy.bash.words import Word
+from fq.policy.hosts import parse_url, scope_of
 from fq.policy.paths import Hazard, Site, within
 from fq.policy.scratch import is_scratch
 
-Kind = Literal["tool", "command", "read", "write", "unclear", "opaque", "unread"]
+Kind = Literal["tool", "command", "read", "write", "fetch", "unclear", "opaque", "unread"]
 PathTest = Callable[[str], bool]
 
 
@@ -22,7 +23,7 @@ class Part:
 
     `focused` says whether that policy lets it pass, and `always` is an allow rule that would cover it.
     A command has `words`, and `inner` holds the commands that it runs in turn.
-    A path has two `names`: as it is spelled, and where it leads.
+    A path has two `names`: as it is spelled, and where it leads. A `fetch` has one, its host.
     What is `unclear` is not understood. What is `opaque` may also hide a command.
     What is `unread` reads files that could not be listed.
     """
@@ -69,6 +70,17 @@ def output_part(site: Site, path: str, cwd: str) -> Part:
     if part.hazard is Hazard.OUTSIDE and is_scratch(part.names[1], site.temp):
         return Part("write", "low", f"writes {shown(path)}", focused=True, names=part.names, is_scratch=True)
     return part
+
+
+def url_part(url: str) -> Part:
+    """Even a request that only reads carries its URL out."""
+    _, name, host = parse_url(url)
+    scope, reason = scope_of(name), f"sends a request to {host}"
+    if scope == "link":
+        return Part("fetch", "high", f"{reason}, where a cloud hands out credentials", names=[host])
+    if scope == "public":
+        return Part("fetch", "low", reason, always=f"fetch_url({host})", names=[host])
+    return Part("fetch", "high", f"{reason}, on this {scope}", always=f"fetch_url({host})", names=[host])
 
 
 def _always(site: Site, real: str, tool: str) -> str:

@@ -1,4 +1,4 @@
-"""Allow, ask and deny rules: `run_shell(git push)`, `write_file(src/**)`, `server__*`."""
+"""Allow, ask and deny rules: `run_shell(git push)`, `write_file(src/**)`, `fetch_url(example.com)`, `server__*`."""
 
 import fnmatch
 import os
@@ -11,6 +11,7 @@ from functools import lru_cache
 from fq.core.errors import UsageError
 from fq.policy.bash.words import Word
 from fq.policy.bash.wrappers import program
+from fq.policy.hosts import HOST_RULE
 from fq.policy.paths import Site
 from fq.policy.readonly.git import split_git
 
@@ -32,12 +33,13 @@ class Rules:
 
 @dataclass(frozen=True)
 class Rule:
-    """With neither `words` nor `pattern`, it applies to every call of the tool."""
+    """With no `words`, `pattern` or `host`, it applies to every call of the tool."""
 
     text: str
     tool: str
     words: tuple[str, ...] = ()
     pattern: str = ""
+    host: str = ""
 
     def names_tool(self, tool: str) -> bool:
         return fnmatch.fnmatchcase(tool, self.tool) or (self.tool == "write_file" and tool == "patch_file")
@@ -126,6 +128,10 @@ def parse_rule(text: str) -> Rule:
         raise UsageError(f"The rule {text!r} has empty brackets. For every call, write {tool} alone.")
     if tool == SHELL_TOOL:
         return Rule(text, tool, words=_command_words(text, argument))
+    if tool == "fetch_url":
+        if not HOST_RULE.fullmatch(host := argument.strip().lower()):
+            raise UsageError(f"The rule {text!r} must name a host, like fetch_url(example.com) or *.example.com.")
+        return Rule(text, tool, host=host)
     if tool not in READ_TOOLS + WRITE_TOOLS:
         raise UsageError(f"In the rule {text!r}, {tool} takes no command or path. {_EXAMPLES}")
     if re.search(r"\{.*,.*\}|^!", argument):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from fq.policy import hosts
 from fq.policy.bash.words import Word
 from fq.policy.parts import Part
 from fq.policy.paths import Hazard, Site
@@ -17,8 +18,9 @@ class RuleSet:
     def __init__(self, texts: Sequence[str], tool: str, site: Site) -> None:
         rules = [parse_rule(text) for text in texts]
         self.site = site
-        self.whole = [rule for rule in rules if not (rule.words or rule.pattern) and rule.names_tool(tool)]
+        self.whole = [rule for rule in rules if not (rule.words or rule.pattern or rule.host) and rule.names_tool(tool)]
         self.commands = [rule for rule in rules if rule.words]
+        self.hosts = [rule for rule in rules if rule.host]
         self.paths = {
             "read": [rule for rule in rules if rule.is_about_paths(tool, writes=False)],
             "write": [rule for rule in rules if rule.is_about_paths(tool, writes=True)],
@@ -38,6 +40,9 @@ class RuleSet:
         if self.whole:
             return self.whole[0]
         for part in parts:
+            for rule in self.hosts if part.kind == "fetch" else ():
+                if hosts.matches(rule.host, part.names[0], any_port=True):
+                    return rule
             for rule in self.paths.get(part.kind, ()):
                 if any(self._loosely_matches(rule, name) for name in part.names):
                     return rule
@@ -55,6 +60,8 @@ class RuleSet:
             return False
         if self.whole and part.risk == "low" and (part.hazard is None or self.whole[0].tool != SHELL_TOOL):
             return True
+        if part.kind == "fetch":
+            return any(hosts.matches(rule.host, part.names[0], any_port=False) for rule in self.hosts)
         if part.kind == "command":
             return any(rule.starts(part.words) and self._names_danger(rule, part) for rule in self.commands)
         return any(

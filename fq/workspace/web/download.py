@@ -1,0 +1,108 @@
+"""The process that `pages.fetch` starts. It reads a URL, and writes a line of JSON and then the content."""
+
+import json
+import signal
+import ssl
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import httpx2
+
+from fq import __version__
+from fq.core.encoding import PDF_START, text_of
+from fq.core.errors import FqError
+from fq.core.memory_limit import limit_memory
+from fq.policy.hosts import Address, parse_url, scope_of
+from fq.workspace.web.markdown import to_markdown
+from fq.workspace.web.pages import Page
+
+MAX_BYTES = 5 << 20
+MAX_PDF_BYTES = 30 << 20
+MAX_MEMORY = 1 << 30
+MAX_REDIRECTS = 10
+_HEADERS = {"User-Agent": f"fq/{__version__}", "Accept": "text/markdown, text/html;q=0.9, */*;q=0.8"}
+
+
+def download(address: Address) -> Page:
+    """Redirects are followed only within the host that was approved, and never from https to http."""
+    with _client(address) as client:
+        for _ in range(MAX_REDIRECTS + 1):
+            with client.stream("GET", address.url, extensions={"trace": _peer_check(address)}) as response:
+                if not response.next_request:
+                    return Page(address.url, _content(response), response.status_code)
+                target = parse_url(str(response.next_request.url))
+            if target.host != address.host or (address.url.startswith("https:") and target.url.startswith("http:")):
+                return Page(address.url, moved_to=target.url)
+            address = target
+    raise FqError(f"It redirects more than {MAX_REDIRECTS} times.")
+
+
+def _client(address: Address) -> httpx2.Client:
+    try:
+        tls = httpx2.create_ssl_context()
+    except OSError as error:
+        raise FqError(f"Cannot read the certificates: {error}. Check SSL_CERT_FILE.") from None
+    # From Python 3.13, this flag refuses many company authorities that curl and browsers take.
+    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    try:
+        timeout = httpx2.Timeout(None, connect=15)
+        return httpx2.Client(verify=tls, headers=_HEADERS, timeout=timeout, trust_env=scope_of(address.name) != "machine")
+    except (ValueError, httpx2.InvalidURL):
+        raise FqError("A proxy's address is not valid. Write it like HTTPS_PROXY=http://host:3128.") from None
+
+
+def _peer_check(address: Address) -> Callable[[str, dict[str, Any]], None]:
+    """Whoever owns a name can point it at this machine. That is found out before anything is sent."""
+    is_direct = False
+
+    def trace(event: str, details: dict[str, Any]) -> None:
+        nonlocal is_direct
+        if event.endswith("connect_tcp.started"):
+            is_direct = details["host"] == address.name
+        elif event.endswith("connect_tcp.complete") and is_direct:
+            peer = details["return_value"].get_extra_info("server_addr")[0]
+            if scope_of(peer) in ("machine", "link") and scope_of(peer) != scope_of(address.name):
+                raise FqError(f"{address.name} leads to the local address {peer}. If that is meant, use it in the URL.")
+
+    return trace
+
+
+def _content(response: httpx2.Response) -> bytes:
+    data, kind = bytearray(), response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    for chunk in response.iter_bytes():
+        data += chunk
+        if len(data) > (limit := MAX_PDF_BYTES if data.startswith(PDF_START) else MAX_BYTES):
+            raise FqError(f"It is larger than {limit >> 20} MB. Download it with a command, and read that file.")
+    body = bytes(data)
+    if body.startswith(PDF_START):
+        return body
+    if kind in ("text/html", "application/xhtml+xml") or (not kind and b"<html" in body[:1000].lower()):
+        text = to_markdown(body, response.charset_encoding, str(response.url))
+    elif response.charset_encoding:
+        text = body.decode(response.encoding or "utf-8", "replace")
+    elif (plain := text_of(body)) is not None:
+        text = plain
+    else:
+        raise FqError(f"It is {kind or 'binary'}, not text or a PDF. Download it with a command.")
+    return text.encode(errors="replace")
+
+
+def main() -> None:
+    signal.alarm(int(float(sys.argv[1])) + 5)  # in case the worker is lost
+    limit_memory(MAX_MEMORY)
+    warnings.simplefilter("ignore")
+    address = parse_url(sys.stdin.read())
+    try:
+        page = download(address)
+    except FqError as error:
+        sys.exit(str(error))
+    except Exception as error:  # the network, a damaged reply, or a page nested too deeply
+        sys.exit(f"Cannot read from {address.host}: {str(error) or type(error).__name__}")
+    head = {"url": page.url, "status": page.status, "moved_to": page.moved_to}
+    sys.stdout.buffer.write(json.dumps(head).encode() + b"\n" + page.content)
+
+
+if __name__ == "__main__":
+    main()

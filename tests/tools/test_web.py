@@ -1,0 +1,128 @@
+import gzip
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from fq.core.errors import FqError
+from fq.core.stop import Stop, Stopped
+from fq.workspace.web.markdown import to_markdown
+from fq.workspace.web.pages import fetch
+from tests.support.model_server import call, say
+from tests.support.user import KEY
+
+PDF = (
+    b"%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"
+    b"3 0 obj<</Type/Page/Parent 2 0 R/Contents 4 0 R/Resources<</Font<</F<</Subtype/Type1/BaseFont/Courier>>>>>>>>"
+    b"endobj\n4 0 obj<</Length 28>>stream\nBT /F 9 Tf (In a PDF) Tj ET\n\nendstream endobj\n"
+    b"trailer<</Root 1 0 R>>\nstartxref\n0\n%%EOF"
+)
+
+
+@pytest.fixture
+def serve():
+    servers, ended = [], threading.Event()
+
+    def start(pages, address="127.0.0.1"):
+        """A page is a status, headers and a body, or a function to call before never answering."""
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                server.asked.append(self.path)
+                if callable(page := pages.get(self.path, (404, {}, b"No such page"))):
+                    page()
+                    ended.wait()
+                    return
+                self.send_response(page[0])
+                for name, value in page[1].items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(page[2])
+
+        server = ThreadingHTTPServer((address, 0), Handler)
+        server.asked, server.url = [], f"http://{address}:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        servers.append(server)
+        return server
+
+    yield start
+    ended.set()
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+def test_each_new_host_asks_and_a_page_comes_redacted_in_parts(fq, model, serve):
+    html = f"<h1>Guide</h1><p>{KEY}</p>" + "".join(f"<p>Line {n} of it</p>" for n in range(2000))
+    other = serve({"/paper": (200, {}, PDF)}, "127.0.0.2")
+    site = serve(
+        {
+            "/": (301, {"Location": "/guide"}, b""),
+            "/guide": (200, {"Content-Type": "text/html"}, html.encode()),
+            "/away": (302, {"Location": f"{other.url}/paper"}, b""),
+        }
+    )
+    model.script(
+        call("call_tool", name="fetch_url", arguments={"url": site.url}),
+        call("fetch_url", url=site.url, offset=23_000),
+        call("fetch_url", url=f"{site.url}/away"),
+        call("fetch_url", url=f"{site.url}/missing"),
+        call("fetch_url", url=f"{other.url}/paper"),
+        say("ok"),
+    )
+    fq.run("ask", "--approval", "focused", "go", code=3)
+    assert not site.asked and "fetch_url" not in [tool["function"]["name"] for tool in model.requests[0]["tools"]]
+    fq.run("approve", fq.last_run()["approval"]["id"], code=3)
+    assert site.asked == ["/", "/guide"] and len(fq.results()) == 2
+    fq.run("approve", "--always", fq.last_run()["approval"]["id"], code=3)
+    assert not other.asked
+    fq.run("approve", fq.last_run()["approval"]["id"])
+    first, second, moved, missing, paper = fq.results()
+    assert "# Guide" in first and re.search(r"offset=2\d{4}\b", first) and "Line 1999 " not in first
+    assert "Line 1999 " in second and f"{other.url}/paper" in moved and "404" in missing and "In a PDF" in paper
+    assert KEY not in fq.sent() and KEY.encode() not in fq.stored_bytes()
+
+
+def test_html_keeps_its_content_and_loses_the_rest():
+    html = """<meta charset=windows-1252><title>Café</title><nav>Menu</nav><main><script>x()</script>
+    <ul><li>See <a href=../b>__init__</a><li><img alt=Plot src="data:image/png;base64,AAAA"></ul><pre>if a:\n  b</pre>"""
+    text = to_markdown(html.encode("cp1252"), None, "http://127.0.0.1/x/y/a")
+    assert text == "# Café\n\n- See [__init__](http://127.0.0.1/x/b)\n- ![Plot]()\n\n```\nif a:\n  b\n```"
+
+
+@pytest.mark.parametrize(
+    ("page", "error"),
+    [
+        ((200, {"Content-Encoding": "gzip"}, gzip.compress(b"a" * (6 << 20))), "larger than 5 MB"),
+        ((200, {"Content-Type": "image/png"}, b"\x89PNG\0"), "image/png, not text"),
+        ((302, {"Location": "/"}, b""), "redirects more than"),
+        ((302, {"Location": "file:///absent"}, b""), "not an http"),
+    ],
+    ids=["size", "binary", "loop", "scheme"],
+)
+def test_what_cannot_be_read_is_named(serve, page, error):
+    with pytest.raises(FqError, match=error):
+        fetch(serve({"/": page}).url, {}, Stop())
+
+
+def test_a_silent_server_is_left_at_a_cancel_or_the_time_limit(serve):
+    stop = Stop()
+    site = serve({"/cancel": stop.set, "/slow": lambda: None})
+    with pytest.raises(Stopped):
+        fetch(f"{site.url}/cancel", {}, stop, seconds=1000)
+    with pytest.raises(FqError, match="not read within"):
+        fetch(f"{site.url}/slow", {}, Stop(), seconds=0.3)
+
+
+def test_the_runs_proxy_is_used_but_not_for_this_machine(serve):
+    proxy, site = serve({"http://docs.invalid/": (200, {}, b"by proxy")}), serve({"/": (200, {}, b"direct")})
+    pages = [fetch(url, {"HTTP_PROXY": proxy.url}, Stop()).content for url in ("http://docs.invalid/", site.url)]
+    assert pages == [b"by proxy", b"direct"]
+
+
+def test_a_name_that_hides_this_machine_gets_no_request(serve):
+    site = serve({})
+    with pytest.raises(FqError, match="leads to the local address"):
+        fetch(f"http://127.1:{site.server_port}/", {}, Stop())
+    assert not site.asked
