@@ -83,6 +83,7 @@ class Tool:
     reads: str = ""  # the argument that names the path or paths it reads
     writes: str = ""
     command: str = ""  # the argument that is a shell command
+    url: str = ""  # the argument that it sends a request to
     plan: Callable[..., FileEdit] | None = None  # the edit that it would make, for the approval's diff
     # Whether it can be called again after a crash without repeating its effect.
     recovers: bool = False
@@ -96,7 +97,7 @@ class Tool:
 
     def action(self, args: Json) -> Action:
         reads, writes = (_paths(args.get(name)) for name in (self.reads, self.writes))
-        return Action(self.name, self.effect, args.get(self.command, ""), reads, writes)
+        return Action(self.name, self.effect, args.get(self.command, ""), reads, writes, args.get(self.url, ""))
 
 
 BUILT_IN: dict[str, Tool] = {}

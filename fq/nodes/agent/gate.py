@@ -15,7 +15,7 @@ from fq.policy.rules import Rules
 from fq.runtime.context import RunContext
 from fq.store import approvals
 from fq.store.tables import GRANTS, Json
-from fq.tools import registry
+from fq.tools import registry, web
 from fq.tools.base import Tool
 from fq.workspace.processes import sandbox
 
@@ -76,6 +76,8 @@ def _clear(context: RunContext, call: ToolCall, slot: int) -> Clearance | Approv
         tool, approval = registry.find(context, call.name), approval_of(context, call, slot)
         args = arguments(tool, call, approval)
         action = tool.action(args)
+        if action.url and web.reads_on(context, args):
+            action = replace(action, url="")
         _check_paths(context, action)
         _check_markers(tool, args)
         decision = _decide(context, action, outside=args.get("outside_sandbox", False))

@@ -48,7 +48,9 @@ def _client(address: Address) -> httpx2.Client:
     tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
     try:
         timeout = httpx2.Timeout(None, connect=15)
-        return httpx2.Client(verify=tls, headers=_HEADERS, timeout=timeout, trust_env=scope_of(address.name) != "machine")
+        return httpx2.Client(
+            verify=tls, headers=_HEADERS, timeout=timeout, trust_env=scope_of(address.name) != "machine"
+        )
     except (ValueError, httpx2.InvalidURL):
         raise FqError("A proxy's address is not valid. Write it like HTTPS_PROXY=http://host:3128.") from None
 

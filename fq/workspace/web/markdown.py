@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 from bs4 import BeautifulSoup
 from markdownify import MarkdownConverter
 
-_NOT_CONTENT = "head, title, script, style, template, svg, nav, [role=navigation], a.headerlink"
+_NOT_CONTENT = "title, script, style, template, svg, nav, [role=navigation], a.headerlink"
 
 
 def to_markdown(html: bytes, charset: str | None, url: str) -> str:
