@@ -13,10 +13,11 @@ from dotenv import dotenv_values
 from pydantic import ValidationError
 
 from fq.core.errors import UsageError
+from fq.core.mcp_json import read_mcp_json
 from fq.core.paths import config_dir
 from fq.core.project_rules import anchored, rule_folders
 from fq.core.settings import Policy, Settings
-from fq.core.trust import is_trusted
+from fq.core.trust import MCP_FILE, is_trusted, shared_setup
 
 RULE_LISTS = ("allow", "ask", "deny")
 _TIGHTENING = ("ask", "deny")
@@ -113,7 +114,13 @@ def _add_project(config: Config, workspace: Path, env: Mapping[str, str]) -> Non
             config.notices.append(
                 f"The .fq and .env of {workspace} can only add deny and ask rules until you run `fq trust`."
             )
+        if shared := shared_setup(workspace, env):
+            config.notices.append(f"Left out until you run `fq trust`: {', '.join(shared)} of {workspace}.")
         return
+    try:
+        config.mcp_servers += read_mcp_json(workspace / MCP_FILE) if (workspace / MCP_FILE).is_file() else []
+    except (OSError, ValueError, RecursionError) as error:
+        config.notices.append(f"The servers of {workspace / MCP_FILE} are left out: {error}. Mend the file.")
     chosen = {name: getattr(config.settings, name) for name in config.sources.keys() & _STRICTEST_FIRST}
     if has_folder:
         config.folders.append(folder)

@@ -3,10 +3,13 @@
 import os
 from enum import Enum
 
+from fq.core.trust import MCP_FILE, SHARED_PATHS
 from fq.policy.action import Place
 from fq.policy.secrets import is_secret_file
 
 PROTECTED_NAMES = (".git", ".fq")
+# Shared with other agents. A new one does nothing until `fq trust`, so the sandbox guards only those that exist.
+SETUP_NAMES = (".claude", ".agents", MCP_FILE)
 DEVICES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr")
 
 
@@ -68,9 +71,10 @@ class Site:
         return None
 
     def _is_protected(self, shown: set[str], real: str) -> bool:
-        if any(part in PROTECTED_NAMES for path in shown for part in path.lower().split("/")):
+        if any(part in PROTECTED_NAMES + SETUP_NAMES for path in shown for part in path.lower().split("/")):
             return True
-        links = (os.path.join(self.workspace, name) for name in (*PROTECTED_NAMES, ".git/hooks"))
+        names = (*PROTECTED_NAMES, ".git/hooks", *SETUP_NAMES, *SHARED_PATHS)
+        links = (os.path.join(self.workspace, name) for name in names)
         return any(os.path.islink(link) and within(real, os.path.realpath(link)) for link in links)
 
     def relative(self, path: str) -> str:

@@ -77,6 +77,16 @@ class SetTrust(Change[TrustedFiles]):
     trusted: bool
 
 
+class PromptInfo(Record):
+    name: str  # a prompt that starts with /NAME stands for it
+    about: str
+    hint: str  # on its arguments
+
+
+class ListPrompts(Request[list[PromptInfo]]):
+    """The saved prompts, and the skills that the user can call."""
+
+
 class ToolInfo(Record):
     name: str
     asks: bool

@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fq.core.config import Config, load_config, parse_setting
 from fq.core.errors import UsageError
@@ -13,6 +14,9 @@ from fq.protocol.wire import ClientContext
 from fq.store.approvals import project_key
 from fq.workers.environments import environment_of
 from fq.workers.hosts import name_in
+
+if TYPE_CHECKING:
+    from fq.tools.extensions import SetupFolders
 
 _GONE = "The current directory no longer exists. Change to one that does."
 
@@ -45,6 +49,12 @@ class Caller:
     def environment(self) -> Environment:
         environment = environment_of(self.env, self.config, self.context.umask)
         return replace(environment, mcp_servers=[*environment.mcp_servers, *map(dict, self.context.mcp_servers)])
+
+    @property
+    def setup(self) -> "SetupFolders":
+        from fq.tools.extensions import SetupFolders
+
+        return SetupFolders(Path(self.workspace), self.env, self.config.trusted)
 
     @property
     def window(self) -> str:

@@ -12,6 +12,7 @@ from fq.core.errors import FqError
 from fq.core.messages import Image, ToolSpec
 from fq.core.runs import Approval, Run
 from fq.policy.action import Action
+from fq.policy.evidence import Rank
 from fq.runtime.context import RunContext
 from fq.store import artefacts, journal
 from fq.store.records import Transaction
@@ -87,6 +88,7 @@ class Tool:
     plan: Callable[..., FileEdit] | None = None  # the edit that it would make, for the approval's diff
     # Whether it can be called again after a crash without repeating its effect.
     recovers: bool = False
+    evidence: Rank | None = None  # what kind of check its exit code is, for the verification gate
     deferred: bool = False  # left out of requests, unless a mode names it; `tool_search` finds it
     # Adds to the description what depends on the run.
     details: Callable[[RunContext], str] | None = None

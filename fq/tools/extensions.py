@@ -1,17 +1,17 @@
 """The tools that users add: scripts, skills and MCP servers."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fq.core.errors import FqError
-from fq.core.paths import config_dir
-from fq.core.trust import is_trusted
+from fq.core.paths import config_dir, home_dir
+from fq.core.trust import COMMAND_FOLDER, SKILL_FOLDERS, is_trusted
 from fq.runtime.context import RunContext
 from fq.tools.base import BUILT_IN, Tool
 from fq.tools.mcp.servers import Server, read_servers
 from fq.tools.scripts import read_script
-from fq.tools.skills import read_skill
+from fq.tools.skills import read_skills
 
 # With more scripts than this, they wait for `tool_search` like the rest.
 OFFERED_SCRIPTS = 5
@@ -25,21 +25,48 @@ class Extensions:
     faults: list[str] = field(default_factory=list)
 
 
-def read_extensions(folders: Iterable[Path], server_entries: list[dict[str, object]]) -> Extensions:
+@dataclass(frozen=True)
+class SetupFolders:
+    """Where a user's set-up is: their own, and then a trusted project's, which outranks it."""
+
+    workspace: Path
+    env: Mapping[str, str]
+    trusted: bool
+
+    def as_if_trusted(self) -> "SetupFolders":
+        return replace(self, trusted=True)
+
+    @property
+    def scripts(self) -> list[Path]:
+        return self._folders("tools")
+
+    @property
+    def skills(self) -> list[Path]:
+        return self._folders("skills", *SKILL_FOLDERS)
+
+    @property
+    def commands(self) -> list[Path]:
+        return self._folders("commands", COMMAND_FOLDER)
+
+    def _folders(self, own: str, *shared: str) -> list[Path]:
+        roots = [(Path(home_dir(self.env)), Path(config_dir(self.env)))]
+        roots += [(self.workspace, self.workspace / ".fq")] if self.trusted else []
+        return [folder for root, fq in roots for folder in (*(root / name for name in shared), fq / own)]
+
+
+def read_extensions(folders: SetupFolders, server_entries: list[dict[str, object]]) -> Extensions:
     """One that is broken is reported, and the others still load."""
-    servers, faults = read_servers(server_entries)
-    found = Extensions(servers=servers, faults=faults)
-    for folder in folders:
-        scripts = sorted(path for path in (folder / "tools").glob("[!.]*") if path.is_file() and path.name[-1] != "~")
-        skills = sorted((folder / "skills").glob("*/SKILL.md"))
-        for paths, read, tools in ((scripts, read_script, found.scripts), (skills, read_skill, found.skills)):
-            for path in paths:
-                try:
-                    if (tool := read(path)) and tool.name in BUILT_IN:
-                        raise FqError(f"{path}:1: {tool.name} is a built-in tool. Choose another name.")
-                    tools |= {tool.name: tool} if tool else {}
-                except (FqError, OSError) as fault:
-                    found.faults.append(f"A tool is left out. {fault}")
+    (servers, faults), (skills, skill_faults) = read_servers(server_entries), read_skills(folders.skills)
+    found = Extensions(servers=servers, faults=list(dict.fromkeys(faults + skill_faults)))
+    found.skills = {tool.name: tool for tool in (skill.as_tool() for skill in skills.values() if skill.for_model)}
+    for folder in folders.scripts:
+        for path in sorted(path for path in folder.glob("[!.]*") if path.is_file() and path.name[-1] != "~"):
+            try:
+                if (tool := read_script(path)) and tool.name in BUILT_IN:
+                    raise FqError(f"{path}:1: {tool.name} is a built-in tool. Choose another name.")
+                found.scripts |= {tool.name: tool} if tool else {}
+            except (FqError, OSError) as fault:
+                found.faults.append(f"A tool is left out. {fault}")
     if len(found.scripts) > OFFERED_SCRIPTS:
         found.scripts = {name: replace(tool, deferred=True) for name, tool in found.scripts.items()}
     return found
@@ -49,7 +76,7 @@ def extensions_of(context: RunContext) -> Extensions:
     if "extensions" not in context.memo:
         variables, workspace = context.environment.variables, context.place.workspace
         trusted = context.request.trusted and is_trusted(workspace, variables)
-        folders = [Path(config_dir(variables)), *([workspace / ".fq"] if trusted else [])]
+        folders = SetupFolders(workspace, variables, trusted)
         context.memo["extensions"] = read_extensions(folders, context.environment.mcp_servers)
     found: Extensions = context.memo["extensions"]
     return found

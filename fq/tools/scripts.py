@@ -12,6 +12,7 @@ from fq.core.errors import FqError
 from fq.core.messages import ToolSpec
 from fq.core.paths import write_private
 from fq.core.trust import is_trusted
+from fq.policy.evidence import RANKS, Rank
 from fq.store.tables import Json
 from fq.tools.base import Tool, ToolInvocation, ToolResult, with_files
 from fq.tools.schemas import checker
@@ -26,6 +27,7 @@ _PARAM = re.compile(r'(\w+)(\??)\s+(\w+)(?:\s+"(.*)")?')
 _TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean"}
 _TYPES |= {name: name for name in (*_TYPES.values(), "array", "object")}
 _CATEGORIES = ("read", "write", "execute")
+_EVIDENCE: dict[str, Rank | None] = {**{rank: rank for rank in RANKS}, "true": "tests", "false": None}
 
 
 def read_script(path: Path) -> Tool | None:
@@ -48,7 +50,8 @@ def read_script(path: Path) -> Tool | None:
         raise FqError(f"{path}:1: It is not executable. Run `chmod +x` on it.")
     spec = ToolSpec(header["tool"], header["description"], schema)
     reads = header.get("category") == "read"
-    return Tool(spec, "none" if reads else "external", partial(_run, path), checker(spec.name, schema), recovers=True)
+    run, check, evidence = partial(_run, path), checker(spec.name, schema), _EVIDENCE.get(header.get("evidence", ""))
+    return Tool(spec, "none" if reads else "external", run, check, recovers=True, evidence=evidence)
 
 
 def _read_tag(tag: str, value: str, header: dict[str, str], schema: Json) -> str:
@@ -62,8 +65,10 @@ def _read_tag(tag: str, value: str, header: dict[str, str], schema: Json) -> str
         items: Json = {"items": {}} if kind.lower() == "array" else {}
         schema["properties"][name] = {"type": _TYPES[kind.lower()], "description": description or "", **items}
         schema["required"] += [] if optional else [name]
-    elif tag not in ("tool", "description", "category"):
-        return f"@{tag} is not known. Use @tool, @description, @param or @category."
+    elif tag not in ("tool", "description", "category", "evidence"):
+        return f"@{tag} is not known. Use @tool, @description, @param, @category or @evidence."
+    elif tag == "evidence" and value not in _EVIDENCE:
+        return f"The evidence must be one of: {', '.join(RANKS)}."
     elif tag == "tool" and (not re.fullmatch(r"[A-Za-z][\w-]{0,63}", value, re.ASCII) or "__" in value):
         return "A name is up to 64 letters, digits, - and single _."
     elif tag == "category" and value not in _CATEGORIES:
@@ -77,7 +82,7 @@ def _run(path: Path, invocation: ToolInvocation, /, **args: Any) -> ToolResult:
     context, scratch = invocation.context, invocation.folder / "scratch"
     workspace = context.place.workspace
     if path.is_relative_to(workspace / ".fq") and not is_trusted(workspace, context.environment.variables):
-        raise FqError("The project's .fq folder has changed, so its tools do nothing until the user runs `fq trust`.")
+        raise FqError("The project's set-up has changed, so its tools do nothing until the user runs `fq trust`.")
     if not invocation.repeated or invocation.folder.exists():
         scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_private(invocation.folder / "input", json.dumps(args).encode())

@@ -68,3 +68,13 @@ def test_the_shipped_examples_work(fq, model):
     assert [path.suffix for path in (fq.work / "kept").iterdir()] == [".pstats"]
     fq.run("ask", "--mode", "tests", "go")
     assert "You write tests" in fq.sent()
+
+
+def test_a_scripts_success_is_evidence_only_if_it_says_so(fq, model):
+    script = "#!/bin/sh\n# @tool: {}\n# @description: Checks.\n{}\ntest -s ok\n"
+    fq.write("tools/a", script.format("plain", ""), 0o755, fq.config)
+    fq.write("tools/b", script.format("suite", "# @evidence: tests"), 0o755, fq.config)
+    edit, mend = call("write_file", path="a.py", content="1\n"), call("write_file", path="ok", content="y")
+    model.script(edit, call("suite"), mend, call("plain"), say("Done."), call("suite"), say("Done."))
+    told = fq.code().stderr
+    assert "Sent back" in told and "verified (tests): suite" in told

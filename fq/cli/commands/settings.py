@@ -117,7 +117,7 @@ def unset_setting(setting_name: str) -> None:
 @click.command()
 @click.option("--revoke", is_flag=True, help="Ignore them again.")
 def trust(revoke: bool) -> None:
-    """Let this project's .env and .fq/ take effect.
+    """Let this project's .env, .fq/, .mcp.json, skills and saved prompts take effect.
 
     They can run programs and choose the model's address, so read them first. Any change to them ends the trust.
     """

@@ -8,6 +8,7 @@ from fq.nodes.agent.named_files import named_files
 from fq.nodes.state import AgentState
 from fq.protocol.events import NoticeEvent
 from fq.runtime.context import RunContext
+from fq.runtime.instructions import instructions_near, standing_instructions
 from fq.store.notes import UNDONE
 from fq.store.records import Transaction
 from fq.store.tables import REQUESTS, SEEN
@@ -21,11 +22,14 @@ def prepare(state: AgentState, context: RunContext) -> AgentState:
     transcript, request = context.transcript, context.request
     transcript.close_open_calls(lambda slot: interrupted_output(context, slot))
     named = named_files(context)
-    briefing = turn_context(context, named.texts)
+    nearby = instructions_near(context, [*named.seen, *request.files])
+    briefing = turn_context(context, [*named.texts, *nearby.parts])
     if request.schema is not None:
         briefing += f"\n{structured_answer.instruction(request.schema)}"
     prompt = Message("user", request.prompt, briefing, request.images, private=not context.settings.memory)
     faults = [] if context.run.parent else extensions_of(context).faults
+
+    standing = standing_instructions(context)
 
     def mark_started(tx: Transaction, run: Run) -> None:
         run.turn.start = transcript.end
@@ -33,6 +37,9 @@ def prepare(state: AgentState, context: RunContext) -> AgentState:
         UNDONE.delete(tx, run.transcript)
         for path, digest in named.seen.items():
             SEEN.of(run.transcript).put(tx, path, digest)
+        if not run.parent:
+            standing.tell(tx, run)
+        nearby.tell(tx, run)
         for fault in faults:
             tx.emit(run, NoticeEvent(text=fault))
 

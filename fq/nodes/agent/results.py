@@ -14,6 +14,7 @@ from fq.policy.decide import secret_paths
 from fq.policy.secrets import has_redaction_marker, reading
 from fq.protocol.events import NoticeEvent, ToolResultEvent
 from fq.runtime.context import RunContext
+from fq.runtime.instructions import instructions_near, paths_in
 from fq.store.records import Transaction
 from fq.store.tables import Json
 from fq.tools import long_output
@@ -57,14 +58,16 @@ def store_result(context: RunContext, task: ClearedCall, result: ToolResult, rep
         repeats.clear()
     if (count := loops.count_repeat(repeats, call, text + long_output.without_ids(result.note))) >= loops.WARN_AT:
         notes.append(loops.WARNING.format(count))
+    touched = paths_in(task.tool.action(task.args)) if task.tool else []
+    nearby = instructions_near(context, [*touched, *(str(context.place.workspace / path) for path in changed[:20])])
+    notes += nearby.parts
     body = "\n".join(part for part in (text and fence(text.rstrip("\n"), "tool_output"), *notes) if part)
 
     def record(tx: Transaction, run: Run) -> None:
         if watch:
             watch.save(tx, run)
-        note_evidence(
-            tx.run(run.root).turn.check, changed, task.args.get(task.tool.command) if task.tool else None, result
-        )
+        note_evidence(tx.run(run.root).turn.check, changed, task.tool, task.args, result)
+        nearby.tell(tx, run)
         shown = {
             "slot": task.invocation.slot,
             "text": cut_middle(text, SHOWN_CHARS),

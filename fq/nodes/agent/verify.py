@@ -5,11 +5,12 @@ from pathlib import Path
 from fq.core.messages import Message
 from fq.core.runs import Check, Run
 from fq.nodes.state import AgentState
-from fq.policy.evidence import RANKS, is_code, judge
+from fq.policy.evidence import RANKS, Evidence, is_code, judge
 from fq.protocol.events import NoticeEvent
 from fq.runtime.context import RunContext
 from fq.store.records import Transaction
-from fq.tools.base import ToolResult
+from fq.store.tables import Json
+from fq.tools.base import Tool, ToolResult
 
 _SEND_BACK = (
     "You changed code, and no check has passed since your last edit. Run the tests, or else run the code, and fix "
@@ -32,14 +33,17 @@ def verify(state: AgentState, context: RunContext) -> AgentState:
     return {"sent_back": True}
 
 
-def note_evidence(check: Check, changed: list[str], command: str | None, result: ToolResult) -> None:
+def note_evidence(check: Check, changed: list[str], tool: Tool | None, args: Json, result: ToolResult) -> None:
     """An edit or a failing check revokes a pass. Of the passes since, the strongest stands."""
     if edited := any(is_code(Path(path)) for path in changed):
         check.edited, check.command, check.rank, check.tests_fail = True, "", "", False
-    if not (check.edited and command and "exit_code" in result.shown):
+    if not (check.edited and tool and "exit_code" in result.shown):
         return
-    exit_code = result.shown["exit_code"]
-    evidence = judge(command, 1 if exit_code is None else exit_code, result.text, edited=edited)
+    command, exit_code = args.get(tool.command, tool.name), result.shown["exit_code"]
+    if tool.command:
+        evidence = judge(command, 1 if exit_code is None else exit_code, result.text, edited=edited)
+    else:
+        evidence = Evidence(tool.evidence, exit_code == 0) if tool.evidence else None
     if evidence and evidence.rank == "tests":
         check.tests_fail = not evidence.passed
     if evidence and (check.tests_fail or not evidence.passed):

@@ -20,6 +20,7 @@ from fq.store import lifecycle, sessions
 from fq.store.backends.base import StoreFull
 from fq.store.records import Transaction
 from fq.store.tables import LAST_SESSION
+from fq.tools import saved_prompts
 from fq.workers import environments
 
 
@@ -40,6 +41,7 @@ def _submit(connection: Connection, asked: Ask) -> None:
     session = sessions.check_id(session or run_id)
     request = new_request(caller)
     request.prompt, request.modes, request.titled = prompt, modes, asked.titled
+    request.prompt, remarks = saved_prompts.expand(prompt, caller.setup)
     request.schema = None if asked.schema is None else check_schema(asked.schema)
     request.require_verified = asked.require_verified
     if ephemeral := sessions.is_ephemeral(worker.store, session, asked=asked.ephemeral):
@@ -59,7 +61,7 @@ def _submit(connection: Connection, asked: Ask) -> None:
             sessions.note_turn(tx, run, caller.workspace, continuable=mode.converses, ephemeral=ephemeral)
             attached.keep(tx, session)
 
-    connection.remark(*config.notices, *faults.values(), *attached.notices)
+    connection.remark(*config.notices, *faults.values(), *remarks, *attached.notices)
     environments.save(run, caller.environment)
     try:
         worker.records.transact(store)

@@ -118,8 +118,15 @@ def list_modes(connection: Connection, request: protocol.ListModes) -> protocol.
 def set_trust(connection: Connection, request: protocol.SetTrust) -> protocol.TrustedFiles:
     workspace = Path(connection.caller.workspace)
     (trusting.trust if request.trusted else trusting.distrust)(workspace, connection.caller.env)
-    files = [os.path.relpath(file, workspace) for file in trusting.project_files(workspace)]
+    files = [os.path.relpath(file, workspace) for file in trusting.project_files(workspace, connection.caller.env)]
     return protocol.TrustedFiles(workspace=str(workspace), files=files)
+
+
+def list_prompts(connection: Connection, request: protocol.ListPrompts) -> list[protocol.PromptInfo]:
+    from fq.tools.saved_prompts import read_prompts
+
+    saved = sorted(read_prompts(connection.caller.setup).by_name.items())
+    return [protocol.PromptInfo(name=name, about=prompt.about, hint=prompt.hint) for name, prompt in saved]
 
 
 def list_added_tools(connection: Connection, request: protocol.ListAddedTools) -> protocol.ToolList:
@@ -128,7 +135,7 @@ def list_added_tools(connection: Connection, request: protocol.ListAddedTools) -
 
     caller = connection.caller
     built_in()
-    added = read_extensions(caller.config.folders, caller.environment.mcp_servers)
+    added = read_extensions(caller.setup, caller.environment.mcp_servers)
     groups = {"scripts": added.scripts, "skills": added.skills}
     if added.servers:
         from fq.tools.mcp.tools import tools_of_servers

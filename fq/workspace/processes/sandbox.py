@@ -15,8 +15,9 @@ from typing import Literal
 
 from fq.core.errors import FqError
 from fq.core.text import one_line
+from fq.core.trust import SHARED_PATHS
 from fq.policy.action import Place
-from fq.policy.paths import PROTECTED_NAMES
+from fq.policy.paths import PROTECTED_NAMES, SETUP_NAMES
 from fq.policy.secrets import SECRET_FOLDERS, is_secret_variable
 from fq.workspace.processes.seccomp import MACHINES, socket_filter
 
@@ -109,6 +110,8 @@ def _layout(place: Place, workspace: Path, temp: Path, writable: bool) -> list[t
     secrets = [path for name in _HOME_SECRETS if os.path.exists(path := place.home / name)]
     if writable:
         access |= dict.fromkeys((workspace / name for name in PROTECTED_NAMES), "read")
+        shared = (workspace / name for name in (*SETUP_NAMES, *SHARED_PATHS))
+        access |= {path.resolve(): "read" for path in shared if os.path.exists(path)}
         access |= dict.fromkeys(place.scratch, "write")
         links = (workspace / ".git" / name for name in ("hooks", "config"))
         access |= {link.resolve(): "read" for link in links if link.is_symlink() and link.exists()}
