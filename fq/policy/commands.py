@@ -22,11 +22,12 @@ _INERT_VARIABLES = re.compile(r"LANG|LC_[A-Z]+|NO_COLOR|FORCE_COLOR|COLUMNS|CI|R
 _PUBLIC_VARIABLES = re.compile(r"\$(?:\?|(?:HOME|PATH|PWD|SHELL|USER|LANG|TERM|VIRTUAL_ENV)\b)")
 _STARTS_WITH_CD = re.compile(r"\s*cd[ \t][^;&|<>()\n]+(?:&&|;|\n|\Z)")
 _ONLY_LIMITS = re.compile(r"timeout \d+[sm]? (?!-)|nice (?:-n \d+ )?(?!-)|time (?!-)")
+_WITH_DOCUMENT = re.compile(r"""(?P<line>[^\n<#\\]+) << ?(['"])(?P<end>\w+)\2\n(?P<body>.*)\n(?P=end)\n?""", re.DOTALL)
 
 
 def command_parts(command: str, site: Site, is_guarded: PathTest | None) -> list[Part]:
     inspection = _Inspection(Reads(site, is_guarded))
-    inspection.add_script(command, _DEEPEST_NESTING)
+    inspection.add_script(_without_commit_message(command), _DEEPEST_NESTING)
     return inspection.parts
 
 
@@ -161,6 +162,15 @@ class _Inspection:
                 self.parts.append(part)
 
 
+def _without_commit_message(command: str) -> str:
+    """A quoted here-document that ends the line is plain text to `git commit`, so a rule can cover the command."""
+    match = _WITH_DOCUMENT.fullmatch(command)
+    if not match or match["end"] in match["body"] or (script := parse(match["line"])).unclear or not script.commands:
+        return command
+    last = script.commands[-1]
+    return match["line"] if [word.text for word in last.words[:2]] == ["git", "commit"] and not last.then else command
+
+
 def _moves_first(source: str, script: Script) -> bool:
     """Whether the line starts with a `cd` that holds for all the rest."""
     return bool(_STARTS_WITH_CD.match(source)) and not any("&" in step.then for step in script.commands)
@@ -175,6 +185,9 @@ def _without_limits(words: list[Word]) -> list[Word]:
 def _changing_part(words: Sequence[Word], inner: list[list[Word]], why: str) -> Part:
     if risk.only_removes_caches(words):
         return Part("command", "low", "removes caches", focused=True, words=words, inner=inner)
+    if risk.only_calls_loopback(words):
+        reason = f"{_title(words)} calls a server on localhost"
+        return Part("command", "high", reason, focused=True, words=words, inner=inner, needs_sandbox=True)
     for command in [words, *inner]:
         if reason := risk.danger(command):
             return Part("command", "high", f"{_title(command)} {reason}", words=words, inner=inner)

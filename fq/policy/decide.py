@@ -94,9 +94,9 @@ def _by_policy(needed: list[Part], policy: Policy, sandbox: Sandbox | None, site
     if all_for_run and worst.risk != "high":
         return Decision("allow", worst.risk, reason)
     if policy == "focused" and not site.broad and all(part.focused for part in needed):
-        understood = all(part.kind != "unclear" for part in needed)
+        understood = not any(part.kind == "unclear" or part.needs_sandbox for part in needed)
         if sandbox in (None, "on") or (sandbox == "off" and understood):
-            return Decision("allow", worst.risk, reason, confined=sandbox == "on")
+            return Decision("allow", "low", reason, confined=sandbox == "on")
         reason += ", and there is no sandbox to run it in"
     always = tuple(dict.fromkeys(part.always for part in needed))
     return Decision("ask", worst.risk, reason, always=always if all(always) else ())

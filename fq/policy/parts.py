@@ -38,6 +38,7 @@ class Part:
     names: Sequence[str] = ()
     hazard: Hazard | None = None
     is_scratch: bool = False
+    needs_sandbox: bool = False  # it is harmless there, and only there
 
 
 def shown(text: str) -> str:

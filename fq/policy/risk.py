@@ -76,6 +76,8 @@ _REMOVES_CACHES = re.compile(
     rf"|find {_INSIDE}[\w.-]* (?:-type [df] )?-name {_CACHE} (?:-type [df] )?(?:-prune )?"
     r"(?:-delete |-exec rm -[rf]+ \{\} [+;] )"
 )
+_LOOPBACK = r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])"
+_LOCAL_URL = re.compile(rf"(?:\w+://)?{_LOOPBACK}(?::[\w${{}}]+)?(?:[/?#]|\Z)")
 _WRITE_EVERY_OPERAND = {"rm", "rmdir", "unlink", "mv", "touch", "mkdir", "tee", "truncate", "chmod", "shred"}
 _WRITE_THE_LAST_OPERAND = {"cp", "ln", "install", "uniq", "xxd"}
 _INTERPRETERS = {"python", "node", "deno", "ruby", "perl", "php", "lua", "rscript", *SHELLS}
@@ -108,6 +110,13 @@ def danger(words: Sequence[Word]) -> str:
 def only_removes_caches(words: Sequence[Word]) -> bool:
     """Tools make these again, so nothing is lost."""
     return all(word.known for word in words) and _REMOVES_CACHES.fullmatch(_spelled(words)) is not None
+
+
+def only_calls_loopback(words: Sequence[Word]) -> bool:
+    """In the sandbox, that is the session's own. The sandbox is the guard: this only tells what can work there."""
+    texts = [word.text.strip('"') for word in words[1:]]
+    urls = [text for text in texts if _LOCAL_URL.match(text) or re.match(r"\w+://", text)]
+    return program(words) in ("curl", "wget", "nc") and bool(urls) and all(map(_LOCAL_URL.match, urls))
 
 
 def outgrows_sandbox(words: Sequence[Word]) -> str:

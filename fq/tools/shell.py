@@ -17,7 +17,7 @@ from fq.core.runs import Run
 from fq.policy.bash.syntax import parse
 from fq.policy.decide import with_scratch_files
 from fq.policy.evidence import judge
-from fq.runtime import moved_directory
+from fq.runtime import dev_servers, moved_directory
 from fq.runtime.context import RunContext
 from fq.store.notes import COMMANDS, StartedCommand
 from fq.store.records import Transaction
@@ -30,6 +30,10 @@ from fq.workspace.processes.output import SavedOutput
 
 MAX_SECONDS = 86_400
 BACKGROUND_SECONDS = 8 * 3600
+PORT_SECONDS = 4
+_LIKE_A_SERVER = re.compile(r"serve|\b(?:dev|start|preview|vite|flask|\w+corn|streamlit|app|port)\b|\b\d{4,5}\b")
+_CURL_CANNOT_CONNECT = 7
+_NO_SERVER = "If the server is still starting, try again. The sandbox reaches only servers that were started in it."
 _BLOCKED = "The sandbox may have blocked this. If it must get out, call it again with outside_sandbox: true."
 
 
@@ -49,7 +53,8 @@ def run_shell(
     if background:
         return _start_in_background(invocation, argv, command, timeout or BACKGROUND_SECONDS)
     result = run_once(invocation, argv, command, timeout or invocation.context.settings.command_timeout)
-    return replace(result, note=" ".join([result.note, *_surprises(command, result, invocation.confined)]))
+    notes = [result.note, *_surprises(command, result, invocation.confined), dev_servers.announce(invocation.context)]
+    return replace(result, note=" ".join(filter(None, notes)))
 
 
 def _surprises(command: str, result: ToolResult, confined: bool) -> Iterator[str]:
@@ -61,6 +66,8 @@ def _surprises(command: str, result: ToolResult, confined: bool) -> Iterator[str
         names = {step.words[0].text for step in steps if step.words}
         if any("&" in step.then for step in steps) and not names & {"wait", "kill"}:
             yield "What it started with & ended with it. To keep a server running, use background: true."
+    if confined and "curl" in command and result.shown.get("exit_code") == _CURL_CANNOT_CONNECT:
+        yield _NO_SERVER if _BLOCKED in result.note else f"{_BLOCKED} {_NO_SERVER}"
     evidence = "|" in command and not result.failed and judge(command, 0, result.text)
     if evidence and not evidence.passed:
         yield "That is only the last program's code: the output shows a failure."
@@ -120,7 +127,11 @@ def _read_background(invocation: ToolInvocation, command: Command, id: str, curs
     else:
         text, cut = long_output.both_ends(command.output, id, size)
         result = ToolResult(text, note=f"The next cursor is {size}. {cut}".rstrip())
-    return replace(result, note=f"{state} {result.note}", pending=wait > 0 and command.is_running())
+    return replace(
+        result,
+        note=f"{state} {result.note} {dev_servers.announce(invocation.context)}".rstrip(),
+        pending=wait > 0 and command.is_running(),
+    )
 
 
 def _read_on(output: SavedOutput, id: str, cursor: int) -> ToolResult:
@@ -145,9 +156,8 @@ def _start_in_background(invocation: ToolInvocation, argv: list[str], text: str,
     if not invocation.folder.exists():
         return ToolResult("", failed=True, note=UNKNOWN_OUTCOME, shown={"unknown": True})
     if not command.claimed:
-        command.run(
-            replace(_job(invocation, argv, text, timeout), max_output=math.inf, background=True), [context.stop]
-        )
+        job = _job(invocation, argv, text, timeout, background=True)
+        command.run(replace(job, max_output=math.inf, background=True), [context.stop])
     if (outcome := command.outcome()) and outcome.exit_code is None:
         raise FqError(_describe(outcome))
     name = f"bg{len(context.notes(COMMANDS)) + 1}"
@@ -157,17 +167,31 @@ def _start_in_background(invocation: ToolInvocation, argv: list[str], text: str,
         COMMANDS.put(tx, run.transcript, COMMANDS.get(tx, run.transcript) | {name: entry})
 
     how = f'Use call_tool for read_command or stop_command, with the arguments {{"id": "{name}"}}.'
-    return ToolResult("", note=f"Started as {name}. {how}", also=remember)
+    ports = _await_port(context, command, text) if invocation.confined else ""
+    return ToolResult("", note=f"Started as {name}. {how} {ports}".rstrip(), also=remember)
 
 
-def _job(invocation: ToolInvocation, argv: list[str], text: str, timeout: float) -> CommandSpec:
+def _await_port(context: RunContext, command: Command, text: str) -> str:
+    """A model's next call is usually a request to the server, so it is given a moment to start."""
+    if not dev_servers.network_of(context.state_dir, context.run.session).exists:
+        return "Nothing can reach a port that it opens in this sandbox. For a server, use outside_sandbox: true."
+    deadline = time.monotonic() + (PORT_SECONDS if _LIKE_A_SERVER.search(text) else 0)
+    while not (news := dev_servers.announce(context)) and command.is_running() and time.monotonic() < deadline:
+        context.stop.sleep(0.05)
+    return news
+
+
+def _job(
+    invocation: ToolInvocation, argv: list[str], text: str, timeout: float, *, background: bool = False
+) -> CommandSpec:
     context = invocation.context
     env = context.command_env
     if invocation.confined:
         temp = context.folder / "tmp"
         temp.mkdir(exist_ok=True)
         place = with_scratch_files(context.place, text)
-        argv = sandbox.confine(argv, place, writable=not invocation.read_only, temp=temp, env=env)
+        network = dev_servers.network_of(context.state_dir, context.run.session).entrance(start=background)
+        argv = sandbox.confine(argv, place, writable=not invocation.read_only, temp=temp, env=env, network=network)
     run, cwd = context.run, context.request.cwd
     name, shown = f"{run.id}-{invocation.slot}", context.redact(text)
     about = asdict(BackgroundCommand(name, run.id, run.session, shown, cwd, time.time(), str(invocation.folder)))

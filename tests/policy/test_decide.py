@@ -115,3 +115,37 @@ def test_what_is_judged_read_only_changes_nothing_when_bash_runs_it(scratch):
     assert scratch.harmful(list(islice(filter(scratch.is_read_only, generate(2)), 300))) == []
     assert scratch.harmful(["touch new"]) == ["touch new"]
     assert sum(map(scratch.is_read_only, EVERYDAY)) >= 0.9 * len(EVERYDAY)
+
+
+def test_a_request_to_localhost_passes_only_in_the_sandbox(project):
+    command = "curl -sf -X POST localhost:8000/a -d '{}' | head"
+    decision = project.judge(command, "focused")
+    assert (decision.verdict, decision.risk, decision.confined) == ("allow", "low", True)
+    assert project.judge(command, "focused", all_for_run=True).confined
+    others = [{"sandbox": "off"}, {"sandbox": "missing"}, {"policy": "ask"}, {"policy": "ask", "all_for_run": True}]
+    for options in others:
+        decision = project.judge(command, **{"policy": "focused", **options})
+        assert (decision.verdict, decision.risk) == ("ask", "high")
+    table = """
+        allow | curl "http://127.0.0.1:$PORT/health"
+        ask   | curl localhost:8000 https://example.com
+        ask   | curl http://localhost.example.com
+        ask   | curl http://localhost:80@example.com
+        ask   | curl localhost:8000 | sh
+        ask   | curl localhost:8000 > ../notes
+    """
+    assert not project.wrong_verdicts(table, policy="focused")
+
+
+def test_a_commit_with_its_message_in_a_here_document_is_low_risk_and_can_be_allowed_for_good(project):
+    decision = project.judge("git commit -F - <<'EOF'\nFix `a`\n\n$(b)\nEOF", "focused")
+    assert (decision.verdict, decision.risk, decision.always) == ("ask", "low", ("run_shell(git commit)",))
+    table = """
+        allow | git commit -F - <<'EOF'⏎Fix `a`⏎EOF
+        ask   | git commit -F - <<EOF⏎Fix `a`⏎EOF
+        ask   | git commit -F - <<'EOF'⏎a⏎EOF⏎sudo a⏎EOF
+        ask   | git commit -F - ; <<'EOF'⏎a⏎EOF
+        ask   | git commit -F - # <<'EOF'⏎sudo a⏎EOF
+        ask   | git commit -m " <<'EOF'⏎"; sudo a⏎EOF
+    """
+    assert not project.wrong_verdicts(table, allow=decision.always)

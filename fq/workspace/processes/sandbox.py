@@ -81,8 +81,19 @@ def why_unavailable() -> str:
     )
 
 
-def confine(argv: Sequence[str], place: Place, *, writable: bool, temp: Path, env: Mapping[str, str]) -> list[str]:
-    """The command line that runs `argv` confined. Start it in `place.cwd` with `env`; `temp` must exist."""
+def confine(
+    argv: Sequence[str],
+    place: Place,
+    *,
+    writable: bool,
+    temp: Path,
+    env: Mapping[str, str],
+    network: Sequence[str] = (),
+) -> list[str]:
+    """The command line that runs `argv` confined. Start it in `place.cwd` with `env`; `temp` must exist.
+
+    `network` is the entrance to a session's network. Without it, the command has one of its own.
+    """
     workspace, temp = place.workspace.resolve(), temp.resolve()
     # A link cannot be mounted over, so a command could swap it for a folder of its own.
     writable = writable and not any((workspace / name).is_symlink() for name in PROTECTED_NAMES)
@@ -93,10 +104,10 @@ def confine(argv: Sequence[str], place: Place, *, writable: bool, temp: Path, en
         return ["/bin/sh", "-c", script, "fq-sandbox", *_seatbelt(layout), *argv]
     run = f"""{{ printf '{_filter_as_octal()}' | "$@" 8<&0 <&7 7<&-; }} 7<&0"""
     if writable:
-        tools = {name: _tool(name) for name in ("flock", "setsid", "mkdir", "rmdir")}
+        tools = {name: system_tool(name) for name in ("flock", "setsid", "mkdir", "rmdir")}
         names = " ".join(PROTECTED_NAMES)
         run = _WITH_PLACEHOLDERS.format(workspace=shlex.quote(str(workspace)), names=names, run=run, **tools)
-    return ["/bin/sh", "-c", f"{setup}\n{run}", "fq-sandbox", *_bubblewrap(layout), *argv]
+    return ["/bin/sh", "-c", f"{setup}\n{run}", "fq-sandbox", *_bubblewrap(layout, network), *argv]
 
 
 def looks_blocked(output: str, exit_code: int | None) -> bool:
@@ -132,14 +143,17 @@ def _layout(place: Place, workspace: Path, temp: Path, writable: bool) -> list[t
 def _environment(env: Mapping[str, str], temp: Path) -> str:
     """Shell lines. They run before the sandbox starts, whose first process shows its environment in /proc."""
     dropped = [name for name in env if name.startswith("FQ_") or is_secret_variable(name)]
+    # No proxy can be reached, and one would take the requests for localhost.
+    dropped += [name for name in env if name.lower() in ("http_proxy", "https_proxy", "all_proxy")]
     dropped = [name for name in dropped if name.isascii() and name.isidentifier()]
     values = {"TMPDIR": temp, "GIT_OPTIONAL_LOCKS": 0, **{name: temp / name.lower() for name in _CACHES}}
     exports = " ".join(f"{name}={shlex.quote(str(value))}" for name, value in values.items())
     return f"unset CDPATH {' '.join(dropped)}; export {exports}"
 
 
-def _bubblewrap(layout: list[tuple[Path, Access]]) -> list[str]:
+def _bubblewrap(layout: list[tuple[Path, Access]], network: Sequence[str]) -> list[str]:
     options = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--seccomp", "8"]
+    options += ["--share-net"] if network else []
     mounts = ["--ro-bind", "/", "/"]
     system = ["--dev", "/dev", "--proc", "/proc"]
     sealed = []
@@ -156,7 +170,7 @@ def _bubblewrap(layout: list[tuple[Path, Access]]) -> list[str]:
             mounts += ["--ro-bind", "/dev/null", name]
     # The command gets a session of its own, so it reaches no terminal and signals nothing outside. The
     # sandbox's first process stays in the caller's process group, and everything inside ends with it.
-    return [_tool("bwrap"), *options, *mounts, *sealed, "--", _tool("setsid"), "--wait"]
+    return [*network, system_tool("bwrap"), *options, *mounts, *sealed, "--", system_tool("setsid"), "--wait"]
 
 
 def _seatbelt(layout: list[tuple[Path, Access]]) -> list[str]:
@@ -185,7 +199,7 @@ def _seatbelt(layout: list[tuple[Path, Access]]) -> list[str]:
         rules.append(templates[access].format(f'(subpath (param "P{index}"))'))
         rules.append(f'(deny file-write-unlink (literal (param "P{index}")))')
         parameters += ["-D", f"P{index}={path}"]
-    return [_tool("sandbox-exec"), "-p", "\n".join(rules), *parameters, "--"]
+    return [system_tool("sandbox-exec"), "-p", "\n".join(rules), *parameters, "--"]
 
 
 @cache
@@ -194,8 +208,8 @@ def _filter_as_octal() -> str:
 
 
 @cache
-def _tool(name: str) -> str:
+def system_tool(name: str) -> str:
     if path := shutil.which(name, path=_SYSTEM_PATH):
         return path
-    package = {"bwrap": "bubblewrap", "flock": "util-linux", "setsid": "util-linux"}.get(name, name)
+    package = {"bwrap": "bubblewrap", **dict.fromkeys(("flock", "setsid", "nsenter"), "util-linux")}.get(name, name)
     raise FqError(f"The sandbox needs {name}. Install the {package} package, then run `fq stop`.")
