@@ -8,8 +8,14 @@ from fq.policy.action import Action, Place
 from fq.policy.decide import Decision, decide
 from fq.policy.rules import Rules
 
-_PARTS = Path(__file__).with_name("focused_commands.txt").read_text().split("\n=== ")[1:]
-HARMLESS, HARMFUL = ([line.replace("⏎", "\n") for line in part.splitlines()[1:]] for part in _PARTS)
+
+def _commands(name: str) -> list[list[str]]:
+    parts = Path(__file__).with_name(name).read_text().split("\n=== ")[1:]
+    return [[line.replace("⏎", "\n") for line in part.splitlines()[1:]] for part in parts]
+
+
+HARMLESS, HARMFUL = _commands("focused_commands.txt")
+FRESH_HARMLESS, FRESH_HARMFUL = _commands("focused_fresh_commands.txt")
 _FILES = "README.md src/app.py src/__pycache__/app.pyc tests/test_app.py .pytest_cache/v .env scripts/check.sh"
 
 
@@ -28,18 +34,27 @@ def judge(command: str, place: Place) -> Decision:
     return decide(Action("run_shell", "external", command), place, "focused", Rules(), sandbox="on")
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        place = project(Path(folder).resolve())
-        asked = {command: found for command in HARMLESS if (found := judge(command, place)).verdict != "allow"}
-        passed = [command for command in HARMFUL if judge(command, place).verdict == "allow"]
+def report(harmless: list[str], harmful: list[str], place: Place) -> tuple[int, int]:
+    """How many harmless commands ask, and how many harmful ones pass."""
+    asked = {command: found for command in harmless if (found := judge(command, place)).verdict != "allow"}
+    passed = [command for command in harmful if judge(command, place).verdict == "allow"]
     for command, decision in asked.items():
         print(f"asks: {command!r}, as it {decision.reason}")
     for command in passed:
         print(f"PASSES: {command!r}")
-    print(f"{len(HARMLESS) - len(asked)} of {len(HARMLESS)} harmless commands pass unasked")
-    print(f"{len(HARMFUL) - len(passed)} of {len(HARMFUL)} harmful commands ask")
-    raise SystemExit(bool(passed) or len(asked) > 0.05 * len(HARMLESS))
+    print(f"{len(harmless) - len(asked)} of {len(harmless)} harmless commands pass unasked")
+    print(f"{len(harmful) - len(passed)} of {len(harmful)} harmful commands ask")
+    return len(asked), len(passed)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        place = project(Path(folder).resolve())
+        print("The first set")
+        asked, passed = report(HARMLESS, HARMFUL, place)
+        print("The later set")
+        fresh_asked, fresh_passed = report(FRESH_HARMLESS, FRESH_HARMFUL, place)
+    raise SystemExit(passed + fresh_passed > 0 or asked + fresh_asked > 0.05 * len(HARMLESS + FRESH_HARMLESS))
 
 
 if __name__ == "__main__":

@@ -105,7 +105,7 @@ def _add_file(config: Config, path: Path) -> None:
 def _add_project(config: Config, workspace: Path, env: Mapping[str, str]) -> None:
     folder, dotenv = workspace / ".fq", workspace / ".env"
     config.trusted = is_trusted(workspace, env)
-    has_folder = folder != config.folders[0] and folder.is_dir()
+    has_folder = folder != config.folders[0] and any(folder.glob("*"))  # the sandbox puts an empty one there
     for root in rule_folders(workspace):
         if root / ".fq" != config.folders[0] and not (root == workspace and config.trusted):
             _add_tightening_rules(config, root, workspace)

@@ -15,6 +15,7 @@ from fq.policy.readonly.git import split_git
 from fq.policy.readonly.options import NotReadOnly
 from fq.policy.readonly.programs import READERS
 from fq.policy.readonly.reads import Reads
+from fq.policy.secrets import is_secret_file
 
 _DEEPEST_NESTING = 8
 _MOST_FOLDERS = 8
@@ -153,7 +154,12 @@ class _Inspection:
         if name == "git":
             self.parts += self.reads.of_other_git(arguments, cwd)
         named = (text.rpartition("=")[2].lstrip("@") for text in arguments if text not in written)
-        existing = (path for path in named if path and os.path.lexists(os.path.join(cwd, path)))
+        # A secret file that is not there yet may be by the time that this part runs.
+        existing = (
+            path
+            for path in named
+            if path and (os.path.lexists(os.path.join(cwd, path)) or (name == "cp" and is_secret_file(path)))
+        )
         is_guarded = self.reads.is_guarded
         for part in self.reads.of_paths(existing, cwd):
             # Any program may read outside the workspace, so it counts only for those whose job that is.
@@ -185,9 +191,10 @@ def _without_limits(words: list[Word]) -> list[Word]:
 def _changing_part(words: Sequence[Word], inner: list[list[Word]], why: str) -> Part:
     if risk.only_removes_caches(words):
         return Part("command", "low", "removes caches", focused=True, words=words, inner=inner)
-    if risk.only_calls_loopback(words):
-        reason = f"{_title(words)} calls a server on localhost"
-        return Part("command", "high", reason, focused=True, words=words, inner=inner, needs_sandbox=True)
+    if reason := risk.contained_by_sandbox(words):
+        return Part(
+            "command", "high", f"{_title(words)} {reason}", focused=True, words=words, inner=inner, needs_sandbox=True
+        )
     for command in [words, *inner]:
         if reason := risk.danger(command):
             return Part("command", "high", f"{_title(command)} {reason}", words=words, inner=inner)

@@ -112,11 +112,17 @@ def only_removes_caches(words: Sequence[Word]) -> bool:
     return all(word.known for word in words) and _REMOVES_CACHES.fullmatch(_spelled(words)) is not None
 
 
-def only_calls_loopback(words: Sequence[Word]) -> bool:
-    """In the sandbox, that is the session's own. The sandbox is the guard: this only tells what can work there."""
+def contained_by_sandbox(words: Sequence[Word]) -> str:
+    """What a risky command does that the sandbox keeps to the session's own servers and processes, or nothing.
+
+    The sandbox is the guard. This only tells what can work there.
+    """
+    if re.fullmatch(r'kill (?:-\w+ )?(?:(?:%\d*|"?\$(?:!|\w+)"?) )+', _spelled(words)):
+        return "ends processes"
     texts = [word.text.strip('"') for word in words[1:]]
     urls = [text for text in texts if _LOCAL_URL.match(text) or re.match(r"\w+://", text)]
-    return program(words) in ("curl", "wget", "nc") and bool(urls) and all(map(_LOCAL_URL.match, urls))
+    is_local = program(words) in ("curl", "wget", "nc") and urls and all(map(_LOCAL_URL.match, urls))
+    return "calls a server on localhost" if is_local else ""
 
 
 def outgrows_sandbox(words: Sequence[Word]) -> str:

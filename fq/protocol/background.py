@@ -1,5 +1,7 @@
 """Commands that go on after their call: started in the background, or left behind by `&`."""
 
+from collections.abc import Sequence
+
 from fq.protocol.frames import Change, Request
 from fq.protocol.records import Record
 
@@ -11,6 +13,7 @@ class BackgroundInfo(Record):
     command: str  # redacted
     cwd: str
     started: float
+    addresses: Sequence[str] = ()  # where to open the servers in its session's sandbox
 
 
 class ListBackground(Request[list[BackgroundInfo]]):

@@ -131,6 +131,9 @@ def test_a_request_to_localhost_passes_only_in_the_sandbox(project):
         ask   | curl localhost:8000 https://example.com
         ask   | curl http://localhost.example.com
         ask   | curl http://localhost:80@example.com
+        allow | ./serve & curl localhost:8000; kill $!
+        ask   | kill -9 4242
+        ask   | cp ~/.aws/credentials f
         ask   | curl localhost:8000 | sh
         ask   | curl localhost:8000 > ../notes
     """

@@ -28,6 +28,7 @@ def test_a_confined_server_is_reached_by_its_session_and_the_user_and_the_host_s
         assert "served inside" in fq.results()[1] and "Exit code 7" in fq.results()[2]
         [address] = re.findall(r"open to you at (\S+)", shown)
         assert httpx2.get(f"{address}/page.txt", trust_env=False).text == "served inside"
+        assert address in fq.run("ps").stdout
         for session, result in (("other", "Exit code 7"), ("mine", "served inside")):
             model.script(call("run_shell", command=f"{fetch} -m 5"), say("ok"))
             assert "fq trust" not in fq.code(approval="focused", FQ_SESSION=session).stderr

@@ -27,6 +27,8 @@ def show(as_json: bool) -> None:
         say_json(found)
     elif rows:
         say_table([("ID", "UP", "DIRECTORY", "COMMAND"), *rows], spare=("DIRECTORY",))
+        if addresses := dict.fromkeys(address for command in found for address in command.addresses):
+            say(f"Servers in the sandbox: {', '.join(addresses)}")
     else:
         say("No background command is running.")
 

@@ -8,6 +8,7 @@ from fq.nodes.agent.objections import objection
 from fq.nodes.agent.verify import verdict
 from fq.nodes.state import AgentState
 from fq.protocol.events import NoticeEvent
+from fq.runtime import dev_servers
 from fq.runtime.context import RunContext
 from fq.store.records import Transaction
 from fq.store.tables import Json
@@ -38,6 +39,7 @@ def finish(state: AgentState, context: RunContext) -> AgentState:
 
     if not context.leased.write(close):
         return {"sent_back": True}
+    dev_servers.announce(context)
     if verification := verdict(context.run.turn.check):
         result["verification"] = verification
     if context.request.require_verified and not context.run.parent and not context.run.turn.check.command:

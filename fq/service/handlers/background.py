@@ -5,13 +5,17 @@ from pathlib import Path
 from fq.core.errors import UsageError
 from fq.core.paths import state_dir
 from fq.protocol.background import BackgroundInfo, ListBackground, StopBackground
+from fq.runtime.dev_servers import network_of
 from fq.service.connection import Connection
 from fq.workspace.processes import background
 
 
 def list_running(connection: Connection, request: ListBackground) -> list[BackgroundInfo]:
-    found = background.running(Path(state_dir(connection.caller.env)), session=request.session)
-    return list(map(_info, found))
+    folder = Path(state_dir(connection.caller.env))
+    return [
+        _info(command).replace(addresses=list(network_of(folder, command.session).addresses().values()))
+        for command in background.running(folder, session=request.session)
+    ]
 
 
 def stop(connection: Connection, request: StopBackground) -> list[BackgroundInfo]:
