@@ -25,6 +25,12 @@ def chunk(speaker: str, text: str) -> Update:
     return {"sessionUpdate": f"{speaker}_chunk", "content": {"type": "text", "text": text}}
 
 
+def fenced(text: str, language: str = "") -> str:
+    """An editor reads text as Markdown."""
+    marks = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{marks}{language}\n{text.rstrip()}\n{marks}"
+
+
 def about(call_id: str, tool: str, args: Mapping[str, object], cwd: str, diff: str = "") -> Update:
     title = (
         args["command"] if tool == "run_shell" and "command" in args else f"{tool} {one_line(about_call(args), 200)}"
@@ -36,15 +42,25 @@ def about(call_id: str, tool: str, args: Mapping[str, object], cwd: str, diff: s
         "rawInput": args,
     }
     if isinstance(path := args.get("path"), str):
-        path = os.path.normpath(os.path.join(cwd, os.path.expanduser(path)))
-        described |= {"locations": [{"path": path}], **({"content": [_diff(path, diff)]} if diff else {})}
+        content = {"content": [diff_content(path, diff, cwd)]} if diff else {}
+        described |= {"locations": [{"path": _absolute(path, cwd)}], **content}
     return described
+
+
+def _absolute(path: str, cwd: str) -> str:
+    return os.path.normpath(os.path.join(cwd, os.path.expanduser(path)))
+
+
+def _text_content(text: str) -> list[Update]:
+    return [{"type": "content", "content": {"type": "text", "text": text}}]
 
 
 class Translator:
     def __init__(self, cwd: str) -> None:
         self._cwd = cwd
         self._calls: dict[str, Mapping[str, object]] = {}  # those announced, with their arguments
+        self._ids: dict[tuple[str, str], str] = {}  # by run and the model's own id
+        self._reports: dict[str, str] = {}  # of sub-agents, whole, by their call
 
     def updates(self, event: events.Event) -> list[Update]:
         """A call's id is that of its approval, if it has one: the run's id and the slot."""
@@ -58,7 +74,17 @@ class Translator:
             case events.ApprovalEvent(approval=asked) if asked.kind == "tool":
                 return [self._announce(asked.id, asked.tool, asked.args, "pending", asked.diff)]
             case events.ToolCallEvent():
-                return [self._announce(f"{event.run}-{event.slot}", event.tool, event.args, "in_progress")]
+                call_id = self._ids[event.run, event.call] = f"{event.run}-{event.slot}"
+                return [self._announce(call_id, event.tool, event.args, "in_progress")]
+            case events.ToolOutputEvent() if known := self._ids.get((event.run, event.call)):
+                return [_update(known, content=_text_content(fenced(event.text)))]
+            case events.ChildStepEvent():
+                steps = [step for step in self.updates(event.step) if step["sessionUpdate"] != "plan"]
+                return [
+                    {**step, "title": f"{event.mode}: {step['title']}"} if "title" in step else step for step in steps
+                ]
+            case events.ChildEvent():
+                self._reports["-".join(event.child.rsplit(".", 1))] = event.answer
             case events.ToolResultEvent():
                 return self._result(f"{event.run}-{event.slot}", event)
             case events.DoneEvent() if event.verification:
@@ -67,22 +93,26 @@ class Translator:
 
     def _announce(self, call_id: str, tool: str, args: Mapping[str, object], status: str, diff: str = "") -> Update:
         if call_id in self._calls:
-            return {"sessionUpdate": "tool_call_update", "toolCallId": call_id, "status": status}
+            return _update(call_id, status=status)
         self._calls[call_id] = args
         return {"sessionUpdate": "tool_call", "status": status, **about(call_id, tool, args, self._cwd, diff)}
 
     def _result(self, call_id: str, event: events.ToolResultEvent) -> list[Update]:
-        text = "\n".join(filter(None, (event.text, event.note)))
+        text = self._reports.pop(call_id, "") or "\n".join(
+            filter(None, (event.text and fenced(event.text), event.note))
+        )
         edit = about(call_id, event.tool, self._calls.get(call_id, {}), self._cwd, event.diff)
-        content = edit.get("content") or [{"type": "content", "content": {"type": "text", "text": text}}]
+        content = edit.get("content") or _text_content(text)
         status = "failed" if event.failed else "completed"
-        updates: list[Update] = [
-            {"sessionUpdate": "tool_call_update", "toolCallId": call_id, "status": status, "content": content}
-        ]
+        updates = [_update(call_id, status=status, content=content)]
         if event.todos is not None:
             entries = [{"content": t.text, "priority": "medium", "status": _STATUSES[t.status]} for t in event.todos]
             updates.append({"sessionUpdate": "plan", "entries": entries})
         return updates
+
+
+def _update(call_id: str, **fields: object) -> Update:
+    return {"sessionUpdate": "tool_call_update", "toolCallId": call_id, **fields}
 
 
 def replay(messages: Sequence[MessageInfo], cwd: str) -> list[Update]:
@@ -108,7 +138,7 @@ def replay(messages: Sequence[MessageInfo], cwd: str) -> list[Update]:
     return updates
 
 
-def _diff(path: str, unified: str) -> Update:
+def diff_content(path: str, unified: str, cwd: str) -> Update:
     """ACP wants the old and the new text, which here are the changed stretches with their context."""
     lines = re.sub(r"(?m)\n^\\ No newline.*$", "\0", unified).split("\n")[2:]
     old, new = (
@@ -116,7 +146,7 @@ def _diff(path: str, unified: str) -> Update:
     )
     return {
         "type": "diff",
-        "path": path,
+        "path": _absolute(path, cwd),
         "oldText": None if unified.startswith("--- /dev/null") else old,
         "newText": new,
     }

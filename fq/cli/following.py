@@ -112,9 +112,9 @@ class Follower:
 
     def _on_keys(self) -> None:
         match self._controls.read():
-            case "interrupt":
+            case "interrupt" if self._cancels:
                 self._escaped = True
-            case "later" if pause := self._controls.pause:
+            case "later" | "interrupt" if pause := self._controls.pause:
                 self._leave_waiting(pause, [])
 
     def _leave_waiting(self, pause: Paused, lines: list[str]) -> None:

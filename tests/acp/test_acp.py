@@ -8,7 +8,7 @@ import acp
 import pytest
 from acp import schema
 
-from tests.support.model_server import call, fail, say
+from tests.support.model_server import call, calls, fail, say
 from tests.support.user import FQ
 from tests.support.waiting import wait_until
 
@@ -24,7 +24,7 @@ class Editor:
         self.asked.append(tool_call)
         if not self.choice:
             await asyncio.Future()
-        [option] = [option for option in options if option.kind == self.choice]
+        [option, *_] = [option for option in options if option.kind == self.choice]
         return schema.RequestPermissionResponse(
             outcome=schema.AllowedOutcome(option_id=option.option_id, outcome="selected")
         )
@@ -121,3 +121,34 @@ def test_an_approval_can_be_answered_from_a_terminal_and_a_run_outlives_the_edit
     asyncio.run(main())
     assert fq.run("approve", fq.last_run()["approval"]["id"]).stdout == "Two.\n"
     assert sorted(path.name for path in fq.work.iterdir()) == ["a", "b"]
+
+
+def test_an_editor_gets_commands_models_sub_agents_and_a_plan_carried_out(fq, model):
+    model.models.append("bigger")
+    edits = [("write_file", {"path": name, "content": "x"}) for name in "ab"]
+    model.script(say("The plan."), calls(*edits), say("Done."), call("list_files"), say("It is fine."))
+
+    async def main():
+        async with editor_of(fq) as editor:
+            await until(lambda: "bigger" in str(editor.of("config_option_update")))
+            assert "review" in [c.name for c in editor.of("available_commands_update")[0].available_commands]
+            for option, value in ("model", "openai:bigger"), ("mode", "plan"):
+                changed = await editor.agent.set_config_option(config_id=option, session_id=editor.session, value=value)
+            assert [option.current_value for option in changed.config_options] == ["plan", "openai:bigger", "ask"]
+            with pytest.raises(acp.RequestError, match="approval_policy"):
+                await editor.agent.set_config_option(config_id="approval", session_id=editor.session, value="x")
+
+            await editor.prompt("plan @nowhere.py")
+            assert [len(asked.content or ()) for asked in editor.asked] == [0, 2] and "nowhere.py" in editor.text()
+            assert editor.of("current_mode_update")[-1].current_mode_id == "code" and (fq.work / "b").exists()
+            await editor.prompt("/review")
+            assert editor.of("tool_call")[-1].title == "review: list_files" and editor.text().endswith("It is fine.")
+            await editor.prompt("/undo")
+            assert "Removed b" in editor.text() and not (fq.work / "b").exists()
+            waiting = asyncio.create_task(editor.prompt("!echo begun; exec sleep 600"))
+            await until(lambda: "```\\nbegun" in str(editor.of("tool_call_update")))
+            await editor.agent.cancel(session_id=editor.session)
+            assert await waiting == "cancelled"
+
+    asyncio.run(main())
+    assert {body["model"] for body in model.requests} == {"bigger"}

@@ -3,7 +3,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.support.model_server import call, say
+from tests.support.model_server import call, calls, say
 from tests.support.waiting import wait_until
 
 
@@ -131,3 +131,91 @@ def test_the_detach_key_and_a_hang_up_leave_the_run_going(fq, model):
         screen.wait_for("slow")
     hold.set()
     assert [fq.run("attach", run["id"]).stdout for run in fq.json("runs")] == ["slow answer\n"] * 2
+
+
+def test_a_paste_steers_whole_a_command_waits_and_esc_interrupts(fq, model):
+    fq.write("notes.txt", "the attached words\n")
+    waits = call("run_shell", command="echo tail-$((6 * 7)); until [ -e go ]; do sleep 0.05; done")
+    model.script(waits, say("Steered."), say("Half said. Never said", hold=threading.Event()), say("Fine."))
+    with chat(fq, "--approval", "auto") as screen:
+        screen.enter("go")
+        screen.wait_for("  tail-42")
+        screen.paste("/usr is full\n\tsee @notes.txt and @gone.txt")
+        screen.enter()
+        screen.enter("/cost")
+        screen.wait_for(lambda: "next: /cost" in screen.text and "No such file" in screen.text)
+        fq.write("go", "")
+        screen.wait_for(lambda: "CACHED" in screen.text and screen.line.endswith(")>"))
+        assert asked(model).endswith("\n/usr is full\n\tsee @notes.txt and @gone.txt") and "attached words" in asked(
+            model
+        )
+        assert screen.text.count("tail-42") == 1 and "window 1% full" in screen.text
+
+        screen.enter("more")
+        screen.wait_for("Half said")
+        screen.send("shorter")
+        screen.wait_for("↳ shorter")
+        screen.send("\x1b")
+        screen.wait_for(lambda: "Interrupted" in screen.text and screen.line.endswith(")> shorter"))
+        screen.run("", "Fine.")
+    assert "Half said" in fq.sent()
+
+
+def test_a_half_typed_line_is_no_answer_and_edits_are_approved_together(fq, model):
+    edits = calls(*(("write_file", {"path": name, "content": f"in {name}"}) for name in "abc"), text="Writing now")
+    edits.hold = threading.Event()
+    model.script(edits, say("Written."))
+    with chat(fq, "--mode", "code") as screen:
+        screen.enter("go")
+        screen.wait_for("Writ")
+        screen.send("tr")
+        screen.wait_for("↳ tr")
+        edits.hold.set()
+        screen.wait_for("+in c")
+        screen.enter("y")
+        screen.wait_for("Allow all 3?")
+        assert not list(fq.work.iterdir())
+        screen.enter("o")
+        screen.wait_for("Allow? [y/N]")
+        screen.enter("y")
+        screen.wait_for(lambda: screen.text.count("+in b") == 2 and screen.line == "Allow? [y/N]")
+        screen.enter("keep the rest as it is")
+        screen.wait_for("with that as the reason")
+        screen.run("", "Written.")
+    assert [path.name for path in fq.work.iterdir()] == ["a"] and asked(model) == "try"
+    assert "keep the rest" in fq.results()[1] and fq.results()[2].startswith("Not run")
+
+
+def test_own_commands_choices_a_plan_a_rewind_and_leaving(fq, model):
+    fq.write("src/deep/user_model.py", "")
+    server = calls(
+        ("write_file", {"path": "made", "content": "x"}), ("run_shell", {"command": "sleep 600", "background": True})
+    )
+    model.script(say("The plan."), server, say("Carried out."))
+    with chat(fq, "--mode", "plan", rows=60) as screen:
+        screen.run("!echo own-$((6 * 7))", "  own-42")
+        screen.send("\x1b[Z")
+        screen.wait_for("approval: focused")
+        screen.run("/approval auto", "approval: auto")
+        screen.run("/setting max_steps=nine", "max_steps")
+        screen.run("/setting max_steps=9", "max_steps  9")
+        screen.run("/debug off", "Raw events are hidden")
+        screen.send("plan @usrmod")
+        screen.wait_for("src/deep/user_model.py")
+        screen.send("\t")
+        screen.wait_for("@src/deep/user_model.py")
+        screen.enter()
+        screen.run("", "Carry out this plan?")
+        assert "own-42" in fq.sent()
+        screen.run("y", "Carried out.")
+        assert screen.line == "fq:code(scripted)>" and "sleep 600" in fq.run("ps").stdout
+        screen.enter("/rewind")
+        screen.wait_for("▸ 2")
+        screen.enter("\x1b[B")
+        screen.wait_for("Only the files")
+        screen.enter()
+        screen.wait_for(lambda: screen.line.endswith("> plan @src/deep/user_model.py"))
+        assert not (fq.work / "made").exists()
+        screen.control("ud")
+        assert screen.wait_for_exit() == 0 and "Stopped `sleep 600`" in screen.text
+    assert fq.json("ps", "show") == [] and fq.json("setting", "show", "max_steps")[0]["value"] == 100

@@ -43,7 +43,7 @@ def zsh(fq, *lines, **options):
 
 
 def asked(model):
-    return model.requests[-1]["messages"][-1]["content"]
+    return "\n" + model.requests[-1]["messages"][-1]["content"]
 
 
 def test_requests_arrive_as_typed_and_commands_keep_their_expansions(fq, model):
@@ -255,3 +255,52 @@ def test_an_approval_that_was_resumed_and_answered_is_not_announced(fq, model):
         shell.enter("y")
         shell.wait_for(lambda: shell.line.startswith("3>"))
         assert "Answer 1." in shell.text and "needs you" not in shell.text
+
+
+SHORTEN = "shorten() { local PROMPT='$n$ '; zle .reset-prompt; zle -R }"
+# Each takes the hook only after fq has, at the first prompt.
+TRANSIENT = {
+    "wraps the hook, as powerlevel10k does": (
+        "wrapper() { zle kept; shorten }; take() { zle -A zle-line-finish kept; zle -N zle-line-finish wrapper }"
+    ),
+    "adds a hook": "take() { add-zle-hook-widget line-finish shorten }",
+    "replaces the hook": "take() { zle -N zle-line-finish shorten }",
+}
+
+
+@pytest.mark.parametrize("how", TRANSIENT)
+def test_the_question_stays_under_a_prompt_that_redraws_the_finished_line(fq, model, how):
+    once = "late() { precmd_functions=(${precmd_functions:#late}); take }; precmd_functions+=(late)"
+    with zsh(fq, EVAL, OTHERS, SHORTEN, TRANSIENT[how], once) as shell:
+        for line in ("what's here?", "echo plain", "why is that so?"):
+            shell.run(line)
+        rows = shell.text.split("\n")
+        assert [row for row in rows if "$ " in row] == ["1$ what's here?", "2$ echo plain", "3$ why is that so?"]
+        assert "_fq" not in shell.text and len(model.requests) == 2
+        assert rows[1].endswith("/work · auto mode · approval: ask · window 0% full") and "window 1% full" in shell.text
+
+
+def test_a_turn_survives_ctrl_z_takes_esc_and_hands_back_what_was_typed(fq, model):
+    held = call("run_shell", command="touch ran")
+    held.text, held.hold = "Thinking aloud", threading.Event()
+    model.script(held, say("Finished."), say("Half said. Never said", hold=threading.Event()))
+    with zsh(fq, rows=60) as shell:
+        shell.enter("? go")
+        shell.wait_for("Think")
+        shell.send("echo ahead-$((6 * 7)) tr")
+        held.hold.set()
+        shell.wait_for("Then you can answer")
+        shell.enter("y")
+        shell.wait_for("Allow?")
+        assert not (fq.work / "ran").exists()
+        shell.send("\x1a")
+        shell.wait_for(lambda: shell.line == "2>")
+        shell.enter("fg")
+        shell.wait_for(lambda: shell.text.count("  touch ran") == 2 and shell.line == "Allow? [y/N]")
+        shell.enter("y")
+        shell.wait_for(lambda: "ahead-42 try" in shell.text and shell.line == "4>")
+        shell.enter("? more")
+        shell.wait_for("Half said")
+        shell.send("\x1b")
+        shell.wait_for(lambda: "Interrupted" in shell.text and shell.line == "5>")
+    assert (fq.work / "ran").exists()

@@ -11,18 +11,7 @@ from fq.cli.output import remark, say
 from fq.core.errors import EXIT_FAILED
 from fq.core.text import harmless
 from fq.protocol.changes import GetDiff, PlanUndo, Selection, Undo, UndoReport
-
-LISTED = 50
-_LABELS = {
-    "restore": "Restored {path}",
-    "remove": "Removed {path}",
-    "move_back": "Moved {path} back to {reason}",
-    "keep": "Kept {path}: {reason}",
-    "uncertain": "Kept {path}: someone else may have changed it while a command ran",
-    "conflict": "Conflict: {path} was changed again since, so it was left as it is",
-    "lost": "Cannot restore {path}: {reason}",
-    "leave": "Cannot restore {path}: {reason}",
-}
+from fq.wording.changes import LISTED, undone_lines
 
 
 @click.command()
@@ -94,21 +83,6 @@ def choose_files(plan: UndoReport, selection: Selection) -> Selection | None:
 
 
 def say_undone(report: UndoReport) -> int:
-    for action, label in _LABELS.items():
-        files = [file for file in report.files if file.action == action]
-        for file in files[:LISTED]:
-            say(
-                label.format(path=file.path, reason=file.reason)
-                + ", apart from changes that may be someone else's" * file.partly
-            )
-        if len(files) > LISTED:
-            say(f"… and {len(files) - LISTED:,} more")
-    for gap in report.gaps:
-        say(f"Cannot restore all of it. {gap}")
-    if any(file.action == "uncertain" or file.partly for file in report.files):
-        say(f"`fq undo {report.run} -- PATH...` reverts such files too, and `--all` every one.")
-    if report.undo_run:
-        say(f"`fq undo {report.undo_run}` takes this back.")
-    elif report.complete:
-        say(f"Run {report.run} has nothing left to undo.")
+    for line in undone_lines(report):
+        say(line)
     return 0 if report.complete else EXIT_FAILED
