@@ -143,7 +143,7 @@ class Agent:
     async def _announce(self, session_id: str, session: _Session) -> None:
         """After the session has opened, since providers may be slow to list their models."""
         with suppress(FqError, ConnectionError):
-            await send_updates(self._editor, session_id, [await asyncio.to_thread(commands.available)])
+            await send_updates(self._editor, session_id, [await asyncio.to_thread(commands.available, session.client)])
             session.models = list((await AsyncClient(client=session.client).send(ListModels())).models)
             await send_updates(self._editor, session_id, [_options_update(session.options)])
 

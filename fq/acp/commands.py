@@ -8,6 +8,7 @@ from fq.protocol.background import ListBackground, StopBackground
 from fq.protocol.changes import GetDiff, Rewind, Selection, Undo
 from fq.protocol.runs import StartRun
 from fq.protocol.sessions import Compact, GetSession, Review, RunCommand
+from fq.protocol.settings import ListPrompts
 from fq.wording.changes import undone_lines
 from fq.wording.figures import ago, dollars, tokens
 
@@ -68,10 +69,13 @@ _COMMANDS: dict[str, Command] = {f.__name__: f for f in (review, compact, diff, 
 _HINTS = {"review": "what to review", "compact": "what to dwell on", "rewind": "turn", "ps": "stop"}
 
 
-def available() -> Update:
+def available(client: Client) -> Update:
+    """With the saved prompts, which the service expands."""
+    known = {saved.name: (saved.about, saved.hint) for saved in client.send(ListPrompts())}
+    known |= {name: (command.__doc__ or "", _HINTS.get(name, "")) for name, command in _COMMANDS.items()}
     listed = [
-        {"name": name, "description": command.__doc__, **({"input": {"hint": _HINTS[name]}} if name in _HINTS else {})}
-        for name, command in _COMMANDS.items()
+        {"name": name, "description": about, "input": {"hint": hint} if hint else None}
+        for name, (about, hint) in sorted(known.items())
     ]
     return {"sessionUpdate": "available_commands_update", "availableCommands": listed}
 

@@ -9,7 +9,7 @@ from fq.cli.connect import connect
 from fq.core.errors import FqError
 from fq.protocol.background import ListBackground
 from fq.protocol.sessions import ListSessions
-from fq.protocol.settings import ListModels, ListModes, ListSettings
+from fq.protocol.settings import ListModels, ListModes, ListPrompts, ListSettings
 from fq.wording.sessions import session_choices
 
 Choices = list[tuple[str, str]]  # each value, and what it is
@@ -61,6 +61,8 @@ def values_of(kind: str) -> Choices:
                 return session_choices(client.send(ListSessions(limit=500)))
             case "background":
                 return [(command.id, command.command) for command in client.send(ListBackground())]
+            case "prompts":
+                return [(saved.name, saved.about) for saved in client.send(ListPrompts())]
             case "modes":
                 return [(mode.name, mode.description) for mode in client.send(ListModes()).modes if not mode.role]
             case "models":

@@ -17,6 +17,7 @@ class SessionSummary(Record):
     updated: float
     last_run: str
     untitled: bool = False  # its title is still the start of its first prompt
+    ephemeral: bool = False
 
 
 class SessionList(Record):
@@ -113,6 +114,7 @@ class RunCommand(StartRun):
 
     command: str
     session: str = ""  # empty: a new one
+    ephemeral: bool = False  # as for `Ask`
 
 
 class Review(StartRun):
@@ -120,6 +122,7 @@ class Review(StartRun):
 
     focus: str = ""  # empty: the uncommitted changes
     session: str = ""  # empty: a new one
+    ephemeral: bool = False
 
 
 class Standing(Record):

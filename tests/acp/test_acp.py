@@ -131,7 +131,7 @@ def test_an_editor_gets_commands_models_sub_agents_and_a_plan_carried_out(fq, mo
     async def main():
         async with editor_of(fq) as editor:
             await until(lambda: "bigger" in str(editor.of("config_option_update")))
-            assert "review" in [c.name for c in editor.of("available_commands_update")[0].available_commands]
+            assert {"review", "init"} < {c.name for c in editor.of("available_commands_update")[0].available_commands}
             for option, value in ("model", "openai:bigger"), ("mode", "plan"):
                 changed = await editor.agent.set_config_option(config_id=option, session_id=editor.session, value=value)
             assert [option.current_value for option in changed.config_options] == ["plan", "openai:bigger", "ask"]

@@ -143,13 +143,13 @@ def test_a_paste_steers_whole_a_command_waits_and_esc_interrupts(fq, model):
         screen.paste("/usr is full\n\tsee @notes.txt and @gone.txt")
         screen.enter()
         screen.enter("/cost")
-        screen.wait_for(lambda: "next: /cost" in screen.text and "No such file" in screen.text)
+        screen.wait_for(lambda: "next: /cost" in screen.text and "@gone.txt was not" in screen.text)
         fq.write("go", "")
         screen.wait_for(lambda: "CACHED" in screen.text and screen.line.endswith(")>"))
         assert asked(model).endswith("\n/usr is full\n\tsee @notes.txt and @gone.txt") and "attached words" in asked(
             model
         )
-        assert screen.text.count("tail-42") == 1 and "window 1% full" in screen.text
+        assert screen.text.count("tail-4") == 1 and "window 1% full" in screen.text
 
         screen.enter("more")
         screen.wait_for("Half said")
@@ -219,3 +219,17 @@ def test_own_commands_choices_a_plan_a_rewind_and_leaving(fq, model):
         screen.control("ud")
         assert screen.wait_for_exit() == 0 and "Stopped `sleep 600`" in screen.text
     assert fq.json("ps", "show") == [] and fq.json("setting", "show", "max_steps")[0]["value"] == 100
+
+
+def test_an_ephemeral_chat_runs_a_saved_prompt_and_keeps_nothing(fq, model):
+    fq.write("commands/greet.md", "---\ndescription: Says hello\n---\nGreet $ARGUMENTS warmly.", folder=fq.config)
+    model.script(say("Hello."))
+    with chat(fq, "--ephemeral") as screen:
+        screen.run("!echo fleeting-$((6 * 7))", "fleeting-42")
+        screen.send("/gre")
+        screen.wait_for("Says hello")
+        screen.run("et Zebediah", "Hello.")
+        screen.control("d")
+        assert screen.wait_for_exit() == 0
+    assert "Greet Zebediah warmly." in fq.sent()
+    assert b"Zebediah" not in fq.stored_bytes() and b"fleeting" not in fq.stored_bytes()

@@ -27,7 +27,7 @@ handlers[name](event) and [a](b)
 [id]: https://example.com
 ~/a and ~/b, ~~x~~
 >>> 1 + 1
->= 3.11""".split("\n")
+>= 3.11""".splitlines()
 
 
 @pytest.mark.parametrize("text", CODE)

@@ -11,7 +11,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion, Path
 from prompt_toolkit.document import Document
 
 from fq.cli.chat.slash import commands
-from fq.cli.completion import completions
+from fq.cli.completion import Choices, completions, values_of
 from fq.cli.connect import connect
 from fq.client import FqError
 from fq.core.text import harmless
@@ -31,8 +31,9 @@ class ChatCompleter(Completer):
             for path in self._paths_like(mention[1].replace("\\ ", " ")):
                 yield Completion(re.sub(r"([ \\'\"])", r"\\\1", path), -len(mention[1]), harmless(path))
         elif text.startswith("/") and (not before or before[0] in commands.commands):
-            for value, about in completions(commands, list(filter(None, before)), typed):
-                yield Completion(value, -len(typed), display_meta=about)
+            saved = [] if before else [pair for pair in self._saved_prompts if pair[0].startswith(typed)]
+            for value, about in [*completions(commands, list(filter(None, before)), typed), *saved]:
+                yield Completion(value, -len(typed), display_meta=harmless(about))
 
     def _paths_like(self, typed: str) -> list[str]:
         """Those that begin with it come from the disk, so ignored files and ones outside the project complete too."""
@@ -46,6 +47,10 @@ class ChatCompleter(Completer):
         matches = best_matches(typed, self._project_paths)
         listed = set(self._project_paths).intersection(begun)
         return list(dict.fromkeys([*(path for path in begun if path in listed), *matches, *begun]))
+
+    @cached_property
+    def _saved_prompts(self) -> Choices:
+        return [pair for pair in values_of("prompts") if pair[0] not in commands.commands]
 
     @cached_property
     def _project_paths(self) -> list[str]:

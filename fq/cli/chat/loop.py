@@ -18,28 +18,33 @@ from fq.core.text import harmless, one_line
 from fq.protocol.background import ListBackground, StopBackground
 from fq.protocol.runs import GetRun
 from fq.protocol.service import WarmUp
-from fq.protocol.sessions import ListSessions, RunCommand
+from fq.protocol.sessions import DeleteSession, GetSession, ListSessions, RunCommand
 from fq.protocol.settings import CheckSettings, GetSetting
 from fq.protocol.wire import new_id
 from fq.wording.advice import with_advice
 from fq.wording.standing import CARRY_OUT
 
 
-def start(session: str | None, last_session: bool, flags: dict[str, str | None]) -> None:
+def start(session: str | None, last_session: bool, ephemeral: bool, flags: dict[str, str | None]) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("fq chat needs a terminal. In a pipe or a script, use `fq ask`.")
+    if ephemeral and (session or last_session):
+        raise UsageError("--ephemeral starts a session of its own. Leave out --session and --continue.")
     gc.enable()
     client, began = connect().using(**flags), time.time()
     client.send(WarmUp())
     client.send(CheckSettings())
-    if not session and (last_session or client.send(GetSetting(name="chat_start")) == "last"):
+    if not (session or ephemeral) and (last_session or client.send(GetSetting(name="chat_start")) == "last"):
         session = client.send(ListSessions(limit=1)).last
     chat = ChatState(session or new_id(), flags, ChatCompleter)
+    chat.ephemeral = ephemeral
     greeting = f"Going on with session {session}. " if session else ""
     print(Theme(chat.standing().theme)("dim", harmless(f"{greeting}/help lists the commands and keys. Ctrl-D leaves.")))
     with suppress(EOFError):
         _converse(chat)
     _end_background(chat, began)
+    for used in chat.sessions if ephemeral else ():
+        _delete_if_ended(used)
 
 
 def _converse(chat: ChatState) -> None:
@@ -92,12 +97,21 @@ def _end_background(chat: ChatState, began: float) -> None:
             continue
         shown = f"`{one_line(command.command, 80)}`"
         with suppress(UsageError):  # it has just ended
-            if command.started >= began and client.send(GetRun(run=command.run)).status in (
-                "done",
-                "failed",
-                "cancelled",
-            ):
+            if command.started >= began and _has_ended(command.run):
                 client.send(StopBackground(id=command.id))
                 say(f"Stopped {shown}.")
             else:
                 say(with_advice(f"{shown} still runs in the background.", "still_running", command.id))
+
+
+def _delete_if_ended(session: str) -> None:
+    """If a run goes on, the service deletes its session later."""
+    client = connect()
+    with suppress(UsageError):  # it had no turn
+        found = client.send(GetSession(session=session))
+        if found.ephemeral and _has_ended(found.last_run):
+            client.send(DeleteSession(session=session))
+
+
+def _has_ended(run: str) -> bool:
+    return connect().send(GetRun(run=run)).status in ("done", "failed", "cancelled")

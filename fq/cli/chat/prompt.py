@@ -102,6 +102,8 @@ class _History(FileHistory):
         return [line for file in files for line in FileHistory(file.path).load_history_strings()]
 
     def store_string(self, string: str) -> None:
+        if self._chat.ephemeral:
+            return
         self.filename = os.path.join(self._folder, os.path.basename(self._chat.session))
         with suppress(OSError):
             os.close(os.open(self.filename, os.O_CREAT, 0o600))

@@ -10,6 +10,7 @@ from fq.cli import main
 from fq.cli.chat import choices
 from fq.cli.commands.sessions import new, session
 from fq.cli.commands.shared import ChatState
+from fq.cli.completion import values_of
 from fq.cli.following import Follower
 from fq.cli.output import say, say_table
 from fq.cli.terminal.controls import Typing
@@ -39,7 +40,7 @@ commands.add_command(new, "clear")
 
 def is_command(line: str) -> bool:
     """A path, such as a dropped file's, starts with a slash too, and so may a paste of several lines."""
-    named = re.match(r"/([\w?-]*)(\s|$)", line)
+    named = re.match(r"/([\w?:-]*)(\s|$)", line)
     return bool(named and ("\n" not in line or named[1] in commands.commands))
 
 
@@ -47,7 +48,10 @@ def run(chat: ChatState, line: str) -> None:
     name, _, rest = line[1:].partition(" ")
     name = _ALIASES.get(name, name)
     if name not in commands.commands:
-        raise UsageError(f"There is no /{name}. /help lists the commands.")
+        if name not in dict(values_of("prompts")):
+            raise UsageError(f"There is no /{name}. /help lists the commands.")
+        send(chat, line)
+        return
     try:
         args = shlex.split(rest)
     except ValueError:  # an apostrophe
@@ -67,7 +71,7 @@ def follow(chat: ChatState, request: StartRun) -> None:
     view = TerminalView(Theme(chat.client.send(GetSetting(name="theme"))), chat.debug)
     follower, exit_code = Follower(chat.client, view, typing=typing), EXIT_CANCELLED
     try:
-        exit_code = follower.start(request)
+        exit_code = follower.start(request.replace(ephemeral=chat.ephemeral))
     finally:
         later = [*chat.queued, *typing.queued]
         chat.queued = [] if exit_code else later
@@ -87,6 +91,8 @@ def review(chat: ChatState, focus: tuple[str, ...]) -> None:
 def show_help() -> None:
     """List the commands."""
     say_table([(f"/{name}", command.get_short_help_str(200)) for name, command in sorted(commands.commands.items())])
+    if saved := [(f"/{name}", about) for name, about in values_of("prompts") if name not in commands.commands]:
+        say_table([("", ""), ("SAVED PROMPTS", ""), *saved])
     say(_KEYS)
 
 

@@ -27,7 +27,7 @@ class ChatState:
         self.sessions = {session}  # all that it has been in
         self.draft = ""
         self.queued: list[str] = []  # typed during a run, to be handled after it
-        self.debug = self.offers_plan = False
+        self.debug = self.ephemeral = self.offers_plan = False
 
     @property
     def client(self) -> Client:

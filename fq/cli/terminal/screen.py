@@ -52,10 +52,7 @@ class Screen:
         if self.redraws:
             height = sum(max(1, -(-cells(line) // columns)) for line in self._live)
             home = "\r" + _up(height - 1 - self._rows_below) if height else ""
-            # Erasing after a full line would take its last character.
-            lines = [
-                line + "\x1b[K" * bool(cells(line) % columns or not line) for line in (*text.split("\n")[:-1], *live)
-            ]
+            lines = [_covering(line, columns) for line in (*text.split("\n")[:-1], *live)]
             text = home + "\n".join(lines) + "\n" * (not live and bool(lines)) + "\x1b[J" * bool(height)
         self._live, self._rows_below = live, 0
         for below, line in enumerate(reversed(live)):
@@ -73,6 +70,11 @@ class Screen:
     def write(self, text: str) -> None:
         with open(self._descriptor, "w", encoding="utf-8", errors="replace", closefd=False) as terminal:
             terminal.write(text)
+
+
+def _covering(line: str, columns: int) -> str:
+    """A tab erases nothing that it skips. Erasing after a full line would take its last character."""
+    return "\x1b[J" * ("\t" in line) + line + "\x1b[K" * bool(cells(line) % columns or not line)
 
 
 def _up(rows: int) -> str:

@@ -19,7 +19,7 @@ def run_command(connection: Connection, request: RunCommand) -> Outcome:
         raise UsageError("Write a command after the `!`, with no NUL character in it.")
     title = "!" + redact(request.command, secret_values(connection.caller.env))
     run = Run(request.key, "command", "code", "", title, session=request.session)
-    return following.start(connection, request, lambda: _submit(connection, run, request.command))
+    return following.start(connection, request, lambda: _submit(connection, run, request.command, request.ephemeral))
 
 
 def review(connection: Connection, request: Review) -> Outcome:
@@ -27,18 +27,21 @@ def review(connection: Connection, request: Review) -> Outcome:
         task = f"Review {request.focus.strip() or 'the uncommitted changes.'}"
         run = Run(request.key, "review", "review", "", task, session=request.session)
         run.model = model_name(connection, connection.caller)
-        _submit(connection, run, task)
+        _submit(connection, run, task, request.ephemeral)
 
     return following.start(connection, request, submit)
 
 
-def _submit(connection: Connection, run: Run, prompt: str) -> None:
+def _submit(connection: Connection, run: Run, prompt: str, ephemeral: bool) -> None:
     worker, caller = connection.worker, connection.caller
     run.prompt, run.queue = one_line(run.prompt, 200), caller.config.settings.queue or worker.host
     run.session = sessions.check_id(run.session or run.id)
     run.concurrency.key, run.origin = f"session:{run.session}", Origin(worker.host, str(worker.state_dir))
     request = new_request(caller).with_prompt(prompt)
     request.modes = own_modes(caller.config.folders)[0]
-    worker.records.transact(lambda tx: sessions.note_turn(tx, run, caller.workspace, continuable=True))
+    ephemeral = sessions.is_ephemeral(worker.store, run.session, asked=ephemeral)
+    worker.records.transact(
+        lambda tx: sessions.note_turn(tx, run, caller.workspace, continuable=True, ephemeral=ephemeral)
+    )
     worker.launch(run, request, caller.environment)
     shell_notices.watch(worker, run, caller.window)

@@ -67,11 +67,11 @@ def warm(connection: Connection, request: WarmUp) -> None:
 
 
 def stop(connection: Connection, request: StopService) -> None:
-    connection.process.asked_to_leave.set()
     with suppress(OSError):
         for command in background.running(Path(state_dir(connection.caller.env))):
             still = f"`{one_line(command.command, 80)}` still runs in the background."
             connection.remark(FqError(still, "still_running", command.id))
+    connection.process.asked_to_leave.set()
     time.sleep(DRAIN_SECONDS)
     connection.process.hurry.set()
     threading.Event().wait()
