@@ -91,6 +91,9 @@ def _severity(grid: TimeGrid, change: RateChange, count: int, lines: int, second
         rest = (stream.counts.sum() - count) / max(1, grid.source.table.rows - lines)
         # In a log of nothing but errors, their share cannot rise.
         is_wide &= interval.inside >= 4 * interval.outside and (count >= 3 * rest * lines or rest > 0.2)
+        # A thin stream that runs for much of the log is the day's traffic, unless it is new or far up.
+        if seconds > (grid.end - grid.start) / 5 and count < 0.05 * lines:
+            is_wide &= bool(interval.start) and interval.inside >= 10 * interval.outside
         words = severity_of(stream.template.level, stream.template.text, rare=True) if stream.template else "medium"
         return at_least("high" if is_wide else "medium", words)
     if stream.is_trouble:

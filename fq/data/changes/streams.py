@@ -96,7 +96,7 @@ def changed_intervals(grid: TimeGrid, stream: RowStream, total: Floats, least: f
         if is_silence or (others_outside > own_outside > 0 and 1 / 1.8 < gain < 1.8):
             continue
         # Trouble may build up slowly. Anything else that drifts is the time of day.
-        if _has_edge(grid, stream.counts, interval) or (stream.is_trouble and interval.rose and gain >= LEAST_FOLD):
+        if _has_edge(grid, stream.counts, interval) or (stream.is_trouble and interval.rose and gain >= 4):
             yield _to_its_end(grid, stream.counts, interval)
 
 
