@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from fq.data.changes.arrays import Floats
 from fq.data.changes.fields import TableField
 from fq.data.changes.grid import TimeGrid
 from fq.data.changes.intervals import LEAST_EVIDENCE, Interval
@@ -30,6 +31,8 @@ def rate_changes(grid: TimeGrid, categories: list[TableField], templates: list[T
     candidates = [
         RateChange(stream, interval) for stream in streams for interval in changed_intervals(grid, stream, total, least)
     ]
+    falls = [c.interval for c in candidates if c.stream.where == "true" and not c.interval.rose]
+    candidates = [c for c in candidates if not any(_is_life_before(c, fall, total) for fall in falls)]
     candidates.sort(key=lambda c: (c.stream.priority, -c.interval.evidence * (1.5 if c.stream.template else 1)))
     changes: list[RateChange] = []
     by_endpoint = any(category.is_from_template or category.name == "status" for category in categories)
@@ -62,6 +65,15 @@ def _joined(candidates: list[RateChange], grid: TimeGrid) -> list[RateChange]:
             first, left = replace(first, others=others), [c for c in left if not together(first, c)]
         joined.append(first)
     return joined
+
+
+def _is_life_before(change: RateChange, fall: Interval, total: Floats) -> bool:
+    """Once a service goes quiet, its ordinary messages seem to have been a rise that ended then."""
+    own, part = change.interval, slice(change.interval.start, change.interval.stop)
+    is_ordinary = (not own.start or own.inside < 5 * own.outside) and change.stream.counts[part].sum() < total[
+        part
+    ].sum() / 20
+    return bool(own.rose and is_ordinary and abs(own.stop - fall.start) <= len(total) / 50)
 
 
 def _mirrors_failure(change: RateChange, accepted: list[RateChange]) -> bool:
