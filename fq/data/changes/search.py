@@ -11,7 +11,7 @@ from fq.data.changes.measures import measure_changes
 from fq.data.changes.metrics import MOST_POINTS, Sampled, labels_of, metric_changes, series_of
 from fq.data.changes.rates import rate_changes
 from fq.data.changes.streams import MOST_MESSAGES
-from fq.data.figures import DAY, HOUR, counted, listed
+from fq.data.figures import DAY, HOUR, counted, listed, unix
 from fq.data.findings import Chart, Finding, Profile
 
 MOST_EVENT_MEASURES = 12
@@ -39,6 +39,7 @@ def find_changes(grid: TimeGrid, fields: Fields, profile: Profile) -> Changes:
         profile.checked.append(f"shifts in {listed(events)}")
     if table.kind == "log" or events or fields.categories or not samples:
         found, changes.told = rate_changes(grid, fields.categories, profile.templates)
+        changes.findings = [f for f in changes.findings if not (f.column in events and _is_side_effect(grid, f, found))]
         changes.findings += _missed_cycles(grid, found) + found
         kinds = sum(not template.rare for template in profile.templates)
         watched = [f"{counted(min(kinds, MOST_MESSAGES), 'kind')} of message"] if profile.templates else []
@@ -88,6 +89,12 @@ def _erratic_or_stuck(grid: TimeGrid, measure: TableField) -> list[Finding]:
     """Events read one after the other show these, which their mean does not."""
     found, _ = metric_changes(grid, series_of(grid, measure, []))
     return [finding for finding in found if finding.kind in ("spread", "stuck value") and finding.severity == "medium"]
+
+
+def _is_side_effect(grid: TimeGrid, finding: Finding, rates: list[Finding]) -> bool:
+    """A field seems stuck or erratic when one of the messages that carry it stops or starts."""
+    apart = (abs(unix(finding.start) - unix(rate.start)) for rate in rates if finding.start and rate.start)
+    return finding.kind in ("spread", "stuck value") and any(gap <= (grid.end - grid.start) / 50 for gap in apart)
 
 
 def _missed_cycles(grid: TimeGrid, known: list[Finding]) -> list[Finding]:

@@ -42,7 +42,7 @@ def _early_end(source: Source, own: Period | None, others: list[Period]) -> list
     latest = max(last for first, last in others if abs(first - start) <= (end - start) / 10)
     if latest - end < max(5 * MINUTE, (end - start) / 10, BUSY_LINES * (end - start) / source.table.rows):
         return []
-    title = f"No lines after {moment(end)}"
+    title = f"Stopped: no lines after {moment(end)}"
     description = f"Other files go on for {duration(latest - end)}. It fell silent, or its copy was taken earlier."
     finding = source.finding("stopped", "medium", title, description, f"ts >= '{moment(end)}'")
     finding.role, finding.start = "change", source.iso(end)

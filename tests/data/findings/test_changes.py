@@ -161,6 +161,15 @@ def test_a_field_of_events_that_becomes_erratic(analyse):
     ]
 
 
+def test_a_field_is_not_stuck_because_the_message_that_filled_it_stopped(analyse):
+    entries = [
+        {"time": at(s), "level": "info", "msg": "sent" if is_sent else "polled", "items": (1 + s % 7) * is_sent}
+        for s in range(0, 3600, 10)
+        for is_sent in [s < 1800 and s % 30 == 0]
+    ]
+    assert brief(analyse({"app.log": map(json.dumps, entries)})) == [("medium", "Stopped: INFO sent")]
+
+
 def test_a_silent_log_is_one_outage_and_not_a_finding_for_each_message(analyse):
     up = [second for second in range(3600) if not 1200 <= second < 1800]
     report = analyse(
@@ -171,7 +180,7 @@ def test_a_silent_log_is_one_outage_and_not_a_finding_for_each_message(analyse):
 
 def test_a_log_that_ends_long_before_the_others_is_a_change(analyse):
     report = analyse({"app.log": log(POLLS), "worker.log": log((range(0, 1801, 5), "INFO job done"))})
-    assert brief(report) == [("medium", "No lines after 2026-05-04 12:30:00")]
+    assert brief(report) == [("medium", "Stopped: no lines after 2026-05-04 12:30:00")]
 
 
 def test_against_a_baseline_what_is_new_gone_or_different(analyse):
