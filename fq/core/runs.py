@@ -12,12 +12,14 @@ Ending = Literal["done", "failed", "cancelled"]
 
 @dataclass
 class Wait:
-    """What a parked run waits for. One field is set."""
+    """What a parked run waits for."""
 
     approval: str = ""
     children: bool = False
     until: float = 0.0
     environment: bool = False
+    # Narrows `children`: it is over once no unfinished child or open approval has an id that starts with one of these.
+    first_of: list[str] = field(default_factory=list)
 
 
 class Waits(Exception):
@@ -111,6 +113,8 @@ class Run:
     session: str = ""
     model: str = ""
     parent: str = ""
+    step: str = ""  # the step of its parent's workflow that it carries out
+    step_items: int = 0  # how many runs share that step, if it has `for_each`
     created: float = 0.0
     ended: float = 0.0
     error: str = ""
@@ -135,7 +139,12 @@ class Run:
 
     @property
     def background(self) -> bool:
-        return self.kind not in ("agent", "compaction", "command", "review")
+        return bool(self.step) or self.kind not in ("agent", "compaction", "command", "review")
+
+    @property
+    def delegated(self) -> bool:
+        """Whether it is a child that no workflow's author wrote: a sub-agent, or an analysis's window."""
+        return bool(self.parent) and not self.step
 
     @property
     def root(self) -> str:
@@ -189,7 +198,7 @@ class Approval:
     args: dict[str, Any]
     risk: str
     reason: str
-    kind: Literal["tool", "question", "cost"] = "tool"
+    kind: Literal["tool", "question", "cost", "step"] = "tool"
     diff: str = ""
     # The content of the file that the diff was made from.
     fingerprint: str | None = None

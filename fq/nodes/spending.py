@@ -13,7 +13,7 @@ def check_caps(context: RunContext) -> None:
         return
     # A sub-agent's bill joins its parent's only at its end.
     root = context.leased.records.run(run.root)
-    family = [root, *map(context.leased.records.run, root.child_runs.unfinished)]
+    family = [root, *context.leased.records.descendants(root)]
     cost = (
         None
         if any(member.spending.cost is None for member in family)

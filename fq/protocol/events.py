@@ -31,10 +31,10 @@ class FollowingEdit(Record):
 
 
 class PendingApproval(Record):
-    """What a run asks of a person: leave to make a call, the reply to a question, or leave to spend more."""
+    """What a run asks of a person: leave to make a call, to spend more or to pass a step; or a question's reply."""
 
     id: str
-    kind: Literal["tool", "question", "cost"]
+    kind: Literal["tool", "question", "cost", "step"]
     tool: str
     args: Mapping[str, object]
     risk: str
@@ -224,6 +224,18 @@ class ChildStepEvent(Event):
     step: Event
 
 
+class StepEvent(Event):
+    """A workflow's step has changed its status, or one of its items has ended."""
+
+    type = "step"
+    step: str
+    status: Literal["pending", "running", "done", "skipped", "failed"]
+    attempt: int = 0  # how often it has been started
+    done: int = 0  # of its `for_each` items
+    total: int = 0
+    text: str = ""  # why it failed, or the start of what it gave
+
+
 class EndEvent(Event):
     """A run's last event, unless a failed one is resumed."""
 
@@ -239,6 +251,7 @@ class EndEvent(Event):
 
 class DoneEvent(EndEvent):
     type = "done"
+    quiet: bool = False  # a workflow found nothing to tell
 
 
 class FailedEvent(EndEvent):

@@ -37,7 +37,7 @@ def describe(approval: Approval) -> PendingApproval:
 
 
 def ask(tx: Transaction, run: Run, approval: Approval) -> Answer | None:
-    """The answer if there is one. Otherwise the approval is now pending, on this run and on its parent."""
+    """The answer if there is one. Otherwise the approval is now pending, on this run and on those above it."""
     stored = find(tx, approval.id)
     if stored and stored.answer:
         return stored.answer
@@ -78,6 +78,12 @@ def answer(tx: Transaction, approval_id: str, given: Answer, together: Sequence[
         _settle_cap(tx, tx.run(run.root), approval, given)
     tx.batch.durable = True
     return ""
+
+
+def withdraw(tx: Transaction, run: Run, approval_id: str) -> None:
+    """Stop asking. A late answer changes nothing."""
+    for watcher in _watchers(tx, run):
+        watcher.approvals = [other for other in watcher.approvals if other != approval_id]
 
 
 def _answer_following(tx: Transaction, approval: Approval, given: Answer, ids: Sequence[str]) -> None:
@@ -140,4 +146,4 @@ def _check(approval: Approval, given: Answer) -> None:
 
 
 def _watchers(tx: Transaction, run: Run) -> list[Run]:
-    return [run, tx.run(run.parent)] if run.parent else [run]
+    return [run, *tx.ancestors(run)]

@@ -7,6 +7,7 @@ queued ─► running ─► done | failed | cancelled
 import time
 from typing import Any
 
+from fq.core.messages import Usage
 from fq.core.runs import Ending, Execution, Run, RunInput, Wait
 from fq.protocol.events import (
     CancelledEvent,
@@ -17,6 +18,7 @@ from fq.protocol.events import (
     QueuedEvent,
     ResumedEvent,
     RetryEvent,
+    StepEvent,
     TokenUsage,
 )
 from fq.store.backends.base import numbered
@@ -70,6 +72,9 @@ def release(tx: Transaction, run_id: str, lease: str, *, died: bool) -> None:
 
 
 def is_over(run: Run, wait: Wait) -> bool:
+    if wait.first_of:
+        open_ids = [*run.child_runs.unfinished, *run.approvals]
+        return not all(any(id.startswith(prefix) for id in open_ids) for prefix in wait.first_of)
     return not (
         wait.environment
         or wait.approval in run.approvals
@@ -98,6 +103,8 @@ def requeue(tx: Transaction, run: Run) -> None:
         run.error, run.ended, run.execution, run.turn.closed = "", 0.0, Execution(), False
         _take_concurrency_slot(tx, run)
         tx.emit(run, ResumedEvent())
+        if run.parent:
+            _rejoin_parent(tx.run(run.parent), run)
     run.status, run.wait = "queued", None
 
 
@@ -144,7 +151,8 @@ def _tell_parent(tx: Transaction, child: Run, withdrawn: list[str], answer: str)
     parent = tx.run(child.parent)
     if child.id in parent.child_runs.unfinished:
         parent.child_runs.unfinished.remove(child.id)
-    parent.approvals = [approval for approval in parent.approvals if approval not in withdrawn]
+    for above in tx.ancestors(child):
+        above.approvals = [approval for approval in above.approvals if approval not in withdrawn]
     parent.spending.usage += child.spending.usage
     parent.spending.cost = (
         None
@@ -153,12 +161,29 @@ def _tell_parent(tx: Transaction, child: Run, withdrawn: list[str], answer: str)
     )
     if not parent.finished:
         done = parent.child_runs.made - len(parent.child_runs.unfinished)
-        if total := parent.child_runs.planned:
+        if child.step:
+            _count_item(tx, parent, child)
+        elif total := parent.child_runs.planned:
             tx.emit(parent, ProgressEvent(child=child.id, status=child.status, done=done, total=total))
         else:
             ended = ChildEvent(child=child.id, status=child.status, done=done, total=parent.child_runs.made)
             tx.emit(parent, ended.replace(answer=answer, error=child.error))
         wake_if_due(tx, parent)
+
+
+def _count_item(tx: Transaction, workflow: Run, item: Run) -> None:
+    if item.step_items:
+        done = item.step_items - len(CONCURRENCY.get(tx, item.concurrency.key) or [])
+        tx.emit(workflow, StepEvent(step=item.step, status="running", done=done, total=item.step_items))
+
+
+def _rejoin_parent(parent: Run, child: Run) -> None:
+    """Its bill will be added again, whole, when it ends."""
+    parent.child_runs.unfinished.append(child.id)
+    paid, own = vars(parent.spending.usage), vars(child.spending.usage)
+    parent.spending.usage = Usage(**{name: paid[name] - own[name] for name in paid})
+    if parent.spending.cost is not None:
+        parent.spending.cost -= child.spending.cost or 0
 
 
 def _take_concurrency_slot(tx: Transaction, run: Run) -> None:

@@ -12,7 +12,7 @@ from fq.protocol.records import to_plain
 from fq.store.backends.base import Batch, Store, StoreFull, numbered
 from fq.store.migrations import migrate
 from fq.store.table import StoreTable
-from fq.store.tables import EVENTS, RUN_CHANGES, TIMERS, UNFINISHED, WORK, RunChange, Work, runs_table
+from fq.store.tables import EVENTS, INNER_RUNS, RUN_CHANGES, TIMERS, UNFINISHED, WORK, RunChange, Work, runs_table
 
 T = TypeVar("T")
 _STEPS = ("tool_call", "tool_output", "tool_result", "notice")  # a sub-agent's events that its parent repeats
@@ -81,8 +81,14 @@ class Transaction:
         head = {"seq": run.events, "type": event.type, "run": run.id, "at": round(time.time(), 3)}
         EVENTS.of(run.id).put(self, numbered(run.events), head | to_plain(event))
         self.batch.topics.add(f"run:{run.id}")
-        if run.parent and run.kind == "agent" and event.type in _STEPS:
+        if run.parent and (run.kind == "agent" or run.step) and event.type in _STEPS:
             self.emit(self.run(run.parent), ChildStepEvent(child=run.id, mode=run.mode, step=event.replace(**head)))
+        elif run.step and event.type in ("child_step", "child"):
+            self.emit(self.run(run.parent), event.replace(seq=0, run="", at=0.0))
+
+    def ancestors(self, run: Run) -> list[Run]:
+        """From its parent up."""
+        return [parent := self.run(run.parent), *self.ancestors(parent)] if run.parent else []
 
     def save_runs(self) -> list[Run]:
         """Returns the runs that have become ready for a worker."""
@@ -131,6 +137,11 @@ class Records:
         if run := runs_table(run_id).get(self.store, run_id):
             return run
         raise UnknownRun(run_id)
+
+    def descendants(self, run: Run) -> list[Run]:
+        """Those that are unfinished."""
+        children = INNER_RUNS.get_many(self.store, run.child_runs.unfinished) if run.child_runs.unfinished else []
+        return [member for child in children for member in (child, *self.descendants(child))]
 
     def transact(self, change: Callable[[Transaction], T]) -> T:
         """Call `change` until it commits with nothing that it read having changed. It must have no effect."""

@@ -61,7 +61,7 @@ def available(context: RunContext) -> dict[str, Tool]:
         mode, tools, added = context.mode, tools_of(context.mode), extensions_of(context)
         for kind, found in (("script", added.scripts), ("skill", added.skills)):
             tools |= {n: _placed(mode, t, kind) for n, t in found.items() if _has(mode, kind, t)}
-        if context.run.parent:  # a sub-agent has no sub-agents of its own
+        if context.run.delegated:  # a sub-agent has no sub-agents of its own
             tools.pop("delegate", None)
         if mode.short_tools or servers_of(context) or any(tool.deferred for tool in tools.values()):
             tools |= {name: built_in()[name] for name in _DISCOVERY}

@@ -33,7 +33,7 @@ def _clean_up(worker: Worker, run: Run, environment: Environment | None) -> None
     if worker.is_origin_of(run):
         environments.remove(run)
     # A resume collects a failed run's command. Nobody could reach what a sub-agent left running.
-    if run.status == "cancelled" or run.parent:
+    if run.status == "cancelled" or run.delegated or (run.step and run.status == "done"):
         _stop_commands(worker, run)
     shutil.rmtree(run_folder(worker.files_of(run), run.id) / "tmp", ignore_errors=True)
     if run.execution.cleaned_up:

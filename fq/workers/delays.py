@@ -11,7 +11,7 @@ def why_delayed(worker: Worker, run: Run) -> FqError | None:
     """For a run that has had time to start. None if nothing holds it up."""
     if ahead := run_ahead_of(worker, run):
         return FqError("Waiting for the session's earlier run to end.", "run_unfinished", ahead.id)
-    if run.wait and run.wait.children and run.child_runs.unfinished and not run.background:
+    if run.wait and run.wait.children and run.child_runs.unfinished and run.kind != "analysis":
         run = worker.records.run(run.child_runs.unfinished[0])  # a sub-agent's delay is its parent's
     if run.status != "queued" or run.concurrency.blocked:
         return None

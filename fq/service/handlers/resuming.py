@@ -15,7 +15,7 @@ from fq.service.handlers.ask import model_name
 from fq.store import lifecycle
 from fq.store.records import Transaction
 from fq.store.table import Reader
-from fq.store.tables import INNER_RUNS, REQUESTS, RUNS, SESSION_RUNS, SESSIONS, UNFINISHED, Json
+from fq.store.tables import REQUESTS, RUNS, SESSION_RUNS, SESSIONS, UNFINISHED, Json
 from fq.workers import environments
 from fq.workers.worker import Worker
 
@@ -45,7 +45,7 @@ def resume(connection: Connection, request: Resume) -> Position:
     with worker.resuming(run):
         if needs_keys:
             environments.save(run, caller.environment)
-        children = [child.id for child in INNER_RUNS.get_many(worker.store, run.child_runs.unfinished)]
+        children = [child.id for child in worker.records.descendants(run)]
         position = connection.commit(request, partial(_put_back, run_id=run.id, children=children, mended=mended))
     shell_notices.watch(worker, run, caller.window)
     return position
