@@ -13,6 +13,7 @@ from dotenv import dotenv_values
 from pydantic import ValidationError
 
 from fq.core.errors import UsageError
+from fq.core.hooks import check_hooks
 from fq.core.mcp_json import read_mcp_json
 from fq.core.paths import config_dir
 from fq.core.project_rules import anchored, rule_folders
@@ -36,6 +37,7 @@ class Config:
     dotenv: dict[str, str] = field(default_factory=dict)  # a trusted project's
     # Kept out of the settings, which are stored with the run, because they can hold keys.
     mcp_servers: list[dict[str, Any]] = field(default_factory=list)
+    hooks: list[dict[str, Any]] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
     def add(self, source: str, values: Mapping[str, Any]) -> None:
@@ -94,6 +96,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 def _add_file(config: Config, path: Path) -> None:
     values = _read_toml(path)
+    config.hooks += check_hooks(values.pop("hooks", []), str(path), project=path.parent != config.folders[0])
     servers = values.pop("mcp_servers", [])
     if not isinstance(servers, list) or not all(isinstance(server, dict) for server in servers):
         raise UsageError(f"mcp_servers in {path} is not a list of tables. Start each with [[mcp_servers]].")

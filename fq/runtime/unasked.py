@@ -2,6 +2,7 @@
 
 import os
 
+from fq.core.hooks import matching_hooks, tool_names
 from fq.policy.action import Action
 from fq.policy.decide import decide
 from fq.policy.rules import Rules
@@ -10,6 +11,8 @@ from fq.runtime.context import RunContext
 
 def reads_unasked(context: RunContext, tool: str, name: str) -> bool:
     """True if a call of `tool` on this path would pass with no question. Never for a secret file, even under `auto`."""
+    if matching_hooks(context.environment.hooks, "PreToolUse", tool_names(tool)):
+        return False  # the hook may refuse it
     settings = context.settings
     policy = "ask" if context.run.parent or context.run.turn.trust == "strict" else settings.approval_policy
     rules = Rules(tuple(settings.allow), tuple(settings.ask), tuple(settings.deny))

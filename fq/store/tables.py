@@ -68,6 +68,17 @@ class Step:
 
 
 @dataclass
+class HookReply:
+    decision: str = ""  # allow, ask or deny; to deny an event that is no call is to block it
+    reason: str = ""
+    context: str = ""  # for the model
+    notice: str = ""  # for the user
+    halt: str = ""  # why the run must end
+    updated_input: Json = field(default_factory=dict)
+    pending: bool = False  # the hook has begun, and this is not yet its reply
+
+
+@dataclass
 class Artefact:
     digest: str
     name: str
@@ -135,6 +146,7 @@ def per_session(bucket: str, kind: type[T]) -> StoreTable[T]:
 EVENTS = per_run("events", Json)
 APPROVALS = per_run("approvals", Approval)
 JOURNAL = per_run("journal", Json)  # by the transcript position of the call's result
+HOOK_REPLIES = per_run("hooks", HookReply)  # by a digest of the event and the command
 STEPS = per_run("steps", Step)  # by time; a sub-agent's are its parent's
 SCRATCH = per_run("scratch", Json)  # what a graph keeps that is too large for a checkpoint
 CHECKPOINTS = per_run("checkpoints", Json)

@@ -21,7 +21,7 @@ def environment_of(variables: Mapping[str, str], config: Config, umask: int) -> 
             for_models |= project
         if provider.model_variable in config.dotenv and not variables.get(provider.model_variable):
             for_models[provider.model_variable] = config.dotenv[provider.model_variable]
-    return Environment(dict(variables), for_models, config.mcp_servers, umask)
+    return Environment(dict(variables), for_models, config.mcp_servers, umask, config.hooks)
 
 
 def save(run: Run, environment: Environment) -> None:

@@ -13,6 +13,7 @@ from fq.nodes.agent.admission import admitted
 from fq.nodes.agent.changes import ChangeRecorder
 from fq.nodes.agent.gate import approval_of, arguments
 from fq.nodes.agent.results import RAN_BEFORE_RESTORE, SHOWN_CHARS, ClearedCall, store_result
+from fq.nodes.hooks.tool_events import as_rewritten
 from fq.nodes.state import AgentState, Clearance
 from fq.policy.decide import secret_paths
 from fq.protocol.events import NoticeEvent, ToolCallEvent
@@ -56,6 +57,7 @@ def _act(state: AgentState, context: RunContext) -> AgentState:
 
 def _task(context: RunContext, call: ToolCall, cleared: Clearance) -> ClearedCall:
     slot, read_only = cleared["slot"], cleared["risk"] == "read-only"
+    call = as_rewritten(context, call, slot)
     entry = journal.find(context.leased.store, context.run.id, slot)
     invocation = ToolInvocation(
         context, slot, cleared["confined"], read_only, journal=entry or {}, repeated=entry is not None

@@ -11,6 +11,7 @@ from fq.models.chat import ModelRequest
 from fq.models.errors import ModelError
 from fq.nodes.agent.budget import Budget, size_of, trim
 from fq.nodes.calling import ModelCall, call_model, endpoint_of, window_of
+from fq.nodes.hooks.turn_events import after_summary, before_summary
 from fq.nodes.state import AgentState
 from fq.protocol.events import StageEvent
 from fq.runtime.context import RunContext
@@ -82,8 +83,10 @@ def _summarise(context: RunContext, cut: int, room: int, focus: str) -> None:
     if not context.settings.small_model:
         most = min(most, Budget(context).window // 2)
     chars = min(MOST_SUMMARY_CHARS, max(200, int(room * SUMMARY * 3)))
-    if history.first < cut:
-        context.leased.emit(StageEvent(text="Summarising the earlier conversation."))
+    if history.first >= cut:
+        return
+    before_summary(context, focus)
+    context.leased.emit(StageEvent(text="Summarising the earlier conversation."))
     while history.first < cut:
         chunk = _next_chunk(transcript.messages[: cut - history.first], most)
         text = _within("\n".join(map(_as_text, chunk)), most)
@@ -102,6 +105,7 @@ def _summarise(context: RunContext, cut: int, room: int, focus: str) -> None:
 
         context.leased.write(save)
         transcript.start_at(history.first)
+    after_summary(context)
 
 
 def _next_chunk(messages: list[Message], most: int) -> list[Message]:

@@ -6,6 +6,7 @@ from fq.core.runs import Run
 from fq.nodes import structured_answer
 from fq.nodes.agent.objections import objection
 from fq.nodes.agent.verify import verdict
+from fq.nodes.hooks.turn_events import sends_back
 from fq.nodes.state import AgentState
 from fq.protocol.events import NoticeEvent
 from fq.runtime import dev_servers
@@ -32,6 +33,8 @@ def finish(state: AgentState, context: RunContext) -> AgentState:
             _send_back_misfit(context, str(fault))
             return {"sent_back": True}
         result = {"answer": structured_answer.as_text(value), "value": value}
+    if sends_back(context):
+        return {"sent_back": True}
 
     def close(tx: Transaction, run: Run) -> bool:
         run.turn.closed = not run.turn.steering

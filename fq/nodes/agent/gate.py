@@ -8,18 +8,21 @@ from fq.core.errors import FqError
 from fq.core.messages import ToolCall
 from fq.core.runs import Approval, Wait, Waits
 from fq.nodes.edit_groups import call_approval, edit_approval, following_edits
+from fq.nodes.hooks import tool_events
+from fq.nodes.hooks.verdicts import amended
 from fq.nodes.state import AgentState, Clearance
 from fq.policy.action import Action
 from fq.policy.decide import Decision, Verdict, decide
 from fq.policy.rules import Rules
 from fq.runtime.context import RunContext
 from fq.store import approvals
-from fq.store.tables import GRANTS, Json
+from fq.store.tables import GRANTS, HookReply, Json
 from fq.tools import registry, web
 from fq.tools.base import Tool
 from fq.workspace.processes import sandbox
 
 _VOID = "Not run: the user denied an earlier call of this reply, and said why."
+_HALTED = "Not run: a hook has stopped the run."
 _TAGGED_MARKER = re.compile(r"\[fq-redacted:[a-z-]+:[0-9a-f]+\]")
 
 
@@ -28,8 +31,10 @@ def gate(state: AgentState, context: RunContext) -> AgentState:
     batch: list[Clearance] = []
     void = _is_void(context, _failed_slots(context))
     for slot, call in enumerate(context.transcript.open_calls(), context.transcript.end):
+        if batch and batch[0]["alone"]:
+            break  # the next call's hooks must see what this one does
         cleared = _refusal(slot, _VOID) if void else _clear(context, registry.unwrap(call), slot)
-        if batch and (isinstance(cleared, Approval) or cleared["alone"] or batch[0]["alone"]):
+        if batch and (isinstance(cleared, Approval) or cleared["alone"]):
             break
         if isinstance(cleared, Approval):
             _ask(context, cleared)
@@ -66,6 +71,7 @@ def arguments(tool: Tool, call: ToolCall, approval: Approval | None) -> Json:
 
 def _ask(context: RunContext, approval: Approval) -> None:
     context.leased.write(lambda tx, run: approvals.ask(tx, run, approval))
+    tool_events.on_waiting(context, approval)
     raise Waits(Wait(approval=approval.id))
 
 
@@ -73,7 +79,10 @@ def _clear(context: RunContext, call: ToolCall, slot: int) -> Clearance | Approv
     try:
         if call.fault:
             raise FqError(call.fault)
-        tool, approval = registry.find(context, call.name), approval_of(context, call, slot)
+        tool = registry.find(context, call.name)
+        reply, as_made = _ask_hooks(context, tool, call, slot)
+        call = tool_events.as_rewritten(context, call, slot)
+        approval = approval_of(context, call, slot)
         args = arguments(tool, call, approval)
         action = tool.action(args)
         if action.url and web.reads_on(context, args):
@@ -81,6 +90,11 @@ def _clear(context: RunContext, call: ToolCall, slot: int) -> Clearance | Approv
         _check_paths(context, action)
         _check_markers(tool, args)
         decision = _decide(context, action, outside=args.get("outside_sandbox", False))
+        decision = amended(context, decision, reply, *as_made, action)
+        if not approval and decision.verdict == "ask":
+            decision = amended(context, decision, tool_events.on_permission(context, call, slot), *as_made, action)
+        if context.run.turn.halted:
+            raise FqError(_HALTED)
         if decision.verdict == "deny":
             return _refusal(slot, f"Denied by policy: {decision.reason}", decision.risk)
         if not approval and decision.verdict == "ask":
@@ -106,6 +120,19 @@ def _clear(context: RunContext, call: ToolCall, slot: int) -> Clearance | Approv
         confined=decision.confined and not approval,
         alone=not harmless or tool.name == "ask_user" or bool(args.get("background")),
     )
+
+
+def _ask_hooks(context: RunContext, tool: Tool, call: ToolCall, slot: int) -> tuple[HookReply, list[Action]]:
+    """Their reply, and the action that they were asked about. A call that the policy denies never reaches them."""
+    if not context.environment.hooks:
+        return HookReply(), []
+    if context.run.turn.halted:
+        raise FqError(_HALTED)
+    action = tool.action(tool.check(call.args))
+    _check_paths(context, action)
+    if _decide(context, action).verdict == "deny":
+        return HookReply(), []
+    return tool_events.before_call(context, call, slot), [action]
 
 
 def _save_edited(context: RunContext, approval: Approval, decision: Decision) -> None:

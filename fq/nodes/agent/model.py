@@ -8,6 +8,8 @@ from fq.nodes.agent.loops import STOP_AT
 from fq.nodes.agent.named_files import attached
 from fq.nodes.agent.streaming import EventStream, emit_deltas
 from fq.nodes.calling import call_model
+from fq.nodes.hooks.running import check_halted
+from fq.nodes.hooks.turn_events import on_steering
 from fq.nodes.spending import check_caps
 from fq.nodes.state import AgentState
 from fq.protocol.events import NoticeEvent, ReplyEvent
@@ -22,6 +24,7 @@ _SUM_UP = "Call no more tools. Tell the user what is done, what is not, and what
 def model(state: AgentState, context: RunContext) -> AgentState:
     transcript = context.transcript
     if not transcript.open_calls():
+        check_halted(context)
         _take_steering(context)
         # Otherwise the reply was stored just before a crash.
         if not transcript.messages or transcript.messages[-1].role != "assistant":
@@ -53,8 +56,11 @@ def _take_steering(context: RunContext) -> None:
             del run.turn.steering[: len(typed)], run.turn.steering_images[: len(images)]
             run.turn.steering_files = dict(run.turn.steering_files.items() - files.items())
 
-        named = "\n".join(attached(name, text) for name, text in files.items())
-        message = Message("user", "\n\n".join(typed), named, images, private=not context.settings.memory)
+        if (added := on_steering(context, words := "\n\n".join(typed))) is None:
+            context.leased.write(taken)
+            return
+        named = "\n".join([*(attached(name, text) for name, text in files.items()), *filter(None, [added])])
+        message = Message("user", words, named, images, private=not context.settings.memory)
         context.transcript.append(message, also=taken)
 
 

@@ -5,6 +5,7 @@ from fq.core.runs import Run
 from fq.nodes import structured_answer
 from fq.nodes.agent.briefing import turn_context
 from fq.nodes.agent.named_files import named_files
+from fq.nodes.hooks.turn_events import on_prompt
 from fq.nodes.state import AgentState
 from fq.protocol.events import NoticeEvent
 from fq.runtime.context import RunContext
@@ -21,9 +22,10 @@ def prepare(state: AgentState, context: RunContext) -> AgentState:
         return {}
     transcript, request = context.transcript, context.request
     transcript.close_open_calls(lambda slot: interrupted_output(context, slot))
+    from_hooks = on_prompt(context)
     named = named_files(context)
     nearby = instructions_near(context, [*named.seen, *request.files])
-    briefing = turn_context(context, [*named.texts, *nearby.parts])
+    briefing = turn_context(context, [*named.texts, *nearby.parts, *from_hooks])
     if request.schema is not None:
         briefing += f"\n{structured_answer.instruction(request.schema)}"
     prompt = Message("user", request.prompt, briefing, request.images, private=not context.settings.memory)

@@ -1,6 +1,7 @@
 """Storing a call's result: for the model, for clients, and with all that must be committed together with it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fq.core.messages import Message, ToolCall
@@ -9,6 +10,7 @@ from fq.core.text import cut_middle, fence
 from fq.nodes.agent import loops
 from fq.nodes.agent.changes import ChangeRecorder
 from fq.nodes.agent.verify import note_evidence
+from fq.nodes.hooks.tool_events import after_call
 from fq.nodes.state import Clearance
 from fq.policy.decide import secret_paths
 from fq.policy.secrets import has_redaction_marker, reading
@@ -45,14 +47,8 @@ def store_result(context: RunContext, task: ClearedCall, result: ToolResult, rep
     text, cut = long_output.shortened(task.invocation, redact(result.text))
     notes = [redact(result.note), cut]
     result.shown = context.redactor.json(result.shown)
-    if (
-        task.invocation.approval
-        and task.invocation.approval.answer
-        and (edited := task.invocation.approval.answer.command)
-    ):
-        notes.append(f"The user changed the command to: {edited}")
-    if task.invocation.journal.get("restored"):
-        notes.append(RAN_BEFORE_RESTORE)
+    # Hooks run before the snapshot, so that what a formatter changes is undone with the edit.
+    notes += _how_it_went(context, task, result, text)
     changed = watch.end() if watch else []
     if changed or result.pending:
         repeats.clear()
@@ -86,6 +82,18 @@ def store_result(context: RunContext, task: ClearedCall, result: ToolResult, rep
     context.transcript.append(message, also=record)
     if "exit_code" in result.shown and has_redaction_marker(text):
         drop_raw_output(task.invocation.folder)
+
+
+def _how_it_went(context: RunContext, task: ClearedCall, result: ToolResult, text: str) -> Iterator[str]:
+    """What the user, a restored store and the hooks had to do with the call."""
+    call, approval = task.call, task.invocation.approval
+    if approval and approval.answer and (edited := approval.answer.command):
+        call = replace(call, args={**call.args, "command": edited})
+        yield f"The user changed the command to: {edited}"
+    if task.invocation.journal.get("restored"):
+        yield RAN_BEFORE_RESTORE
+    if task.tool:
+        yield from after_call(context, call, task.invocation.slot, result, text)
 
 
 def drop_raw_output(folder: Path) -> None:

@@ -1,0 +1,1 @@
+"""Hooks: the user's commands, run at fixed points of the agent's loop."""
