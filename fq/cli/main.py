@@ -18,6 +18,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "commands.runs": ("runs", "attach", "resume", "approve", "deny", "cancel"),
         "commands.background": ("ps",),
         "commands.changes": ("diff", "undo"),
+        "commands.schedules": ("schedule",),
     },
     "Data": {"commands.analyze": ("analyze", "report"), "commands.sql": ("sql",)},
     "Choices": {
@@ -32,7 +33,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     },
 }
 _MODULES = {name: module for section in SECTIONS.values() for module in section for name in section[module]}
-_MODULES["_shell"] = "commands.setup"
+_MODULES |= {"_shell": "commands.setup", "_keep": "commands.schedules"}
 
 
 class Commands(click.Group):

@@ -52,6 +52,12 @@ class AsyncClient(_Facade[Client]):
     approvals = _threaded(Client.approvals)
     approve = _threaded(Client.approve)
     deny = _threaded(Client.deny)
+    add_schedule = _threaded(Client.add_schedule)
+    schedules = _threaded(Client.schedules)
+    pause_schedule = _threaded(Client.pause_schedule)
+    resume_schedule = _threaded(Client.resume_schedule)
+    remove_schedule = _threaded(Client.remove_schedule)
+    run_schedule = _giving_handle(Client.run_schedule)
     status = _threaded(Client.status)
 
     def using(self, **settings: str | None) -> "AsyncClient":

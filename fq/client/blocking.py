@@ -8,10 +8,11 @@ from typing import Literal, Self
 from fq.client.link import NotRunning
 from fq.client.stream import Stream
 from fq.core.paths import state_dir
-from fq.protocol import runs
+from fq.protocol import runs, schedules
 from fq.protocol.events import Event, PendingApproval, Scope
 from fq.protocol.frames import Frame, R, Remark, Request
 from fq.protocol.runs import AnswerReceipt, Outcome, RunSummary, Status
+from fq.protocol.schedules import ScheduleInfo
 from fq.protocol.service import GetStatus, ServiceStatus
 from fq.protocol.wire import ClientContext
 
@@ -120,6 +121,42 @@ class Client:
 
     def deny(self, approval_id: str, reason: str = "") -> AnswerReceipt:
         return self.send(runs.AnswerApproval(approval=approval_id, approved=False, text=reason))
+
+    def add_schedule(
+        self,
+        cron: str,
+        prompt: str = "",
+        *,
+        workflow: str = "",
+        inputs: Mapping[str, str] | None = None,
+        timezone: str = "",
+        mode: str | None = None,
+        model: str | None = None,
+        approval: str | None = None,
+    ) -> ScheduleInfo:
+        """Run a prompt, or a workflow, at these times, in this client's directory and environment."""
+        request = schedules.AddSchedule(
+            cron=cron, prompt=prompt, workflow=workflow, inputs=inputs or {}, timezone=timezone
+        )
+        return self.using(default_mode=mode, default_model=model, approval_policy=approval).send(request)
+
+    def schedules(self) -> list[ScheduleInfo]:
+        """Of all projects, oldest first."""
+        return self.send(schedules.ListSchedules())
+
+    def pause_schedule(self, schedule_id: str) -> ScheduleInfo:
+        return self.send(schedules.PauseSchedule(id=schedule_id))
+
+    def resume_schedule(self, schedule_id: str, *, new_environment: bool = False) -> ScheduleInfo:
+        """`new_environment` replaces its variables and keys with this client's."""
+        return self.send(schedules.ResumeSchedule(id=schedule_id, new_environment=new_environment))
+
+    def remove_schedule(self, schedule_id: str) -> None:
+        self.send(schedules.RemoveSchedule(id=schedule_id))
+
+    def run_schedule(self, schedule_id: str) -> "RunHandle":
+        """Start its run now, as a tick would."""
+        return RunHandle(self, self.send(schedules.RunSchedule(id=schedule_id)).run)
 
     def status(self) -> ServiceStatus:
         """It starts no service."""

@@ -23,6 +23,7 @@ ErrorCode = Literal[
     "unknown_turn",
     "unknown_setting",
     "unknown_memory",
+    "unknown_schedule",
     "unknown_prompt",
     "unknown_command",
     "still_running",  # the background command

@@ -1,8 +1,10 @@
 """Every setting, with its default. `FQ_` and the name in capitals is its environment variable."""
 
-from typing import Any, Literal
+import json
+import re
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from fq.core.messages import Usage
 from fq.core.modes import Thinking
@@ -12,6 +14,23 @@ Policy = Literal["never", "ask", "focused", "auto"]  # strictest first
 
 def _setting(default: Any, description: str, **limits: Any) -> Any:
     return Field(default, description=description, **limits)
+
+
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z\d]{0,20}://")
+
+
+def masked_address(address: str) -> str:
+    """Any other part of an address of `notify` may be its secret."""
+    return f"{scheme[0] if (scheme := _SCHEME.match(address)) else ''}…"
+
+
+def _addresses(given: object) -> list[str]:
+    listed = given
+    if isinstance(given, str):
+        listed = json.loads(given) if given.lstrip().startswith("[") else given.split()
+    if not isinstance(listed, list) or not all(isinstance(one, str) and _SCHEME.match(one) for one in listed):
+        raise ValueError("Each address starts with its kind, such as ntfy://, mailtos:// or https://")
+    return list(dict.fromkeys(listed))
 
 
 class Settings(BaseModel):
@@ -53,6 +72,15 @@ class Settings(BaseModel):
     theme: Literal["dark", "light", "warm", "midnight"] = _setting("dark", "The terminal's colours.")
     chat_start: Literal["new", "last"] = _setting("new", "The session that `fq chat` opens.")
 
+    # Excluded from dumps, which are stored with each run.
+    notify: Annotated[list[str], BeforeValidator(_addresses)] = _setting(
+        [],
+        "Addresses to tell when a run waits, ends or fails with nobody attached.",
+        exclude=True,
+        repr=False,
+        max_length=16,
+    )
+
     queue: str = _setting("", "The queue for runs. Empty: this host's.", pattern=r"^[\w.@-]{0,80}$")
     keep_days: float = _setting(30, "Days to keep a finished run's events and command output.", gt=0, le=36_500)
     threads: int = _setting(
@@ -60,6 +88,9 @@ class Settings(BaseModel):
     )
     idle_seconds: float = _setting(3600, "The service leaves when idle this long. Read at its start.", gt=0)
     lease_seconds: float = _setting(15, "A silent worker loses its runs after this. Read at its start.", ge=1, le=3600)
+
+    def shown(self, name: str) -> Any:
+        return list(map(masked_address, self.notify)) if name == "notify" else getattr(self, name)
 
     def price_of(self, usage: Usage) -> float:
         return (usage.input_tokens * self.input_price + usage.output_tokens * self.output_price) / 1e6

@@ -43,6 +43,7 @@ _NO_TERMINAL = {
 _FQ_ONLY = {
     *KEY_VARIABLES,
     "FQ_REDIS_URL",
+    "FQ_NOTIFY",
     "FQ_SESSION",
     "_FQ_SHELL_CONTEXT",
     "_FQ_WINDOW",

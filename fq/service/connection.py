@@ -27,6 +27,7 @@ class Restarting(FqError):
 
 class Connection:
     caller: Caller  # set once the request has been read
+    has_client = True
 
     def __init__(self, client: socket.socket, process: Process, open_worker: Callable[[], Worker]) -> None:
         self.process = process
@@ -92,6 +93,18 @@ class Connection:
             if not results:
                 raise
         return results[0] if results else from_json(request.result_type(), kept["result"])
+
+
+class Unattended(Connection):
+    """For a request that a schedule makes. Nobody reads the answer."""
+
+    has_client = False
+
+    def __init__(self, worker: Worker, caller: Caller) -> None:
+        self.worker, self.caller = worker, caller
+
+    def send_lines(self, lines: Sequence[bytes]) -> None:
+        pass
 
 
 def _to_keep(result: object) -> Json:

@@ -24,6 +24,7 @@ from fq.protocol.runs import (
     Steer,
     Watch,
 )
+from fq.protocol.schedules import AddSchedule, ListSchedules, PauseSchedule, RemoveSchedule, ResumeSchedule, RunSchedule
 from fq.protocol.service import Diagnose, GetStatus, StopService, WarmUp
 from fq.protocol.sessions import (
     ChooseSession,
@@ -65,6 +66,7 @@ from fq.service.handlers import (
     listing,
     memory,
     resuming,
+    schedules,
     service,
     sessions,
     settings,
@@ -104,6 +106,12 @@ HANDLERS: list[tuple[type[Request[Any]], Callable[[Connection, Any], object]]] =
     ListFiles.handled_by(files.list_files),
     GetStanding.handled_by(standing.get_standing),
     Compact.handled_by(sessions.compact),
+    AddSchedule.handled_by(schedules.add),
+    ListSchedules.handled_by(schedules.list_schedules),
+    PauseSchedule.handled_by(schedules.pause),
+    ResumeSchedule.handled_by(schedules.resume),
+    RemoveSchedule.handled_by(schedules.remove),
+    RunSchedule.handled_by(schedules.run_now),
     ListMemory.handled_by(memory.show),
     SearchMemory.handled_by(memory.search),
     AddMemory.handled_by(memory.add),

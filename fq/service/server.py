@@ -17,6 +17,7 @@ from fq.protocol import wire
 from fq.service.connection import Connection
 from fq.service.dispatch import answer
 from fq.service.shell_notices import ShellNotices
+from fq.service.standalone import unattended_work
 from fq.store.backends.base import StoreDown
 from fq.workers.process import Process
 from fq.workers.worker import Worker
@@ -57,7 +58,7 @@ class Service(Process):
             if not self.worker:
                 try:
                     worker = Worker(os.environ, self._settings)
-                    self.begin(worker, ShellNotices(worker))
+                    self.begin(worker, ShellNotices(worker), *unattended_work(worker))
                 except (FqError, OSError) as error:
                     self._broken = not isinstance(error, StoreDown)
                     raise

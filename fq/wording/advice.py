@@ -17,6 +17,7 @@ _ADVICE: dict[ErrorCode | None, tuple[str, str]] = {
     "unknown_turn": (" `fq session turns` lists them.", ""),
     "unknown_setting": (" `fq setting show` lists them.", ""),
     "unknown_memory": (" `fq memory show` lists them.", ""),
+    "unknown_schedule": (" `fq schedule show` lists them.", ""),
     "unknown_command": (" `fq ps` lists them.", ""),
     "still_running": ("", " `fq ps stop {}` ends it."),
     "nothing_to_resume": (" `fq runs` lists them all.", ""),

@@ -42,8 +42,8 @@ class Zygote:
 
 
 def _become(order, descriptors):
+    from fq.service.standalone import run_worker
     from fq.service.supervisor import supervise
-    from fq.workers.process import run_worker
 
     os.setsid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)

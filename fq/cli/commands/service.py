@@ -18,7 +18,7 @@ def worker(queues: tuple[str, ...], threads: int | None) -> None:
     It also takes analysis work for each provider that its environment sets up. SIGTERM hands its runs over at
     their next step; a second one, at once.
     """
-    from fq.workers.process import run_worker
+    from fq.service.standalone import run_worker
 
     gc.enable()
     run_worker(connect().context.env, queues, threads)

@@ -18,12 +18,21 @@ _INDENT = 12
 
 
 @click.command()
-@click.argument("shell", type=click.Choice(["zsh"]))
-def init(shell: str) -> None:
-    """Print the zsh plugin: eval "$(fq init zsh)"."""
-    from fq.shell.plugin import plugin_text
+@click.argument("what", type=click.Choice(["zsh", "service"]))
+def init(what: str) -> None:
+    """Print the zsh plugin, or the login service.
 
-    sys.stdout.write(plugin_text(own_command()))
+    Load the plugin with eval "$(fq init zsh)". `fq init service` prints the systemd user unit or launchd plist that
+    keeps the service up, so that schedules fire. Its first lines say how to install it.
+    """
+    if what == "service":
+        from fq.cli.login_service import definition
+
+        sys.stdout.write(definition(own_command(), connect().context.env, sys.platform))
+    else:
+        from fq.shell.plugin import plugin_text
+
+        sys.stdout.write(plugin_text(own_command()))
 
 
 def own_command() -> list[str]:

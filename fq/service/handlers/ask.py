@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from fq.core.errors import UsageError
+from fq.core.modes import Mode
 from fq.core.runs import Origin, Run, RunInput
 from fq.core.text import one_line
 from fq.graphs.mode_files import built_in_modes, choose_mode, own_modes
@@ -47,9 +48,7 @@ def _submit(connection: Connection, asked: Ask) -> None:
     if ephemeral := sessions.is_ephemeral(worker.store, session, asked=asked.ephemeral):
         request.settings["memory"], request.titled = False, False
     attached = attachments.attach(request, caller, asked, session)
-    model = model_name(
-        connection, caller, "" if "default_model" in caller.flags or mode.model == "small" else mode.model
-    )
+    model = _model_for(connection, caller, mode)
     if "default_model" in caller.flags and mode.model:
         request.modes[mode.name] = replace(mode, model="")
     run = Run(run_id, "agent", mode.name, settings.queue or worker.host, one_line(prompt or request.piped, 200))
@@ -58,7 +57,8 @@ def _submit(connection: Connection, asked: Ask) -> None:
 
     def store(tx: Transaction) -> None:
         if lifecycle.submit(tx, run, request):
-            sessions.note_turn(tx, run, caller.workspace, continuable=mode.converses, ephemeral=ephemeral)
+            continuable = mode.converses and connection.has_client
+            sessions.note_turn(tx, run, caller.workspace, continuable=continuable, ephemeral=ephemeral)
             attached.keep(tx, session)
 
     connection.remark(*config.notices, *faults.values(), *remarks, *attached.notices)
@@ -74,10 +74,27 @@ def _submit(connection: Connection, asked: Ask) -> None:
 
 def check_settings(connection: Connection, request: CheckSettings) -> None:
     caller = connection.caller
-    own, faults = own_modes(caller.config.folders)
-    choose_mode(caller.config.settings.default_mode, built_in_modes() | own, faults)
+    _mode_of(caller)
     if "default_model" in caller.flags:
         model_name(connection, caller)
+
+
+def check_prompt(connection: Connection, caller: Caller, prompt: str) -> None:
+    """Raise what submitting it would, and submit nothing."""
+    new_request(caller)
+    saved_prompts.expand(prompt, caller.setup)
+    _model_for(connection, caller, _mode_of(caller))
+
+
+def _mode_of(caller: Caller) -> Mode:
+    own, faults = own_modes(caller.config.folders)
+    return choose_mode(caller.config.settings.default_mode, built_in_modes() | own, faults)
+
+
+def _model_for(connection: Connection, caller: Caller, mode: Mode) -> str:
+    return model_name(
+        connection, caller, "" if "default_model" in caller.flags or mode.model == "small" else mode.model
+    )
 
 
 def new_request(caller: Caller) -> RunInput:

@@ -4,12 +4,14 @@ import os
 import shutil
 
 from fq.core.errors import FqError
+from fq.protocol.schedules import ListSchedules
 from fq.protocol.service import Diagnose, Diagnosis
 from fq.protocol.settings import ListAddedTools, ListModes
 from fq.service import checkup
 from fq.service.checkup import Advice
 from fq.service.connection import Connection
-from fq.service.handlers import settings
+from fq.service.handlers import schedules, settings
+from fq.service.unattended_checks import check_notifications, check_schedules
 from fq.workers.delays import unserved
 
 LEAST_FREE_BYTES = 200 << 20
@@ -26,6 +28,8 @@ def diagnose(connection: Connection, request: Diagnose) -> list[Diagnosis]:
             "shell": lambda: checkup.check_shell(caller.env),
             "sandbox": lambda: checkup.check_sandbox(caller.config, caller.env),
             "tools": lambda: _tools(connection),
+            "schedules": lambda: check_schedules(schedules.list_schedules(connection, ListSchedules())),
+            "notify": lambda: check_notifications(caller.config.settings.notify, connection.worker.state_dir),
         }
     )
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from fq.core.errors import FqError
+from fq.core.errors import FqError, UsageError
 from fq.core.runs import Run
 from fq.protocol.events import EndEvent, TokenUsage
 from fq.protocol.records import from_json
@@ -14,6 +14,7 @@ from fq.service.handlers.listing import pending_approval
 from fq.store.backends.base import numbered
 from fq.store.tables import EVENTS, REQUESTS, RUNS
 from fq.workers.delays import run_ahead_of, why_delayed
+from fq.workers.notifications import subscriptions
 from fq.workers.worker import Worker
 
 PAGE = 500
@@ -22,8 +23,14 @@ DELAY_SECONDS = 1.0
 
 def start(connection: Connection, request: StartRun, submit: Callable[[], None]) -> Outcome:
     """Submit a run unless an earlier try did, and follow it if that is wanted."""
-    if not RUNS.get(connection.worker.store, request.key):
-        submit()
+    worker, caller = connection.worker, connection.caller
+    if not RUNS.get(worker.store, request.key):
+        subscriptions.subscribe(worker, request.key, caller.config.settings.notify, caller.env)
+        try:
+            submit()
+        except UsageError:
+            subscriptions.unsubscribe(worker, request.key)
+            raise
     if request.follow:
         return follow(connection, Follow(run=request.key))
     return Outcome(run=request.key, status="queued")
@@ -33,13 +40,18 @@ def follow(connection: Connection, request: Follow) -> Outcome:
     worker, after = connection.worker, max(0, request.after)
     told: Paused | None = None
     said, started = "", time.monotonic()
-    with shell_notices.showing(worker, request.run), worker.store.signals.watching(f"run:{request.run}") as wait:
+    with (
+        shell_notices.showing(worker, request.run),
+        subscriptions.attached(worker, request.run),
+        worker.store.signals.watching(f"run:{request.run}") as wait,
+    ):
         while True:
             run = worker.records.run(request.run)
             if request.events and after < run.events and (after := _send_events(connection, run, after)) > run.events:
                 continue  # the record is older than the events
             if run.finished:
                 shell_notices.mark_told(worker, run)
+                subscriptions.unsubscribe_if_ended(worker, run)
                 return _outcome_of(worker, run)
             if (pause := _pause_of(worker, run)) != told:
                 shell_notices.mark_told(worker, run)

@@ -17,6 +17,7 @@ from fq.store.records import Transaction
 from fq.store.table import Reader
 from fq.store.tables import REQUESTS, RUNS, SESSION_RUNS, SESSIONS, UNFINISHED, Json
 from fq.workers import environments
+from fq.workers.notifications import subscriptions
 from fq.workers.worker import Worker
 
 RESUMABLE_AMONG = 200
@@ -45,6 +46,7 @@ def resume(connection: Connection, request: Resume) -> Position:
     with worker.resuming(run):
         if needs_keys:
             environments.save(run, caller.environment)
+            subscriptions.subscribe(worker, run.id, caller.config.settings.notify, caller.env)
         children = [child.id for child in worker.records.descendants(run)]
         position = connection.commit(request, partial(_put_back, run_id=run.id, children=children, mended=mended))
     shell_notices.watch(worker, run, caller.window)

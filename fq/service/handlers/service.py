@@ -17,6 +17,7 @@ from fq.service import shell_notices
 from fq.service.connection import Connection
 from fq.store.tables import UNFINISHED, WORK
 from fq.workers.process import warm_up
+from fq.workers.schedules.scheduler import Scheduler
 from fq.workers.sweeper import living_workers
 from fq.workspace.processes import background
 
@@ -72,6 +73,11 @@ def stop(connection: Connection, request: StopService) -> None:
             still = f"`{one_line(command.command, 80)}` still runs in the background."
             connection.remark(FqError(still, "still_running", command.id))
     connection.process.asked_to_leave.set()
+    if (worker := connection.process.worker) and any(
+        isinstance(each, Scheduler) and each.has_work for each in worker.listeners
+    ):
+        with suppress(OSError):
+            connection.remark("The service fires no schedule until it next starts.")
     time.sleep(DRAIN_SECONDS)
     connection.process.hurry.set()
     threading.Event().wait()

@@ -21,12 +21,13 @@ from fq.protocol import settings as protocol
 from fq.service import shell_notices
 from fq.service.caller import Caller
 from fq.service.connection import Connection
+from fq.service.unattended_checks import check_addresses
 
 _MODEL_SETTINGS = ("default_model", "small_model", "fallback_model")
 
 
 def get_setting(connection: Connection, request: protocol.GetSetting) -> str:
-    return str(getattr(connection.caller.config.settings, _known(request.name)))
+    return str(connection.caller.config.settings.shown(_known(request.name)))
 
 
 def list_settings(connection: Connection, request: protocol.ListSettings) -> list[protocol.SettingInfo]:
@@ -35,7 +36,7 @@ def list_settings(connection: Connection, request: protocol.ListSettings) -> lis
     return [
         protocol.SettingInfo(
             name=name,
-            value=getattr(config.settings, name),
+            value=config.settings.shown(name),
             source=config.sources.get(name, "default"),
             about=Settings.model_fields[name].description or "",
         )
@@ -79,6 +80,8 @@ def _checked(caller: Caller, name: str, text: str) -> Any:
         check_rule(rule)
     if name in _MODEL_SETTINGS:
         check_provider(parsed)
+    if name == "notify":
+        check_addresses(parsed, UsageError)
     if name == "default_mode":
         own, faults = own_modes(caller.config.folders)
         choose_mode(parsed, built_in_modes() | own, faults)
@@ -140,7 +143,9 @@ def list_added_tools(connection: Connection, request: protocol.ListAddedTools) -
     if added.servers:
         from fq.tools.mcp.tools import tools_of_servers
 
-        env = {name: text for name, text in caller.env.items() if name not in (*KEY_VARIABLES, "FQ_REDIS_URL")}
+        env = {
+            name: text for name, text in caller.env.items() if name not in (*KEY_VARIABLES, "FQ_REDIS_URL", "FQ_NOTIFY")
+        }
         answers = tools_of_servers(added.servers, caller.workspace, caller.env, env, Stop())
         added.faults += [redact(answer, secret_values(caller.env)) for answer in answers if isinstance(answer, str)]
         named = zip(added.servers, answers, strict=True)

@@ -1,0 +1,1 @@
+"""Telling the user of runs that wait or end while nobody is attached. Addresses stay in owner-only files."""
