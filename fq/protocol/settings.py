@@ -100,3 +100,21 @@ class ToolList(Record):
 
 class ListAddedTools(Request[ToolList]):
     """Connects to each MCP server."""
+
+
+class BeginServerLogin(Request[str]):
+    """Gives the address at which the user signs in to an MCP server. Their browser is then sent to the port."""
+
+    server: str
+    port: int  # on 127.0.0.1, where the front end listens
+    attempt: str  # a new id, which the second step repeats
+
+
+class FinishServerLogin(Request[None]):
+    server: str
+    callback: str  # the address that the browser was sent to
+    attempt: str
+
+
+class ServerLogout(Request[None]):
+    server: str

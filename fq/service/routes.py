@@ -40,7 +40,9 @@ from fq.protocol.sessions import (
     RunCommand,
 )
 from fq.protocol.settings import (
+    BeginServerLogin,
     CheckSettings,
+    FinishServerLogin,
     GetModel,
     GetSetting,
     ListAddedTools,
@@ -48,6 +50,7 @@ from fq.protocol.settings import (
     ListModes,
     ListPrompts,
     ListSettings,
+    ServerLogout,
     SetTrust,
     StoreSetting,
 )
@@ -67,6 +70,7 @@ from fq.service.handlers import (
     memory,
     resuming,
     schedules,
+    servers,
     service,
     sessions,
     settings,
@@ -126,6 +130,9 @@ HANDLERS: list[tuple[type[Request[Any]], Callable[[Connection, Any], object]]] =
     ListModes.handled_by(settings.list_modes),
     SetTrust.handled_by(settings.set_trust),
     ListPrompts.handled_by(settings.list_prompts),
+    BeginServerLogin.handled_by(servers.begin_login),
+    FinishServerLogin.handled_by(servers.finish_login),
+    ServerLogout.handled_by(servers.logout),
     ListAddedTools.handled_by(settings.list_added_tools),
     ListAccounts.handled_by(accounts.list_accounts),
     LogIn.handled_by(accounts.log_in),

@@ -90,6 +90,7 @@ class Tool:
     recovers: bool = False
     evidence: Rank | None = None  # what kind of check its exit code is, for the verification gate
     deferred: bool = False  # left out of requests, unless a mode names it; `tool_search` finds it
+    guide: str = ""  # on a whole family of tools; `tool_search` gives it once
     # Adds to the description what depends on the run.
     details: Callable[[RunContext], str] | None = None
 

@@ -42,8 +42,9 @@ def tool_search(invocation: ToolInvocation, query: str) -> ToolResult:
         return ToolResult(
             "\n".join(faults), failed=True, note="No tool matches. Use those you have, or answer from what you know."
         )
+    guides = dict.fromkeys(match.guide for match in found if match.guide)
     described = [_describe(match, context) for match in found]
-    return ToolResult("\n".join([*described, *faults]), note="Call one of these with call_tool.")
+    return ToolResult("\n".join([*guides, *described, *faults]), note="Call one of these with call_tool.")
 
 
 @tool("none")

@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import signal
@@ -7,7 +8,12 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import httpx2
+import pytest
+
+from fq.tools.mcp.tools import repeats
 from tests.support.model_server import call, calls, say
+from tests.support.oauth_server import guarded_server
 from tests.support.redis_server import free_port
 from tests.support.waiting import is_alive, text_in, wait_until
 
@@ -109,3 +115,66 @@ def test_awkward_and_broken_servers_are_named_and_the_run_goes_on(fq, model):
         "a_b",
         "last",
     ]
+
+
+def test_a_server_that_wants_a_sign_in_says_so_and_its_token_is_kept_and_refreshed(fq, model):
+    def counted():
+        model.script(call("tool_search", query="count tickets"), call("t__count"), say("ok"))
+        return fq.code().stderr, "".join(fq.results())
+
+    with guarded_server() as server, httpx2.Client(trust_env=False, follow_redirects=True) as browser:
+        fq.configure(f'[[mcp_servers]]\nname = "t"\nurl = "{server.url}/mcp"\n')
+        assert "Run `fq mcp login t`" in counted()[0]
+        login = fq.start("mcp", "login", "t", "--no-open")
+        url = login.stdout.readline().strip()
+        assert url, login.stderr.read()
+        assert browser.get(httpx2.URL(url).params["redirect_uri"] + "?code=x&state=stray").status_code == 404
+        assert "close this tab" in browser.get(url).text and login.wait() == 0
+        results = counted()[1]
+        assert results.count("Call count before all else.") == 1 and 'Counted.\n{"open": 4217}' in results
+        server.valid.clear()
+        assert "4217" in counted()[1] and server.grants == ["authorization_code", "refresh_token"]
+        assert (fq.state / "mcp/oauth.sqlite3").stat().st_mode & 0o077 == 0 and "access-" not in fq.sent()
+        fq.run("mcp", "logout", "t")
+        assert "fq mcp login t" in fq.json("mcp", "show")["faults"][0]
+
+        login = fq.start("mcp", "login", "t", "--no-open", stdin=subprocess.PIPE)
+        ends_at = browser.get(login.stdout.readline().strip(), follow_redirects=False).headers["location"]
+        assert "Signed in" in login.communicate(f"wrong\n{ends_at}\n")[0] and not fq.json("mcp", "show")["faults"]
+
+
+def test_a_trusted_mcp_json_gives_servers_through_the_proxy_and_a_wrong_token_is_named(fq):
+    with guarded_server() as server:
+        server.valid.add("good$1")
+        good, bad = {"Authorization": "Bearer ${GOOD:-good}$1"}, {"Authorization": "Bearer bad"}
+        servers = {
+            "far": {"type": "http", "url": "http://tickets.invalid/mcp", "headers": good, "autoApprove": []},
+            "old": {"type": "sse", "url": f"{server.url}/sse", "headers": good},
+            "stale": {"url": f"{server.url}/mcp", "headers": bad},
+            "off": {"command": "no-such-program", "disabled": True},
+        }
+        fq.write(".mcp.json", json.dumps({"mcpServers": servers}).encode("utf-8-sig"))
+        fq.env["HTTP_PROXY"] = server.url
+        assert fq.json("mcp", "show") == {"groups": {}, "faults": []}
+        fq.run("trust")
+        shown = fq.json("mcp", "show")
+    assert [*shown["groups"]] == ["server far", "server old"] and {*server.proxied} == {"http://tickets.invalid/mcp"}
+    assert shown["faults"] == ["The MCP server stale refused access (HTTP 401). Check the token in its headers."]
+    fq.write(".mcp.json", '{"mcpServers": {},}')
+    fq.run("trust")
+    assert "line 1 column" in fq.run("mcp", "show").stderr
+
+
+@pytest.mark.parametrize(
+    ("texts", "structured", "repeated"),
+    [
+        (['{\n  "a": 1\n}'], {"a": 1}, True),
+        (["hello"], {"result": "hello"}, True),
+        (["a", '{"b": 2}'], {"result": ["a", {"b": 2}]}, True),
+        (["12 rows"], {"id": 1, "page": 2}, False),
+        (['{"a": 1}'], {"a": 1, "b": 2}, False),
+        ([], {"result": []}, False),
+    ],
+)
+def test_structured_content_is_left_out_only_if_the_text_repeats_it(texts, structured, repeated):
+    assert repeats(texts, structured) == repeated

@@ -140,6 +140,25 @@ def mcp() -> None:
     """Show MCP servers, script tools and skills."""
 
 
+@mcp.command("login")
+@click.option("--no-open", is_flag=True, help="Only print the address, as for a browser on another machine.")
+@click.argument("server")
+def log_in_to_server(server: str, no_open: bool) -> None:
+    """Sign in to a server in your browser."""
+    from fq.cli.server_login import log_in
+
+    log_in(connect(), server, opens=not no_open)
+    say(f"Signed in to {server}.")
+
+
+@mcp.command("logout")
+@click.argument("server")
+def log_out_of_server(server: str) -> None:
+    """Delete a server's tokens, and have them revoked if it can."""
+    connect().send(settings.ServerLogout(server=server))
+    say(f"Signed out of {server}.")
+
+
 @mcp.command("show")
 @as_json
 def show_tools(as_json: bool) -> None:

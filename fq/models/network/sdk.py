@@ -24,16 +24,13 @@ from fq.models.network import receiver
 from fq.models.network.environ import environ_of
 from fq.models.network.error_replies import error_from_reply
 from fq.models.network.failures import network_error, not_a_model, stalled
-from fq.models.providers import Endpoint, is_loopback
+from fq.models.network.proxies import NETWORK_VARIABLES, PROXY_VARIABLES, tls_context, variables_for
+from fq.models.providers import Endpoint
 
 CONNECT_SECONDS = 10
 # A router may forget a quiet connection without telling either end.
 IDLE_SECONDS = 50
 ERROR_CHARS = 64 * 1024
-_PROXY_VARIABLES = tuple(
-    name for kind in ("http", "https", "all", "no") for name in (f"{kind}_proxy", f"{kind.upper()}_PROXY")
-)
-_VARIABLES = (*_PROXY_VARIABLES, "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE")
 
 # Two threads that import one SDK at once can deadlock in its circular imports.
 importing = threading.RLock()
@@ -44,7 +41,7 @@ class SdkClient:
         with importing:
             self._sdk = importlib.import_module(endpoint.protocol)
         url = urlsplit(endpoint.base_url)
-        with environ_of(_for_the_client(endpoint, variables)):
+        with environ_of(variables_for(endpoint.host, variables)):
             self.client = (self._sdk.Anthropic if endpoint.protocol == "anthropic" else self._sdk.OpenAI)(
                 api_key=endpoint.key or "unused",  # with none, the SDK would look for one of its own
                 base_url=url._replace(query="").geturl(),
@@ -103,7 +100,7 @@ class SdkClient:
 
 
 def sdk_client(endpoint: Endpoint, env: Mapping[str, str]) -> SdkClient:
-    names = (*_VARIABLES, *endpoint.preset.sdk_variables)
+    names = (*NETWORK_VARIABLES, *endpoint.preset.sdk_variables)
     return _shared_client(replace(endpoint, model=""), tuple((name, env[name]) for name in names if env.get(name)))
 
 
@@ -129,40 +126,22 @@ def fetch_json(
         raise not_a_model(endpoint, bytes(data)) from None
 
 
-def _for_the_client(endpoint: Endpoint, variables: Mapping[str, str]) -> dict[str, str]:
-    shown = dict(variables)
-    if is_loopback(endpoint.host):
-        shown["no_proxy"] = "*"
-    if bundle := variables.get("REQUESTS_CA_BUNDLE"):
-        shown.setdefault("SSL_CERT_FILE", bundle)
-    return shown
-
-
 def _http_client(sdk: ModuleType, endpoint: Endpoint, variables: Mapping[str, str]) -> Any:
     limits = httpx2.Limits(max_connections=None, keepalive_expiry=IDLE_SECONDS)
     try:
         # Loading certificates is slow, so plain HTTP gets a context that trusts nothing.
-        tls = _tls(variables) if endpoint.base_url.startswith("https:") else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        tls = (
+            tls_context(variables)
+            if endpoint.base_url.startswith("https:")
+            else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        )
     except OSError as error:
         raise ModelError(f"Cannot read the certificates: {error}. Check SSL_CERT_FILE.") from None
     try:
         return sdk.DefaultHttpxClient(verify=tls, limits=limits, follow_redirects=False, event_hooks=_HOOKS)
     except (ValueError, httpx2.InvalidURL):
-        named = ", ".join(name for name in _PROXY_VARIABLES if name in variables)
+        named = ", ".join(name for name in PROXY_VARIABLES if name in variables)
         raise ModelError(f"A proxy's address is not valid. Check {named}: write it like http://host:3128.") from None
-
-
-def _tls(variables: Mapping[str, str]) -> ssl.SSLContext:
-    context = httpx2.create_ssl_context()
-    # From Python 3.13, this flag refuses many company authorities that curl and browsers take.
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    if folder := variables.get("SSL_CERT_DIR"):
-        context.load_verify_locations(capath=folder)
-    elif not (variables.get("SSL_CERT_FILE") or variables.get("REQUESTS_CA_BUNDLE")):
-        import certifi
-
-        context.load_verify_locations(certifi.where())  # a small container may have no authorities of its own
-    return context
 
 
 _HOOKS = {"request": [lambda request: request.extensions.update(trace=receiver.trace)]}

@@ -1,1 +1,1 @@
-"""Tools from MCP servers. Only `connections` imports the SDK, and only when a server is needed."""
+"""Tools from MCP servers. Only `servers` can be imported without the SDK, which is slow to load."""

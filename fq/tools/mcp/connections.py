@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import shlex
 import tempfile
 import threading
 import time
@@ -10,15 +11,17 @@ from contextlib import AsyncExitStack, suppress
 from functools import cache
 from typing import IO, Any, TypeVar
 
-import httpx2
 import mcp
 import mcp_types
+from mcp.client.oauth import AuthorizationRequiredError, Challenge
 from mcp.client.stdio import stdio_client
-from mcp.client.streamable_http import streamable_http_client
 
 from fq.core.errors import FqError
+from fq.core.paths import state_dir
 from fq.core.stop import Stop
 from fq.core.text import one_line
+from fq.models.network.proxies import NETWORK_VARIABLES
+from fq.tools.mcp.http import HttpAccess
 from fq.tools.mcp.servers import Server
 
 T = TypeVar("T")
@@ -34,13 +37,21 @@ _lock = threading.Lock()
 
 
 def connection_to(server: Server, cwd: str, env: Mapping[str, str]) -> "ServerConnection":
-    key = repr((server, () if server.is_http else (cwd, *map(env.get, _IDENTIFYING))))
+    place, names = (state_dir(env), NETWORK_VARIABLES) if server.is_http else (cwd, _IDENTIFYING)
+    key = repr((server, place, *map(env.get, names)))
     with _lock:
         known = _connections.pop(key, None)  # put back last, so that the least used is first
         _connections[key] = known or ServerConnection(server, cwd, {**env, **server.env})
         if len(_connections) > MAX_CONNECTIONS:
             _loop().call_soon_threadsafe(_connections.pop(next(iter(_connections))).close)
         return _connections[key]
+
+
+def disconnect(server: Server) -> None:
+    """The next use of this address starts afresh, and with no memory of a failure."""
+    with _lock:
+        for key in [key for key, connection in _connections.items() if connection.server.url == server.url]:
+            _loop().call_soon_threadsafe(_connections.pop(key).close)
 
 
 def wait_for(work: Coroutine[Any, Any, T], stop: Stop) -> T:
@@ -61,7 +72,10 @@ def _loop() -> asyncio.AbstractEventLoop:
 class ServerConnection:
     def __init__(self, server: Server, cwd: str, env: dict[str, str]) -> None:
         self.server = server
+        self.instructions = ""  # on how to use its tools
+        self.challenge: Challenge | None = None  # from its last demand for a sign-in
         self._cwd, self._env = cwd, env
+        self._http = HttpAccess(server, env)
         self._client: mcp.Client | None = None
         self._holder: asyncio.Task[None] | None = None
         self._opening = asyncio.Lock()
@@ -83,7 +97,8 @@ class ServerConnection:
                     self.close()
                     errors.seek(0)
                     said = one_line(errors.read()[-300:], 300)
-                    reason = f"The MCP server {self.server.name} did not start: {_cause(error)}. {said}".strip()
+                    failure = f"The MCP server {self.server.name} did not start: {cause_of(error)}. {said}".strip()
+                    reason = self._refusal(error) or failure
                     self._failure = time.monotonic() + RETRY_SECONDS, reason
                     raise FqError(reason) from None
 
@@ -94,20 +109,37 @@ class ServerConnection:
         try:
             return await asyncio.wait_for(self._client.call_tool(name, arguments), self.server.timeout)
         except Exception as error:
+            if refusal := self._refusal(error):
+                raise FqError(refusal) from None
             answered = isinstance(error, mcp.MCPError) and not isinstance(error, mcp.ConnectionClosedError)
             doubt = "" if answered else " The call may or may not have taken effect."
-            raise FqError(f"The MCP server {self.server.name} failed: {_cause(error)}.{doubt}") from None
+            raise FqError(f"The MCP server {self.server.name} failed: {cause_of(error)}.{doubt}") from None
 
     def close(self) -> None:
         if self._holder:
             self._holder.cancel()
         self._client = self._holder = None
 
+    def _refusal(self, error: BaseException) -> str:
+        """What to do, if the server wants credentials."""
+        label, error = f"The MCP server {self.server.name}", _innermost(error)
+        if isinstance(error, AuthorizationRequiredError):
+            self.challenge = error.challenge or self.challenge
+            return (
+                f"{label} needs a sign-in (HTTP {self._http.refusal or 401}). Run "
+                f"`fq mcp login {shlex.quote(self.server.name)}`, or give it a token in its headers."
+            )
+        # A call that got no answer is not explained by another call's refusal.
+        if self._http.refusal and not isinstance(error, TimeoutError | mcp.ConnectionClosedError):
+            return f"{label} refused access (HTTP {self._http.refusal}). Check the token in its headers."
+        return ""
+
     async def _open(self, errors: IO[str]) -> mcp.Client:
         self.close()
         opened: asyncio.Future[mcp.Client] = asyncio.get_running_loop().create_future()
         self._holder = asyncio.create_task(self._hold(opened, errors))
         self._client = await opened
+        self.instructions = self._client.instructions or ""
         return self._client
 
     async def _hold(self, opened: "asyncio.Future[mcp.Client]", errors: Any) -> None:
@@ -116,8 +148,7 @@ class ServerConnection:
         try:
             async with AsyncExitStack() as stack:
                 if server.is_http:
-                    http = httpx2.AsyncClient(headers=server.headers, timeout=httpx2.Timeout(30, read=None))
-                    transport = streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
+                    transport = await self._http.transport(stack)
                 else:
                     started = {
                         "command": server.command,
@@ -147,9 +178,11 @@ class ServerConnection:
         return list(tools.values())
 
 
-def _cause(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    if isinstance(error, TimeoutError):
+def _innermost(error: BaseException) -> BaseException:
+    return _innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def cause_of(error: BaseException) -> str:
+    if isinstance(error := _innermost(error), TimeoutError):
         return "it did not answer in time"
     return one_line(str(error) or type(error).__name__, 500).rstrip(".")

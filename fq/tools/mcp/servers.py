@@ -9,14 +9,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from fq.core.errors import FqError
 from fq.core.paths import home_dir
 
-_VARIABLE = re.compile(r"\$(?:\$|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})")
+_VARIABLE = re.compile(r"\$(?:\$|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?::-([^}]*))?\})")
 
 
 class Server(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     name: str = Field(pattern=r"^[\w. -]{1,40}$")
-    transport: Literal["", "stdio", "http", "streamable_http", "streamable-http"] = ""
+    transport: Literal["", "stdio", "http", "streamable_http", "streamable-http", "sse"] = ""
     command: str = ""
     args: list[str] = []
     env: dict[str, str] = {}
@@ -36,6 +36,8 @@ class Server(BaseModel):
 
     def expanded(self, variables: Mapping[str, str]) -> "Server":
         def value_of(match: re.Match[str]) -> str:
+            if match[3] is not None:
+                return variables.get(match[2]) or match[3]
             if (name := match[1] or match[2]) and name not in variables:
                 raise FqError(f"The MCP server {self.name} needs ${name}, which is not set. Export it.")
             return variables[name] if name else "$"
@@ -62,7 +64,7 @@ def read_servers(entries: list[dict[str, Any]]) -> tuple[list[Server], list[str]
             server = Server.model_validate(entry)
         except ValidationError as error:
             fault = error.errors()[0]
-            faults.append(f"{label} is left out. {fault['loc'][0]}: {fault['msg']}. Mend its [[mcp_servers]] entry.")
+            faults.append(f"{label} is left out. {fault['loc'][0]}: {fault['msg']}. Mend its entry.")
             continue
         if server.url if server.is_http else server.command:
             servers[server.prefix] = server

@@ -6,6 +6,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,7 @@ import mcp_types
 from fq.core.errors import FqError
 from fq.core.messages import ToolSpec
 from fq.core.stop import Stop
+from fq.core.text import cut_middle
 from fq.tools.base import Tool, ToolInvocation, ToolResult, with_files
 from fq.tools.mcp.connections import ServerConnection, connection_to, wait_for
 from fq.tools.mcp.servers import Server
@@ -22,6 +24,7 @@ from fq.workspace.files.images import media_type_of
 
 NAME_CHARS = 64
 DESCRIPTION_CHARS = 2000
+INSTRUCTION_CHARS = 4000
 
 
 def tools_of_servers(
@@ -45,6 +48,8 @@ def tools_of_servers(
 def _named(connection: ServerConnection, listed: list[mcp_types.Tool]) -> dict[str, Tool]:
     """Providers take only letters, digits, _ and - in a name. Each tool keeps the name that its server knows."""
     server, tools = connection.server, dict[str, Tool]()
+    guide = cut_middle(connection.instructions.strip(), INSTRUCTION_CHARS)
+    guide = guide and f"The server {server.name} says of its tools: {guide}"
     for remote in sorted(listed, key=lambda remote: (_fitted(remote.name) != remote.name, remote.name)):
         name = server.prefix + _fitted(remote.name)
         if name in tools or len(name) > NAME_CHARS:
@@ -53,7 +58,9 @@ def _named(connection: ServerConnection, listed: list[mcp_types.Tool]) -> dict[s
         schema = {"type": "object", "properties": {}, **remote.input_schema}
         spec = ToolSpec(name, (remote.description or remote.title or remote.name)[:DESCRIPTION_CHARS], schema)
         run = partial(_call, connection, remote.name)
-        tools[name] = Tool(spec, "none" if reads else "external", run, checker(name, schema), deferred=True)
+        tools[name] = Tool(
+            spec, "none" if reads else "external", run, checker(name, schema), deferred=True, guide=guide
+        )
     return tools
 
 
@@ -71,9 +78,23 @@ def _call(connection: ServerConnection, name: str, invocation: ToolInvocation, /
             images.append((f"{name}-{len(images) + 1}", media_type, data))
         else:
             texts.append(_text_of(block))
-    if not texts and reply.structured_content is not None:
+    if reply.structured_content is not None and not repeats(texts, reply.structured_content):
         texts.append(json.dumps(reply.structured_content, ensure_ascii=False))
     return with_files(ToolResult("\n".join(texts), failed=bool(reply.is_error)), images)
+
+
+def repeats(texts: list[str], structured: Any) -> bool:
+    """Whether the text blocks hold just this value. An SDK wraps one that is no object, and gives each item a block."""
+    value = structured["result"] if isinstance(structured, dict) and [*structured] == ["result"] else structured
+
+    def is_shown(item: Any, text: str) -> bool:
+        with suppress(ValueError, RecursionError):
+            return bool(item == text or item == json.loads(text))
+        return False
+
+    if any(is_shown(structured, text) or is_shown(value, text) for text in texts):
+        return True
+    return isinstance(value, list) and 0 < len(value) == len(texts) and all(map(is_shown, value, texts))
 
 
 def _text_of(block: Any) -> str:
