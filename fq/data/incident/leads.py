@@ -43,18 +43,11 @@ def add_leads(sources: dict[str, Source], profiles: list[Profile], usual_templat
     if not changes or not spans:
         return
     window = max(LEAST_WINDOW, WINDOW_SHARE * max(end - start for start, end in spans))
-    unsettled = {profile.table.name for profile in profiles if profile.table.zone == "unsettled"}
+    logs = [profile for profile in profiles if profile.templates]
     recoveries = []
     for group in _onsets(changes, window)[:MOST_ONSETS]:
         worst = min(group, key=lambda change: rank(change.severity))
         first, last = (unix(change.start or "") for change in (group[0], worst))
-        # Where a clock's zone is unknown, only its own lines have a known order.
-        own = worst.table in unsettled
-        logs = [
-            p
-            for p in profiles
-            if p.templates and (p.table.name == worst.table or not (own or p.table.name in unsettled))
-        ]
         found = _candidates(sources, logs, first - window, last, usual_templates)
         for candidate in found:
             ahead = min(abs(candidate.time - start) for start in (first, last) if start + 1 > candidate.time)
@@ -65,8 +58,8 @@ def add_leads(sources: dict[str, Source], profiles: list[Profile], usual_templat
                 follows = next(change for change in group if unix(change.start or "") + 1 > candidate.time)
                 limit: Severity = "high" if candidate.score >= found[0].score - 0.75 else "medium"
                 _add(sources, candidate, at_most(worst.severity, limit), follows)
-        recoveries.append((logs, worst))
-    for logs, worst in recoveries:
+        recoveries.append(worst)
+    for worst in recoveries:
         _add_remedy(sources, logs, worst, window / 4, usual_templates)
 
 
@@ -129,6 +122,13 @@ def _add(sources: dict[str, Source], candidate: LeadCandidate, severity: Severit
     finding = _finding(sources, candidate, f"{when} a change in {follows.table}. It is a lead, not a proven cause")
     finding.role, finding.severity = "lead", at_least(finding.severity, severity)
     finding.title = f"Lead: {finding.title}"
+    if finding.table != follows.table and "unsettled" in (
+        sources[name].table.zone for name in (finding.table, follows.table)
+    ):
+        finding.title += " (if the files share a time zone)"
+        finding.description += (
+            " One of the two files states no time zone, so this order is not certain: see --timezone."
+        )
 
 
 def _add_remedy(

@@ -170,6 +170,14 @@ def test_a_field_is_not_stuck_because_the_message_that_filled_it_stopped(analyse
     assert brief(analyse({"app.log": map(json.dumps, entries)})) == [("medium", "Stopped: INFO sent")]
 
 
+def test_a_lead_from_a_file_of_unknown_zone_says_that_the_order_is_in_doubt(analyse):
+    hours = log((range(-70_000, 90_000, 900), "INFO tick"), ([1790], "INFO deploying build 7"))
+    outage = log(POLLS, (range(1800, 2000, 2), "ERROR no route"))
+    report = analyse({"app.log": outage, "system.log": [line.replace("Z ", " ") for line in hours]})
+    assert report.timeline[0].text == "Lead: deploying build 7 (if the files share a time zone)"
+    assert "--timezone" in render(report, "md").split("## Findings")[0]
+
+
 def test_a_silent_log_is_one_outage_and_not_a_finding_for_each_message(analyse):
     up = [second for second in range(3600) if not 1200 <= second < 1800]
     report = analyse(
