@@ -90,7 +90,7 @@ class Timeline:
             f"rowid IN (SELECT max(rowid) FILTER ({second} = '{moment(end - pause)}') {self.rows} "
             f"UNION SELECT min(rowid) FILTER ({second} = '{moment(end)}') {self.rows})"
         )
-        severity: Severity = "medium" if rate * pause >= 100 else "low"
+        severity: Severity = "medium" if rate * pause >= (50 if self.source.table.kind == "log" else 100) else "low"
         finding = self.source.finding("gap", severity, title, description, edges, self.column)
         finding.start, finding.end = self.source.iso(end - pause), self.source.iso(end)
         finding.role = "change" if severity == "medium" else ""
