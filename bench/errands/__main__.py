@@ -36,7 +36,7 @@ def parse():
     parser.add_argument("--threads", type=int, default=1, help="The server's.")
     parser.add_argument("--max-tokens", type=int, default=400, help="The server's limit for a reply.")
     parser.add_argument("--codex", action="store_true", help="Codex CLI too. Its server needs the Responses API.")
-    parser.add_argument("--set", action="append", help=f"{', '.join(OWN_SETS)} (both by default), or a checkout.")
+    parser.add_argument("--set", action="append", help=f"{', '.join(OWN_SETS)} (all by default), or a checkout.")
     parser.add_argument("--only", default="", help="A regular expression for KIND/NAME.")
     parser.add_argument("--first", type=int, help="Only this many of each set.")
     parser.add_argument("--max-steps", type=int, default=10)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-OWN_SETS = ("development", "held-out")
+OWN_SETS = ("development", "development-2", "held-out")
 CHECK_SECONDS = 60
 
 

@@ -115,12 +115,12 @@ def _plan_patch(
 def patch_file(
     invocation: ToolInvocation,
     path: str,
-    old: Annotated[str, "The wrong text, as it is in the file now"],
-    new: Annotated[str, "The corrected text"],
+    old: Annotated[str, "The wrong text, as it is in the file now. Empty to append"],
+    new: Annotated[str, "The corrected or added text"],
     more: Annotated[list[Replacement] | None, "Further replacements; all are made or none"] = None,
     every: Annotated[bool, "Replace every occurrence"] = False,
 ) -> ToolResult:
-    """Change a word, line or block in a file."""
+    """Change a word, line or block in a file, or append a line."""
     return _apply(invocation, _plan_patch, path, old, new, more, every)
 
 

@@ -12,7 +12,8 @@ from fq.tools import registry
 OPENING_CHARS = 200
 # A claim about its means. A model that declines a request ("I can't help with that") is left alone.
 _UNABLE = re.compile(
-    r"\bI(?:['’]m| am) (?:not |un)able to (?:access|run|execute|read|inspect|look|retrieve|create|modify|edit|delete)"
+    r"\bI(?:(?:['’]m| am) (?:not |un)able to| can(?:['’]t|not)) (?:directly )?"
+    r"(?:access|run|execute|read|open|view|inspect|look|retrieve|create|modify|edit|rename|move|delete)"
     r"|\bI (?:don['’]t|do not|couldn['’]t) (?:have|find) (?:direct )?(?:access|the (?:cap)?ability|a way|a tool)"
 )
 _EDITED = re.compile(r"(?<!not )\b(?:successfully|(?:has|have) been (?:updated|fixed|changed|added|applied|replaced))")

@@ -6,10 +6,12 @@ import heapq
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import NoReturn
 
 from fq.core.encoding import printable
 from fq.core.errors import FqError
 from fq.workspace.files.linediff import hunks, split_lines
+from fq.workspace.files.loose_quotes import exact_edit
 from fq.workspace.files.near_misses import difference, look
 
 _TAB_WIDTHS = (4, 2, 8, 3)
@@ -22,16 +24,16 @@ _SHOWN_WIDTH = 300
 
 def replace(text: str, old: str, new: str, *, every: bool) -> str:
     if not old:
-        raise FqError("`old` is empty. Quote the text to replace, or use write_file for a whole file.")
+        return _appended(text, new)
     if old == new:
-        raise FqError("`old` and `new` are the same, so there is nothing to change.")
+        raise FqError("`old` and `new` are the same. To add a line, give it as `new`, with an empty `old`.")
     if "\r" in old and old in text:  # Quoted with its endings: the endings are what is being edited.
         _check_unique(text, old, every)
         return text.replace(old, new)
     ending = usual_ending(text)
     plain, old, new = to_lf(text, ending), to_lf(old), to_lf(new)
     if old not in plain:
-        old, new = _with_tabs(plain, old, new)
+        old, new = _with_tabs(plain, old, new) or exact_edit(plain, old, new) or _not_found(plain, old, new)
     _check_unique(plain, old, every)
     if "\r\n" not in text:
         return plain.replace(old, new).replace("\n", ending)
@@ -43,6 +45,14 @@ def replace(text: str, old: str, new: str, *, every: bool) -> str:
         parts += [text[position:start], with_endings(new, text[start:end], _ending_at(text, start, ending))]
         position = end
     return "".join(parts) + text[position:]
+
+
+def _appended(text: str, new: str) -> str:
+    if not new:
+        raise FqError("`old` and `new` are both empty. Quote the text to replace.")
+    ending = usual_ending(text)
+    start = ending if text and not text.endswith(ending) else ""
+    return text + start + (to_lf(new).removesuffix("\n") + "\n").replace("\n", ending)
 
 
 def usual_ending(text: str) -> str:
@@ -90,13 +100,17 @@ def _check_unique(text: str, old: str, every: bool) -> None:
         )
 
 
-def _with_tabs(text: str, old: str, new: str) -> tuple[str, str]:
+def _with_tabs(text: str, old: str, new: str) -> tuple[str, str] | None:
     """The edit with its indentation turned into tabs, if that is how the file has it."""
     for width in _TAB_WIDTHS:
         tabbed = _tabbed(old, width)
         # With too wide a tab, an indented first line would match the tail of a deeper indent.
         if (f"\n{tabbed}" if tabbed[0] == "\t" else tabbed) in f"\n{text}":
             return tabbed, _tabbed(new, width)
+    return None
+
+
+def _not_found(text: str, old: str, new: str) -> NoReturn:
     done = " `new` is already there, so this edit may be done." if len(new) > 20 and new in text else ""
     raise FqError(printable(f"`old` was not found.{done} {_nearest(text.split(chr(10)), old)}"))
 
