@@ -164,5 +164,7 @@ def test_a_model_that_reports_a_failed_edit_as_made_is_sent_back_unless_the_edit
 def test_a_model_that_gives_up_untried_is_sent_back_once_and_one_that_declines_is_not(fq, model):
     model.script(say("I don't have access to your files."), say("I don't have access, really."))
     assert fq.run("ask", "run it").stdout == "I don't have access, really.\n"
+    model.script(say("I’m sorry, but I can’t execute code."), say("Still not."))
+    assert fq.run("ask", "run it").stdout == "Still not.\n"
     model.script(say("I can't help with that."))
     assert fq.run("ask", "run it").stdout == "I can't help with that.\n"

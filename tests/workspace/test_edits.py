@@ -9,7 +9,7 @@ import pytest
 
 from fq.core.encoding import text_of, with_raw_bytes
 from fq.core.errors import FqError
-from fq.workspace.files import atomic, edits
+from fq.workspace.files import atomic, edits, matching
 from fq.workspace.files.reading import read_window
 from fq.workspace.files.syntax_check import new_fault
 from tests.support.trees import pdf_of
@@ -139,3 +139,30 @@ def test_a_pdf_is_read_in_pages_or_the_cause_is_named(file):
     for data, cause in ((pdf_of("a", password="p"), "needs a password"), (pdf_of("a")[:100], "damaged")):
         with pytest.raises(FqError, match=cause):
             read_window(file(data))
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new", "expected"),
+    [
+        ("a\nb\n", "", "c", "a\nb\nc\n"),
+        ("a\r\nb", "", "c\nd\n", "a\r\nb\r\nc\r\nd\r\n"),
+        ('{\n  "theme": "light"\n}\n', "theme: light", "theme: dark", '{\n  "theme": "dark"\n}\n'),
+        (
+            "def f(n):\n    return n + 1\n",
+            "def f(n): return n + 1",
+            "def f(n): return n - 1",
+            "def f(n):\n    return n - 1\n",
+        ),
+        ('a = "x"\nb = "x"\na = "x"\n', "a = x", "a = y", None),
+        ('data = "x"\n', "a = x", "a = y", None),
+        ("name = 'x'\n", 'name = "x"', 'name = "y"', None),
+        ('a = "x", "y"\n', "a = x, y", "a = z", None),
+        ("if a:\n    b\n", "if a: b", "if a: b; c", None),
+    ],
+)
+def test_an_empty_quotation_appends_and_a_loose_one_holds_only_beyond_doubt(text, old, new, expected):
+    if expected is None:
+        with pytest.raises(FqError, match="not found"):
+            matching.replace(text, old, new, every=False)
+    else:
+        assert matching.replace(text, old, new, every=False) == expected

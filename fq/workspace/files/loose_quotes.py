@@ -1,6 +1,5 @@
 """Finding a short quotation that leaves out the file's line breaks or quotation marks, as in `theme: light`."""
 
-import os
 import re
 
 MAX_CHARS = 300
@@ -17,11 +16,13 @@ def exact_edit(text: str, old: str, new: str) -> tuple[str, str] | None:
     if len(old) > MAX_CHARS or "\n" in old + new or re.search("[\"']", old + new):
         return None
     words, new_words = [token[0] for token in before], [token[0] for token in after]
-    first = len(os.path.commonprefix([words, new_words]))
-    kept = len(os.path.commonprefix([words[first:][::-1], new_words[first:][::-1]]))
+    first = _shared_start(words, new_words)
+    kept = _shared_start(words[first:][::-1], new_words[first:][::-1])
     if not first + kept or first + kept >= min(len(words), len(new_words)):
         return None
-    pattern = _GAP.join(rf"(\b{word}\b)" if word.isidentifier() or word.isalnum() else f"({re.escape(word)})" for word in words)
+    pattern = _GAP.join(
+        rf"(\b{word}\b)" if word.isidentifier() or word.isalnum() else f"({re.escape(word)})" for word in words
+    )
     matches = re.finditer(pattern, text)
     if not (match := next(matches, None)) or next(matches, None):
         return None
@@ -30,3 +31,7 @@ def exact_edit(text: str, old: str, new: str) -> tuple[str, str] | None:
         return None
     replacement = new[after[first].start() : after[-1 - kept].end()]
     return match[0], text[match.start() : start] + replacement + text[end : match.end()]
+
+
+def _shared_start(one: list[str], other: list[str]) -> int:
+    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
