@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from fq.cli.chat.slash import commands as slash_commands
+from fq.cli.chat.slash import descriptions
 from fq.cli.main import fq
 from fq.core.settings import Settings
 from fq.graphs.agent import compile_mode
@@ -45,8 +45,7 @@ def commands():
 
 
 def slash():
-    listed = sorted(slash_commands.commands.items())
-    return table(("Command", "Does"), *((f"`/{name}`", command.get_short_help_str(200)) for name, command in listed))
+    return table(("Command", "Does"), *((f"`/{name}`", about) for name, about in sorted(descriptions())))
 
 
 def settings():

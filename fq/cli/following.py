@@ -112,7 +112,7 @@ class Follower:
 
     def _on_keys(self) -> None:
         match self._controls.read():
-            case "interrupt" if self._cancels:
+            case "interrupt" if self._cancels or self.typing.goes_to:
                 self._escaped = True
             case "later" | "interrupt" if pause := self._controls.pause:
                 self._leave_waiting(pause, [])

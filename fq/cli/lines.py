@@ -58,7 +58,7 @@ def ending(outcome: Outcome, theme: Theme, *, with_bill: bool, interrupted: bool
         parts = [duration(max(0.1, outcome.seconds)), f"{tokens(outcome.usage.total)} tokens"]
         lines.append(theme("dim", " · ".join([*parts, *([dollars(outcome.cost)] if outcome.cost else [])])))
     if outcome.verification:
-        lines.append(theme("good" if outcome.verified else "warn", harmless(outcome.verification)))
+        lines.append(theme("good" if outcome.verified else "warn", harmless(one_line(outcome.verification, 160))))
     if outcome.status == "cancelled":
         lines.append(theme("warn", "Interrupted. Say what to do instead." if interrupted else "Cancelled."))
     if outcome.status == "failed":
@@ -116,7 +116,8 @@ def result_lines(event: events.ToolResultEvent, theme: Theme, width: int) -> lis
         return [*lines[:DIFF_LINES], *more]
     if not event.failed and event.exit_code is None and event.tool != "delegate":
         return []
-    output = [line for line in event.text.split("\n") if line.strip()][-OUTPUT_LINES:]
+    output = [line for line in event.text.split("\n") if line.strip()]
+    output = output if len(output) <= OUTPUT_LINES + 1 else ["…", *output[-OUTPUT_LINES:]]
     lines = [theme("dim", clipped(line, width)) for line in output]
     return [*lines, theme("bad", harmless(one_line(event.note, width * 2)))] if event.failed and event.note else lines
 

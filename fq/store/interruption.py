@@ -1,13 +1,15 @@
 """Ending a run at its present step, so that the conversation can go on from there."""
 
 import time
+from collections.abc import Iterator
 
 from fq.core.messages import Message
 from fq.core.runs import Run
+from fq.core.text import fence
 from fq.store import lifecycle
 from fq.store.backends.base import numbered
 from fq.store.records import Transaction
-from fq.store.tables import EVENTS, REQUESTS, TRANSCRIPT
+from fq.store.tables import EVENTS, REQUESTS, TRANSCRIPT, Json
 
 _INTERRUPTED = "The user interrupted this. Follow what they say next."
 _PAGE = 200
@@ -33,8 +35,11 @@ def _keep_partial_reply(tx: Transaction, run: Run) -> None:
     [(key, last)] = table.items(tx.store, reverse=True, limit=1)
     if last.calls or (last.role == "tool" and _has_open_calls(tx, run, int(key))):
         return  # the next turn gives each call a result that says so
-    said = _streamed_text(tx, run)
-    messages = [*([Message("assistant", said)] if said.strip() else []), Message("user", context=_INTERRUPTED)]
+    step = list(_last_step(tx, run))
+    said = "".join(event["text"] for event in reversed(step) if event["type"] == "text")
+    tail = next((event["text"] for event in step if event["type"] == "tool_output" and run.kind == "command"), "")
+    note = f"{_INTERRUPTED} Its output ended with:\n{fence(tail, 'tool_output')}" if tail else _INTERRUPTED
+    messages = [*([Message("assistant", said)] if said.strip() else []), Message("user", context=note)]
     for position, message in enumerate(messages, int(key) + 1):
         message.run, message.at = run.id, round(time.time(), 3)
         table.put(tx, numbered(position), message)
@@ -47,13 +52,12 @@ def _has_open_calls(tx: Transaction, run: Run, last: int) -> bool:
     return bool(message and len(message.calls) > last - position)
 
 
-def _streamed_text(tx: Transaction, run: Run) -> str:
-    pieces, before = list[str](), ""
+def _last_step(tx: Transaction, run: Run) -> Iterator[Json]:
+    """The events since the last whole reply, newest first."""
+    before = ""
     while page := EVENTS.of(run.id).items(tx.store, reverse=True, before=before, limit=_PAGE):
         for _, event in page:
             if event["type"] in ("reply", "retry", "resumed"):
-                return "".join(reversed(pieces))
-            if event["type"] == "text":
-                pieces.append(event["text"])
+                return
+            yield event
         before = page[-1][0]
-    return "".join(reversed(pieces))

@@ -35,6 +35,8 @@ def note_turn(tx: Transaction, run: Run, workspace: str, *, continuable: bool, e
     session = SESSIONS.get(tx, run.session) or Session(run.session, title, workspace, now, now, run.id, untitled=True)
     RECENT_SESSIONS.delete(tx, session.last_run)
     session.workspace, session.updated, session.last_run = workspace, now, run.id
+    if session.untitled and session.title.startswith("!"):  # a command says less than the prompt after it
+        session.title = title
     session.ephemeral |= ephemeral
     SESSIONS.put(tx, session.id, session)
     if session.ephemeral:

@@ -233,3 +233,12 @@ def test_an_ephemeral_chat_runs_a_saved_prompt_and_keeps_nothing(fq, model):
         assert screen.wait_for_exit() == 0
     assert "Greet Zebediah warmly." in fq.sent()
     assert b"Zebediah" not in fq.stored_bytes() and b"fleeting" not in fq.stored_bytes()
+
+
+def test_a_short_answer_loads_no_slow_library(fq, model):
+    model.script(call("list_files"), say("Paris."))
+    with fq.terminal(
+        "fq", "ask", "go", PYTHONPROFILEIMPORTTIME="1", _FQ_SHELL_CONTEXT="", _FQ_TYPED_AHEAD="keys"
+    ) as screen:
+        assert screen.wait_for_exit() == 0 and b"Paris." in screen.raw and b"fq.cli.steps" in screen.raw
+    assert not [name for name in (b"prompt_toolkit", b" rich", b"markdown_it", b"pydantic") if name in screen.raw]

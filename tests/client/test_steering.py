@@ -42,8 +42,12 @@ def test_an_interrupt_keeps_the_reply_so_far_and_the_server(fq, model, client):
     assert "Half said" in fq.sent() and "Never" not in fq.sent() and "user interrupted" in fq.sent()
     run.interrupt()
     assert not is_alive(int((fq.work / "step").read_text()))
+    own = client.run(client.send(RunCommand(command="echo own-$((6 * 7)); exec sleep 600", session="s")).run)
+    until(own, ToolOutputEvent)
+    own.interrupt()
     model.script(say("Fine."))
     assert client.ask("then", session="s").wait().answer == "Fine." and "begun" in fq.results()[-1]
+    assert "own-42" in fq.sent()
 
     [left] = client.send(ListBackground(session="s"))
     assert is_alive(pid := int((fq.work / "server").read_text())) and not client.send(ListBackground(session="t"))
@@ -87,6 +91,7 @@ def test_the_users_command_runs_once_and_the_model_sees_it_redacted(fq, model, c
     assert until(run, ToolResultEvent).exit_code == 3 and run.wait().status == "done"
     model.script(say("It failed."))
     client.ask("why?", session="s").wait()
+    assert client.send(GetSession(session="s")).title == "why?"
     assert len(model.requests) == 1 and "DB_PASSWORD" in fq.sent() and "Exit code 3" in fq.sent()
     assert "correct-horse" not in fq.sent() and KEY not in fq.sent() and (fq.work / "count").read_text() == "x\n"
 

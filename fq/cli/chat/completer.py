@@ -10,7 +10,7 @@ from functools import cached_property
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
 
-from fq.cli.chat.slash import commands
+from fq.cli.chat.slash import commands, descriptions
 from fq.cli.completion import Choices, completions, values_of
 from fq.cli.connect import connect
 from fq.client import FqError
@@ -31,8 +31,8 @@ class ChatCompleter(Completer):
             for path in self._paths_like(mention[1].replace("\\ ", " ")):
                 yield Completion(re.sub(r"([ \\'\"])", r"\\\1", path), -len(mention[1]), harmless(path))
         elif text.startswith("/") and (not before or before[0] in commands.commands):
-            saved = [] if before else [pair for pair in self._saved_prompts if pair[0].startswith(typed)]
-            for value, about in [*completions(commands, list(filter(None, before)), typed), *saved]:
+            names = [] if before else sorted(pair for pair in self._names if pair[0].startswith(typed))
+            for value, about in completions(commands, list(filter(None, before)), typed) if before else names:
                 yield Completion(value, -len(typed), display_meta=harmless(about))
 
     def _paths_like(self, typed: str) -> list[str]:
@@ -49,8 +49,8 @@ class ChatCompleter(Completer):
         return list(dict.fromkeys([*(path for path in begun if path in listed), *matches, *begun]))
 
     @cached_property
-    def _saved_prompts(self) -> Choices:
-        return [pair for pair in values_of("prompts") if pair[0] not in commands.commands]
+    def _names(self) -> Choices:
+        return [*dict([*values_of("prompts"), *descriptions()]).items()]
 
     @cached_property
     def _project_paths(self) -> list[str]:

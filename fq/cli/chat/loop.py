@@ -8,10 +8,11 @@ from contextlib import suppress
 
 from fq.cli.chat import slash
 from fq.cli.chat.completer import ChatCompleter
-from fq.cli.chat.prompt import Prompt
+from fq.cli.chat.prompt import PromptReader
 from fq.cli.commands.shared import ChatState
 from fq.cli.connect import connect
 from fq.cli.output import complain, say
+from fq.cli.terminal.controls import Typing
 from fq.cli.theme import Theme
 from fq.core.errors import FqError, UsageError
 from fq.core.text import harmless, one_line
@@ -36,7 +37,7 @@ def start(session: str | None, last_session: bool, ephemeral: bool, flags: dict[
     client.send(CheckSettings())
     if not (session or ephemeral) and (last_session or client.send(GetSetting(name="chat_start")) == "last"):
         session = client.send(ListSessions(limit=1)).last
-    chat = ChatState(session or new_id(), flags, ChatCompleter)
+    chat = ChatState(session or new_id(), flags, _typing)
     chat.ephemeral = ephemeral
     greeting = f"Going on with session {session}. " if session else ""
     print(Theme(chat.standing().theme)("dim", harmless(f"{greeting}/help lists the commands and keys. Ctrl-D leaves.")))
@@ -47,8 +48,12 @@ def start(session: str | None, last_session: bool, ephemeral: bool, flags: dict[
         _delete_if_ended(used)
 
 
+def _typing() -> Typing:
+    return Typing("run", lambda line: line.startswith("!") or slash.is_command(line), ChatCompleter())
+
+
 def _converse(chat: ChatState) -> None:
-    prompt = Prompt(chat)
+    prompt = PromptReader(chat)
     while True:
         try:
             if chat.queued:

@@ -23,7 +23,7 @@ from fq.wording.standing import POLICIES, standing_line
 _PLAN_OFFER = "Carry out this plan? y does it in code mode. Anything else goes on planning."
 
 
-class Prompt:
+class PromptReader:
     def __init__(self, chat: ChatState) -> None:
         self._chat, keys = chat, KeyBindings()
         self._session: PromptSession[str] = PromptSession(

@@ -10,25 +10,33 @@ from fq.cli import main
 from fq.cli.chat import choices
 from fq.cli.commands.sessions import new, session
 from fq.cli.commands.shared import ChatState
-from fq.cli.completion import values_of
-from fq.cli.following import Follower
-from fq.cli.output import say, say_table
-from fq.cli.terminal.controls import Typing
-from fq.cli.terminal.view import TerminalView
-from fq.cli.theme import Theme
-from fq.core.errors import EXIT_CANCELLED, UsageError
+from fq.cli.completion import Choices, values_of
+from fq.cli.output import say_table
+from fq.core.errors import UsageError
 from fq.protocol.runs import Ask, StartRun
-from fq.protocol.sessions import Review
-from fq.protocol.settings import GetSetting
+from fq.protocol.sessions import GetSession, Review
 
 _SHARED = "model mode session setting memory runs ps attach resume approve deny cancel diff undo mcp doctor"
 _SESSION_VERBS = ("turns", "rewind", "compact", "cost", "todos")
 _ALIASES = {"": "help", "?": "help", "exit": "quit", "q": "quit"}
-_KEYS = """
-!COMMAND runs a command, and the model sees the result. /setting NAME=VALUE overrides a setting for this chat.
-@FILE attaches a file or an image, and Ctrl-V an image from the clipboard. Alt-Enter, or \\ and Enter, adds a line.
-During a run, what you send steers it. Esc interrupts it, Ctrl-C also ends its background commands, and Ctrl-\\
-leaves it to go on."""
+_KEYS = [
+    ("!COMMAND", "Run a command. The model sees the result."),
+    ("@FILE", "Attach a file or an image. Ctrl-V pastes an image."),
+    ("Shift-Tab", "Take the next approval policy."),
+    ("Alt-Enter", "Add a line, as \\ and Enter does."),
+    ("Enter", "During a run: steer it with what you have typed."),
+    ("Esc", "Interrupt the run. Ctrl-C also ends its background commands."),
+    ("Ctrl-\\", "Leave the run to go on by itself."),
+]
+# Where a command does more in a chat than on the command line.
+_HELP = {
+    "model": "Pick the model for this chat, or name it.",
+    "mode": "Pick the mode for this chat, or name it.",
+    "session": "Pick a conversation to go on with; or rename, export or delete one.",
+    "setting": "Show KEY, or override it for this chat with KEY=VALUE.",
+    "rewind": "Pick a turn, and go back to before it.",
+    "clear": "Start a clean session.",
+}
 
 commands = click.Group("/", [choices.approval, choices.debug, choices.theme], add_help_option=False)
 for _name in _SHARED.split():
@@ -56,9 +64,17 @@ def run(chat: ChatState, line: str) -> None:
         args = shlex.split(rest)
     except ValueError:  # an apostrophe
         args = rest.split()
+    if name in _SESSION_VERBS and not args and not _has_begun(chat):
+        raise UsageError("This conversation has no turn yet.")
     with suppress(click.Abort):  # out of a picker
         if not choices.choose(chat, name, args, rest):
             main.run(args, commands.commands[name], f"/{name}", chat)
+
+
+def _has_begun(chat: ChatState) -> bool:
+    with suppress(UsageError):
+        return bool(chat.client.send(GetSession(session=chat.session)))
+    return False
 
 
 def send(chat: ChatState, prompt: str) -> None:
@@ -66,17 +82,7 @@ def send(chat: ChatState, prompt: str) -> None:
 
 
 def follow(chat: ChatState, request: StartRun) -> None:
-    """What was typed for after the run is handled then, unless the run was stopped: then it returns to the editor."""
-    typing = Typing("run", lambda line: line.startswith("!") or is_command(line), chat.completer())
-    view = TerminalView(Theme(chat.client.send(GetSetting(name="theme"))), chat.debug)
-    follower, exit_code = Follower(chat.client, view, typing=typing), EXIT_CANCELLED
-    try:
-        exit_code = follower.start(request.replace(ephemeral=chat.ephemeral))
-    finally:
-        later = [*chat.queued, *typing.queued]
-        chat.queued = [] if exit_code else later
-        chat.draft = "\n".join(filter(None, [*(later if exit_code else []), chat.draft, typing.draft]))
-        chat.offers_plan = follower.has_plan and not later
+    chat.show(lambda follower: follower.start(request.replace(ephemeral=chat.ephemeral)))
 
 
 @commands.command()
@@ -90,10 +96,12 @@ def review(chat: ChatState, focus: tuple[str, ...]) -> None:
 @commands.command("help")
 def show_help() -> None:
     """List the commands."""
-    say_table([(f"/{name}", command.get_short_help_str(200)) for name, command in sorted(commands.commands.items())])
-    if saved := [(f"/{name}", about) for name, about in values_of("prompts") if name not in commands.commands]:
-        say_table([("", ""), ("SAVED PROMPTS", ""), *saved])
-    say(_KEYS)
+    saved = [(name, about) for name, about in values_of("prompts") if name not in commands.commands]
+    say_table([*((f"/{name}", about) for name, about in sorted([*descriptions(), *saved])), ("", ""), *_KEYS])
+
+
+def descriptions() -> Choices:
+    return [(name, _HELP.get(name) or command.get_short_help_str(200)) for name, command in commands.commands.items()]
 
 
 @commands.command("quit")

@@ -4,6 +4,7 @@ from typing import get_args
 
 import click
 
+from fq.cli.commands.shared import show_run
 from fq.cli.connect import connect
 from fq.cli.output import remark, say, say_json, say_table
 from fq.core.errors import EXIT_FAILED
@@ -21,9 +22,7 @@ _detach = click.option("--detach", is_flag=True, help="Return without following 
 
 
 def follow(run_id: str, as_json: bool, after: int = 0) -> int:
-    from fq.cli.following import Follower, choose_view
-
-    return Follower(connect(), choose_view(as_json), cancels=False).follow(run_id, after)
+    return show_run(lambda follower: follower.follow(run_id, after), as_json=as_json, cancels=False)
 
 
 @click.command()

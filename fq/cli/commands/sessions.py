@@ -5,7 +5,7 @@ import os
 import click
 
 from fq.cli.commands.changes import say_undone
-from fq.cli.commands.shared import as_json, chat_session, chat_state, confirm, confirmed, here, verbs
+from fq.cli.commands.shared import as_json, chat_session, chat_state, confirm, confirmed, show_run, verbs
 from fq.cli.connect import connect
 from fq.cli.output import remark, say, say_exactly, say_json, say_table
 from fq.core.text import harmless
@@ -167,7 +167,5 @@ def rewind(turn: int | None, files: bool, conversation: bool, session_id: str) -
 @click.option("--session", "session_id", metavar="ID", default="", help="Not the current one.")
 def compact(focus: tuple[str, ...], session_id: str) -> int:
     """Summarise the conversation now, dwelling on FOCUS."""
-    from fq.cli.following import Follower, choose_view
-
     request = sessions.Compact(session=session_id or chat_session(), focus=" ".join(focus))
-    return Follower(here(), choose_view()).start(request)
+    return show_run(lambda follower: follower.start(request))

@@ -4,7 +4,7 @@ import json
 
 import click
 
-from fq.cli.commands.shared import ChatState, as_json, here, pick, verbs
+from fq.cli.commands.shared import as_json, chat_state, here, pick, verbs
 from fq.cli.connect import connect
 from fq.cli.output import remark, say, say_json, say_table
 from fq.core.errors import FqError
@@ -13,7 +13,7 @@ from fq.protocol import settings
 
 def _store(name: str, text: str | None) -> None:
     path = connect().send(settings.StoreSetting(name=name, text=text))
-    if chat := click.get_current_context().find_object(ChatState):
+    if chat := chat_state():
         chat.flags[name] = text if name in ("default_model", "default_mode") else None
     say(f"{name} is {'back to its default' if text is None else f'now {text}'}, in {path}.")
 
@@ -93,7 +93,11 @@ def show_settings(setting_name: str, as_json: bool) -> None:
     if as_json:
         say_json(found)
         return
-    rows = [(s.name, json.dumps(s.value, ensure_ascii=False), s.source) for s in found]
+    chosen = chat.flags if (chat := chat_state()) else {}
+    rows = [
+        (s.name, json.dumps(s.value, ensure_ascii=False), "this chat" if chosen.get(s.name) else s.source)
+        for s in found
+    ]
     say_table([("SETTING", "VALUE", "FROM"), *rows])
     if setting_name:
         say(found[0].about)

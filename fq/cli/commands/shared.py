@@ -9,11 +9,13 @@ import click
 
 from fq.cli.connect import connect
 from fq.client import Client
-from fq.core.errors import FqError, UsageError
+from fq.core.errors import EXIT_CANCELLED, FqError, UsageError
 from fq.protocol.sessions import GetStanding, Standing
+from fq.protocol.settings import GetSetting
 
 if TYPE_CHECKING:
-    from prompt_toolkit.completion import Completer
+    from fq.cli.following import Follower
+    from fq.cli.terminal.controls import Typing
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 confirmed = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
@@ -22,8 +24,8 @@ confirmed = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 class ChatState:
     """The choices of a running chat. Its commands find it as the context's object."""
 
-    def __init__(self, session: str, flags: dict[str, str | None], completer: Callable[[], "Completer"]) -> None:
-        self.session, self.flags, self.completer = session, flags, completer
+    def __init__(self, session: str, flags: dict[str, str | None], new_typing: Callable[[], "Typing"]) -> None:
+        self.session, self.flags, self._new_typing = session, flags, new_typing
         self.sessions = {session}  # all that it has been in
         self.draft = ""
         self.queued: list[str] = []  # typed during a run, to be handled after it
@@ -38,6 +40,32 @@ class ChatState:
         with suppress(FqError):
             return self.client.send(GetStanding(session=self.session))
         return Standing(workspace="", mode="auto", model="", policy="ask", theme="dark", window_used=0)
+
+    def show(self, follow: Callable[["Follower"], int], *, cancels: bool = True) -> int:
+        """What was typed for after the run is handled then, unless it was stopped: then that returns to the editor."""
+        from fq.cli.following import Follower
+        from fq.cli.terminal.view import TerminalView
+        from fq.cli.theme import Theme
+
+        typing, exit_code = self._new_typing(), EXIT_CANCELLED
+        view = TerminalView(Theme(self.client.send(GetSetting(name="theme"))), self.debug)
+        follower = Follower(self.client, view, cancels=cancels, typing=typing)
+        try:
+            return (exit_code := follow(follower))
+        finally:
+            later = [*self.queued, *typing.queued]
+            self.queued = [] if exit_code else later
+            self.draft = "\n".join(filter(None, [*(later if exit_code else []), self.draft, typing.draft]))
+            self.offers_plan = follower.has_plan and not later
+
+
+def show_run(follow: Callable[["Follower"], int], *, as_json: bool = False, cancels: bool = True) -> int:
+    """With the chat's editor, if there is one."""
+    from fq.cli.following import Follower, choose_view
+
+    if (chat := chat_state()) and not as_json:
+        return chat.show(follow, cancels=cancels)
+    return follow(Follower(here(), choose_view(as_json), cancels=cancels))
 
 
 def chat_state() -> ChatState | None:

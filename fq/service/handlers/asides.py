@@ -15,8 +15,8 @@ from fq.store import sessions
 
 
 def run_command(connection: Connection, request: RunCommand) -> Outcome:
-    if not request.command.strip() or "\0" in request.command:
-        raise UsageError("Write a command after the `!`, with no NUL character in it.")
+    if not request.command.strip():
+        raise UsageError("Write a command after the `!`, such as `!git status`.")
     title = "!" + redact(request.command, secret_values(connection.caller.env))
     run = Run(request.key, "command", "code", "", title, session=request.session)
     return following.start(connection, request, lambda: _submit(connection, run, request.command, request.ephemeral))
