@@ -28,6 +28,7 @@ def until(run, kind):
     return next(event for event in run.events() if isinstance(event, kind))
 
 
+@pytest.mark.both_stores
 def test_an_interrupt_keeps_the_reply_so_far_and_the_server(fq, model, client):
     server = call("run_shell", command="echo $$ > server; exec sleep 600", background=True)
     model.script(server, say("Half said. Never said", hold=threading.Event()))
@@ -51,7 +52,7 @@ def test_an_interrupt_keeps_the_reply_so_far_and_the_server(fq, model, client):
 
     [left] = client.send(ListBackground(session="s"))
     assert is_alive(pid := int((fq.work / "server").read_text())) and not client.send(ListBackground(session="t"))
-    assert client.send(StopBackground(id=left.id)) == [left] and not is_alive(pid)
+    assert client.send(StopBackground(id=left.id))[0].id == left.id and not is_alive(pid)
     with pytest.raises(UsageError):
         client.send(StopBackground(id=left.id))
 
