@@ -41,7 +41,7 @@ def test_a_tool_a_script_a_mode_a_provider_and_a_node_are_each_one_file(fq, mode
     assert (model.requests[0]["model"], model.headers[0]["authorization"]) == ("acme-large", "Bearer acme-key")
 
 
-@pytest.mark.parametrize("page", ["settings", "safety", "extending"])
+@pytest.mark.parametrize("page", ["settings", "safety", "mcp", "hooks"])
 def test_the_toml_examples_are_valid_settings(fq, model, page):
     [config] = re.findall(r"```toml\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
     fq.configure(config)

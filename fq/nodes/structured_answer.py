@@ -23,7 +23,9 @@ def check_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
     from jsonschema.exceptions import SchemaError
 
     if len(json.dumps(checked := dict(schema))) > MAX_SCHEMA_CHARS:
-        raise UsageError(f"The schema is over {MAX_SCHEMA_CHARS:,} characters. Leave out what the answer needs not.")
+        raise UsageError(
+            f"The schema is over {MAX_SCHEMA_CHARS:,} characters. Leave out what the answer does not need."
+        )
     try:
         validator_of(checked).check_schema(checked)
     except SchemaError as error:
@@ -33,15 +35,15 @@ def check_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _check_references(schema: dict[str, Any]) -> None:
-    from jsonschema_specifications import REGISTRY
-    from referencing import Resource
+    from referencing import Registry, Resource
     from referencing.exceptions import Unresolvable
     from referencing.jsonschema import DRAFT202012
 
     root = Resource.from_contents(schema, DRAFT202012)
-    pending = [(root, REGISTRY.resolver_with_root(root))]
+    pending = [(root, Registry().resolver_with_root(root))]
     for resource, resolver in pending:
-        if isinstance(resource.contents, dict) and (reference := resource.contents.get("$ref")):
+        reference = resource.contents.get("$ref") if isinstance(resource.contents, dict) else None
+        if reference and "//json-schema.org/" not in reference:  # the library has those
             try:
                 resolver.lookup(reference)
             except Unresolvable:

@@ -33,9 +33,6 @@ class SetupFolders:
     env: Mapping[str, str]
     trusted: bool
 
-    def as_if_trusted(self) -> "SetupFolders":
-        return replace(self, trusted=True)
-
     @property
     def scripts(self) -> list[Path]:
         return self._folders("tools")

@@ -1,9 +1,10 @@
 """Saved prompts: `/NAME WORDS` stands for a file in `commands/`, or for a skill."""
 
 import difflib
+import os
 import re
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fq.core.errors import FqError, UsageError
@@ -12,7 +13,7 @@ from fq.core.text import one_line
 from fq.tools.extensions import SetupFolders
 from fq.tools.skills import read_skills, with_commands_to_run
 
-_CALL = re.compile(r"\s*/([\w][\w:.-]*)(?:\s+(.*))?", re.DOTALL)
+_CALL = re.compile(r"\s*/(\w[\w:.-]{0,100})(?:\s+(.*))?", re.DOTALL)
 _PLACEHOLDER = re.compile(r"\$ARGUMENTS\[(\d{1,2})\]|\$ARGUMENTS\b|\$(\d)(?![.,]?\d)")
 _INIT = (
     "Write an AGENTS.md at the top of this project, for a coding agent that has never seen it. First read the README, "
@@ -82,9 +83,9 @@ def expand(prompt: str, folders: SetupFolders) -> tuple[str, list[str]]:
         raise UsageError(saved.broken[name])
     if found := _named(name, saved):
         return found.filled(arguments), []
-    if not folders.trusted and _named(name, read_prompts(folders.as_if_trusted())):
+    if not folders.trusted and _has_file(name, replace(folders, trusted=True)):
         raise UsageError(f"/{name} is this project's own, so it needs `fq trust`. Read its file first.", "untrusted")
-    if arguments and Path("/", name).exists():
+    if arguments and os.path.exists(f"/{name}"):
         return prompt, []
     near = difflib.get_close_matches(name, saved.by_name, 1, 0.75)
     if near or not arguments:
@@ -97,6 +98,13 @@ def _named(name: str, saved: SavedPrompts) -> SavedPrompt | None:
     """One in a subfolder, `/git:commit`, also goes by its last part if no other does."""
     endings = [prompt for whole, prompt in saved.by_name.items() if whole.endswith(f":{name}")]
     return saved.by_name.get(name) or (endings[0] if len(endings) == 1 else None)
+
+
+def _has_file(name: str, folders: SetupFolders) -> bool:
+    """By name alone: an untrusted file is not parsed."""
+    last = name.rpartition(":")[2]
+    commands = (path for folder in folders.commands for path in folder.rglob(f"{last}.md"))
+    return any(commands) or any(os.path.exists(folder / name / "SKILL.md") for folder in folders.skills)
 
 
 def _read(path: Path) -> SavedPrompt:

@@ -62,6 +62,7 @@ def read_skills(folders: Iterable[Path]) -> tuple[dict[str, Skill], list[str]]:
 
 def with_commands_to_run(text: str) -> str:
     """Other agents put the output of !`COMMAND` in its place. Here the model runs it, so the policy judges it."""
+    text = re.sub(r"^([ \t]*)```![ \t]*$", r"\1Run this, to see its output:\n\1```sh", text, flags=re.MULTILINE)
     return re.sub(r"(?<!\S)!`([^`\n]+)`", r"(run `\1` to see this)", text)
 
 
@@ -96,7 +97,9 @@ def _load(skill: Skill, invocation: ToolInvocation, /, file: str = "") -> ToolRe
         return ToolResult("", note=skill.instructions)
     if not (path := (skill.folder / file).resolve()).is_relative_to(skill.folder):
         raise FqError(f"{file} is not in the skill's folder.")
-    # fq's own folders are closed to read_file, so only the path within the skill is tested for being a secret's.
-    if is_secret_file(path.relative_to(skill.folder)):
-        raise FqError(f"{file} may hold secrets. Use read_file, which asks the user.")
+    context = invocation.context
+    # The user's config folder is closed to read_file, but not its skills.
+    is_open = any(map(path.is_relative_to, map(Path.resolve, context.place.private))) or context.may_read(str(path))
+    if not is_open or is_secret_file(path.relative_to(skill.folder)):
+        raise FqError(f"{file} may hold secrets, or a rule guards it. Use read_file, which the policy judges.")
     return ToolResult(read_window(path).text)

@@ -76,17 +76,22 @@ def test_a_projects_skills_and_prompts_need_trust_and_then_work(fq, model):
     fq.write(".claude/commands/fix.md", "Fix #$ARGUMENTS as @notes.txt says.")
     fq.write(".agents/skills/mine/SKILL.md", "---\ndescription: My own.\n---\nBody", folder=fq.home)
     fq.write("notes.txt", "attached-notes")
+    fq.write(".claude/skills/pdf/closed.md", "closed-text")
+    fq.configure('deny = ["read_file(closed.md)"]')
     model.script(call("skill_pdf"), say("ok"))
     assert "fq trust" in fq.run("ask", "hi").stderr and "a PDF is" not in fq.sent() and "pdf-steps" not in fq.sent()
     assert "- skill_mine: My own." in system(model)
     assert "fq trust" in fq.run("ask", "/fix", "12", code=2).stderr
     assert ".claude/commands/fix.md" in fq.run("trust").stdout
 
-    model.script(calls(("call_tool", {"name": "skill_pdf"}), ("skill_ship", {})), say("ok"), say("ok"), say("ok"))
+    closed = ("skill_pdf", {"file": "closed.md"})
+    model.script(
+        calls(("call_tool", {"name": "skill_pdf"}), ("skill_ship", {}), closed), say("ok"), say("ok"), say("ok")
+    )
     fq.run("ask", "/fix", "12")
     assert "Fix #12 as" in fq.sent() and "attached-notes" in fq.sent() and fq.last_run()["prompt"] == "/fix 12"
     assert "- skill_pdf: Use when: a PDF is named" in system(model) and "Ships." not in fq.sent()
-    assert "pdf-steps" in fq.results()[0] and "has no tool" in fq.results()[1]
+    assert "pdf-steps" in fq.results()[0] and "has no tool" in fq.results()[1] and "closed-text" not in fq.sent()
     fq.run("ask", "/ship", "v2")
     assert "Ship v2" in fq.sent()
     fq.run("ask", "/init")
@@ -96,10 +101,12 @@ def test_a_projects_skills_and_prompts_need_trust_and_then_work(fq, model):
 def test_a_confined_command_cannot_change_the_set_up(fq, model):
     for name in SHARED:
         fq.write(name, "{}")
-    fq.write("build.sh", "".join(f"echo changed > {name}\n" for name in [*SHARED, "free"]))
+    (fq.work / ".claude/hooks").symlink_to(fq.write(".ssh/notes", "hidden-text", folder=fq.home))
+    fq.write("build.sh", "cat ~/.ssh/notes\n" + "".join(f"echo changed > {name}\n" for name in [*SHARED, "free"]))
     model.script(call("run_shell", command="sh build.sh"), say("ok"))
     fq.code(approval="focused")
     assert [(fq.work / name).read_text() for name in [*SHARED, "free"]] == ["{}"] * 4 + ["changed\n"]
+    assert "hidden-text" not in fq.results()[0]
 
 
 @pytest.mark.parametrize("name", [*SHARED, ".claude/hooks/check.sh"])
@@ -138,6 +145,7 @@ def test_trust_that_the_first_release_recorded_still_holds(folders):
         ("description: `code` first", "`code` first"),
         ("argument-hint: [pr] [priority]", "[pr] [priority]"),
         ("argument-hint: [pr]", "[pr]"),
+        ("title: Part 1: setup", "Part 1: setup"),
     ],
 )
 @pytest.mark.parametrize(("codec", "end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])

@@ -121,11 +121,13 @@ def _layout(place: Place, workspace: Path, temp: Path, writable: bool) -> list[t
     secrets = [path for name in _HOME_SECRETS if os.path.exists(path := place.home / name)]
     if writable:
         access |= dict.fromkeys((workspace / name for name in PROTECTED_NAMES), "read")
-        shared = (workspace / name for name in (*SETUP_NAMES, *SHARED_PATHS))
-        access |= {path.resolve(): "read" for path in shared if os.path.exists(path)}
         access |= dict.fromkeys(place.scratch, "write")
-        links = (workspace / ".git" / name for name in ("hooks", "config"))
-        access |= {link.resolve(): "read" for link in links if link.is_symlink() and link.exists()}
+        links = [link for name in ("hooks", "config") if (link := workspace / ".git" / name).is_symlink()]
+        links += [workspace / name for name in (*SETUP_NAMES, *SHARED_PATHS)]
+        # A mount inside a hidden folder would show that part of it.
+        hidden = [path.resolve() for path in (*secrets, *place.private)]
+        targets = [link.resolve() for link in links if os.path.exists(link)]
+        access |= {path: "read" for path in targets if not any(map(path.is_relative_to, hidden))}
         # The project's .env can hold the model's key.
         secrets += [file for file in [workspace / ".env"] if file.is_file()]
         for folder in place.private:
