@@ -8,7 +8,7 @@ from typing import Literal
 
 from fq.core.runs import Run
 from fq.core.web_address import link_to
-from fq.store.schedules import MAX_FAILURES, Schedule
+from fq.store.schedules import Schedule
 
 
 @dataclass
@@ -40,8 +40,7 @@ def about_run(run: Run, workspace: str, state_dir: Path) -> Notification:
 
 
 def about_schedule(schedule: Schedule, state_dir: Path) -> Notification:
-    paused = schedule.state == "failing"
-    news = f"is paused after {min(schedule.failures, MAX_FAILURES) or 1} failures" if paused else "could not start"
+    news = "is paused after repeated failures" if schedule.state == "failing" else "could not start"
     title = f"fq: A schedule in {_plain(os.path.basename(schedule.cwd))} {news}"
     body = f"{link_to(state_dir, 'schedules')}\nOr on {_host(schedule.origin.host)}: fq schedule show {schedule.id}"
     return Notification(f"{schedule.id} {schedule.last and schedule.last.at}", title, body, "failure")

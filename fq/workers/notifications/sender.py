@@ -14,7 +14,7 @@ from fq.core.text import one_line
 
 AT_ONCE = 16
 SEND_SECONDS = 30
-_UNKNOWN = "apprise does not understand it."
+NOT_UNDERSTOOD = "apprise does not understand it."
 
 
 def send(letters: Sequence[Mapping[str, str]], network: Mapping[str, str]) -> list[str]:
@@ -58,7 +58,7 @@ def _deliver(letter: Mapping[str, str]) -> str:
     notifier, address = apprise.Apprise(asset=asset), letter["address"]
     # A web address that is no known service's is a plain webhook, which apprise calls json:// or jsons://.
     if not (notifier.add(address) or notifier.add(re.sub(r"^http(s?)://", r"json\1://", address))):
-        return _UNKNOWN
+        return NOT_UNDERSTOOD
     if "body" not in letter:
         return ""
     result = notifier.notify(letter["body"], letter["title"], letter["level"], body_format="text", timeout=SEND_SECONDS)
