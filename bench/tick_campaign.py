@@ -101,10 +101,10 @@ class TickCampaign(Campaign):
                 self.kills["(runs resumed after three deaths in one step)"] += 1
                 self._fq.run(last.run).resume()
                 return False
-        return all(s.next and s.next > self.clock.now and s.last.status in ("done", "cancelled") for s in listed)
+        fired = all(s.next and s.next > self.clock.now and s.last.status in ("done", "cancelled") for s in listed)
+        return fired and not self._fq.status().unfinished
 
     def _audit(self):
-        wait_until(lambda: not self._fq.status().unfinished)
         self.runs = self._fq.runs(limit=0)
         made, done = (
             Counter(run.prompt for run in self.runs),

@@ -69,8 +69,9 @@ def check_settings(values: Mapping[str, Any], source: str) -> Settings:
         fault = error.errors()[0]
         name = str(fault["loc"][0])
         if fault["type"] != "extra_forbidden":
-            reason = fault["msg"].replace("Input", "It")
-            raise UsageError(f"{name} = {fault['input']!r} (from {source}) is not valid. {reason}.") from None
+            reason = fault["msg"].replace("Input", "It").removeprefix("Value error, ")
+            given = name if name == "notify" else f"{name} = {fault['input']!r}"  # its addresses hold secrets
+            raise UsageError(f"{given} (from {source}) is not valid. {reason}.") from None
         if name in VARIABLES_ONLY:
             raise UsageError(f"{name} cannot be set in {source}. Export FQ_{name.upper()} instead.") from None
         hint = f" Did you mean {near}?" if (near := _nearest(name, 0.6)) else ""

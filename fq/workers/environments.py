@@ -21,6 +21,8 @@ def environment_of(variables: Mapping[str, str], config: Config, umask: int) -> 
             for_models |= project
         if provider.model_variable in config.dotenv and not variables.get(provider.model_variable):
             for_models[provider.model_variable] = config.dotenv[provider.model_variable]
+    # The redactor hides the values of variables with such names.
+    for_models |= {f"_NOTIFY_SECRET_{number}": address for number, address in enumerate(config.settings.notify)}
     return Environment(dict(variables), for_models, config.mcp_servers, umask, config.hooks)
 
 

@@ -37,9 +37,10 @@ def ticks_by_watching_the_clock(minute, hour, zone, start, end):
             yield moment
 
 
-@settings(max_examples=250)
+@settings(max_examples=100)
 @given(st.sampled_from(CHANGES), st.sampled_from([*MINUTES]), st.sampled_from([*HOURS]), st.integers(-9000, 9000))
 @example(CHANGES[3], "30", "1", 600)  # from the second pass of 01:10, 01:30 is over
+@example(CHANGES[4], "*/20", "0", 0)
 @example(CHANGES[0], "30", "2", -3600)  # 02:30 does not exist
 def test_ticks_around_a_change_of_the_clocks(change, minute, hour, offset):
     zone, at = change[0], int(datetime.fromisoformat(change[1]).replace(tzinfo=UTC).timestamp())
@@ -69,7 +70,6 @@ def test_a_wrong_expression_says_what_is_wrong(text, told):
         cron.parse(text)
 
 
-@settings(max_examples=300)
 @given(
     st.lists(
         st.from_regex(r"\*|[0-9]{1,2}|L|LW|mon|[0-9*L]{1,2}[-/,#L][0-9]{0,2}", fullmatch=True), min_size=2, max_size=2

@@ -94,8 +94,8 @@ def test_a_failed_delivery_holds_up_no_run_shows_in_doctor_and_is_retried_after_
     assert set(webhook.titles) == {"fq: Run in work is done"}
 
 
-def test_an_address_stays_out_of_sight(fq, model, client):
-    address = f"json://127.0.0.1:{free_port()}/{SECRET}"
+def test_an_address_stays_out_of_sight(fq, model, client, webhook):
+    address = f"json://{webhook.host}/{SECRET}"
     refused = fq.run("setting", "set", "notify", f"nonsense://{SECRET}", code=2).stderr
     assert "address 1 (nonsense://…): apprise does not understand" in refused
     fq.write(".fq/config.toml", f'notify = ["{address}"]')
@@ -122,7 +122,7 @@ def test_a_malformed_address_is_not_repeated(tmp_path, text):
 def test_the_forms_in_the_docs_are_understood():
     """By parsing alone: nothing is sent."""
     page = (Path(__file__).parents[2] / "docs/schedules.md").read_text()
-    forms = [line.split("`")[1] for line in page.splitlines() if line.startswith("| ") and "://" in line]
+    forms = [line.split("`")[-2] for line in page.splitlines() if line.startswith("| ") and "://" in line]
     assert len(forms) >= 5 and sender.faults_in([*forms, "slack://"]) == [""] * len(forms) + [sender.NOT_UNDERSTOOD]
 
 

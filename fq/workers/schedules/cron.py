@@ -1,9 +1,9 @@
-"""Cron expressions and time zones. cronsim follows Debian's cron, across daylight saving too."""
+"""Cron expressions, which cronsim reads, and time zones."""
 
 import os
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
@@ -13,6 +13,7 @@ from fq.core.text import one_line
 
 MAX_CHARS = 500
 SYSTEM_ZONE = "/etc/localtime"
+_LONGEST_SHIFT = timedelta(hours=2)
 _NICKNAMES = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -43,11 +44,23 @@ def in_words(cron: str) -> str:
 
 
 def next_tick(cron: str, timezone: str, after: float) -> int:
-    # In an hour that the clocks repeat, cronsim starts with the times of its first pass, which are over.
-    for moment in CronSim(cron, datetime.fromtimestamp(after, _zone(timezone))):
-        if moment.timestamp() > after:
-            return int(moment.timestamp())
+    """cronsim gets times with no zone. With one it can go back in time, and it loses ticks to a half-hour shift."""
+    zone, later = _zone(timezone), list[int]()
+    fixed_time = not any(field.startswith("*") for field in cron.split()[:2])
+    for shown in CronSim(cron, datetime.fromtimestamp(after, zone).replace(tzinfo=None) - _LONGEST_SHIFT):
+        moments = _moments(shown.replace(tzinfo=zone), fixed_time)
+        later += [moment for moment in moments if moment > after]
+        if moments and moments[0] > after:
+            return min(later)
     raise UsageError(f"No date fits {cron!r}. Check its day and month.")
+
+
+def _moments(shown: datetime, fixed_time: bool) -> list[int]:
+    """When the clock shows this time. As in Debian's cron, a fixed time counts once, even if skipped or repeated."""
+    first, second = (int(shown.replace(fold=fold).timestamp()) for fold in (0, 1))
+    if first > second:  # the clocks skip it
+        return _moments(shown + timedelta(minutes=1), fixed_time) if fixed_time else []
+    return [first] if fixed_time else [first, second]
 
 
 def on_the_clock(moment: float, timezone: str) -> str:
