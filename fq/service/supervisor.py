@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 
 from fq.protocol.wire import service_path
+from fq.workers.fast_imports import speed_up_imports
 
 MAX_QUICK_FAILURES = 5
 IMPORT_SECONDS = 2
@@ -46,6 +47,7 @@ def supervise(listener: int, lock: int) -> None:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             _hold_pid_file()
             _pause_collector()
+            speed_up_imports(redis=bool(os.environ.get("FQ_REDIS_URL")))
             from fq.service.server import Service
 
             Service(listener).serve()

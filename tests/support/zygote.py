@@ -63,6 +63,9 @@ def _become(order, descriptors):
 
 
 def _serve(link):
+    from fq.workers.fast_imports import speed_up_imports
+
+    speed_up_imports(redis=True)
     from fq.models import chat
     from fq.tools.registry import built_in
 
