@@ -1,4 +1,4 @@
-"""Showing and reverting what runs changed. An empty `run` means the last that changed something."""
+"""Showing, merging and reverting what runs changed. An empty `run` means the last that changed something."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -75,8 +75,70 @@ class RewindReport(Record):
     undo: UndoReport | None
 
 
+class PlanRewind(Request[UndoReport | None]):
+    """What `Rewind` would do to files. None if those turns changed none."""
+
+    session: str = ""
+    turn: int = 0
+
+
 class Rewind(Change[RewindReport]):
     session: str = ""
     turn: int = 0  # go back to before this one, counted from 1; 0 is the last
     files: bool = True
     conversation: bool = True
+    selection: Selection = Selection()
+
+
+# The first three have reached the project. The others have not:
+#   conflict: it stops the whole merge.  left: the snapshots cannot hold it.  ignored: git ignores it.
+#   marked: the worktree's file now holds both sides.  replaces: it cannot, so the next merge takes the worktree's.
+MergeAction = Literal["added", "changed", "removed", "conflict", "left", "ignored", "marked", "replaces"]
+
+
+class MergedFile(Record):
+    path: str
+    action: MergeAction
+    reason: str = ""
+
+
+class MergeReport(Record):
+    run: str
+    session: str  # whose turns go on in the worktree
+    path: str  # the worktree's
+    files: Sequence[MergedFile]
+    merge_run: str = ""  # the run to undo, if anything was changed
+    complete: bool = True  # False: some of the work is not in the project
+
+
+class MergeWorktree(Change[MergeReport]):
+    """Bring the work in a run's worktree into its project. On a conflict, nothing is changed."""
+
+    run: str
+    resolve: bool = False  # instead, put the project's side of each conflict in the worktree
+
+
+class Discarded(Record):
+    path: str
+    branch: str
+    commit: str  # the branch's last, if it had gained any
+
+
+class Discard(Change[Discarded]):
+    """Remove a run's worktree and branch, merged or not."""
+
+    run: str
+
+
+class WorktreeInfo(Record):
+    run: str  # the one that made it
+    session: str
+    path: str
+    project: str
+    branch: str
+    state: Literal["in use", "unmerged", "merged"]
+    size: int  # bytes on disk
+
+
+class ListWorktrees(Request[list[WorktreeInfo]]):
+    """Those on this machine, oldest first."""

@@ -14,30 +14,21 @@ from fq.store.notes import EXTRACTED, TODOS, UNDONE, Extracted, SavedTodo, TodoL
 from fq.store.records import Transaction
 from fq.store.tables import CONCURRENCY, RUNS, SESSION_RUNS, TRANSCRIPT, Json
 from fq.tools.conversation import set_todos
-from fq.workers.changes import has_changes, undo_runs
+from fq.workers.changes import changed_the_project, has_changes, undo_runs
 from fq.workers.worker import Worker
 
 
 def rewind_session(
-    worker: Worker, session_id: str, turn: int, env: Mapping[str, str], undo_id: str, *, files: bool, conversation: bool
+    worker: Worker, session_id: str, turn: int, env: Mapping[str, str], undo_id: str, selection: Selection, *, files: bool, conversation: bool
 ) -> RewindReport:
     """Turns count from 1, and 0 is the last. A repeat with the same `undo_id` changes nothing more."""
     key = f"rewind:{undo_id}"
 
     def rewind() -> Json:
-        members = SESSION_RUNS.of(session_id).items(worker.store)
-        runs = sorted(RUNS.get_many(worker.store, [run_id for run_id, _ in members]), key=lambda run: run.created)
-        kinds = dict(members)
-        turns = [run for run in runs if kinds[run.id] == "agent"]
-        if not turns or not 0 <= turn <= len(turns):
-            raise UsageError(f"The session has {len(turns)} turns.", "unknown_turn")
-        if unfinished := CONCURRENCY.get(worker.store, f"session:{session_id}"):
-            raise UsageError(f"Run {unfinished[0]} has not ended.", "run_unfinished", unfinished[0])
-        dropped = turns[turn - 1 :]
+        dropped, changed = _since(worker, session_id, turn)
         report = RewindReport(prompt=dropped[0].prompt, undo=None)
-        later = [run for run in runs if run.created >= dropped[0].created and run.id != undo_id]
-        if files and (changed := [run for run in later if has_changes(worker, run)]):
-            report.undo = undo_runs(worker, changed, env, Selection(), undo_id)
+        if files and (changed := [run for run in changed if run.id != undo_id]):
+            report.undo = undo_runs(worker, changed, env, selection, undo_id)
 
         result: Json = to_plain(report)
 
@@ -52,6 +43,26 @@ def rewind_session(
         return result
 
     return from_json(RewindReport, idempotency.call_once(worker.records, key, rewind))
+
+
+def files_to_rewind(worker: Worker, session_id: str, turn: int) -> list[Run]:
+    return _since(worker, session_id, turn)[1]
+
+
+def _since(worker: Worker, session_id: str, turn: int) -> tuple[list[Run], list[Run]]:
+    """The turns from this one on, and the session's runs of any kind that have changed files since it began."""
+    members = SESSION_RUNS.of(session_id).items(worker.store)
+    runs = sorted(RUNS.get_many(worker.store, [run_id for run_id, _ in members]), key=lambda run: run.created)
+    kinds = dict(members)
+    turns = [run for run in runs if kinds[run.id] == "agent"]
+    if not turns or not 0 <= turn <= len(turns):
+        raise UsageError(f"The session has {len(turns)} turns.", "unknown_turn")
+    if unfinished := CONCURRENCY.get(worker.store, f"session:{session_id}"):
+        raise UsageError(f"Run {unfinished[0]} has not ended.", "run_unfinished", unfinished[0])
+    dropped = turns[turn - 1 :]
+    later = [run for run in runs if run.created >= dropped[0].created and has_changes(worker, run)]
+    # A worktree's turns are rewound there. What was merged stays in the project, and has its own undo.
+    return dropped, [run for run in later if not (run.worktree and changed_the_project(worker, run))]
 
 
 def _drop_turns(tx: Transaction, session: str, dropped: list[Run]) -> None:

@@ -1,10 +1,10 @@
-"""Showing and reverting what runs changed."""
+"""Showing, merging and reverting what runs changed."""
 
-from fq.protocol.changes import GetDiff, PlanUndo, Rewind, RewindReport, RunDiff, Undo, UndoReport
+from fq.protocol.changes import Discard, Discarded, ListWorktrees, MergeReport, MergeWorktree, PlanRewind, WorktreeInfo, GetDiff, PlanUndo, Rewind, RewindReport, RunDiff, Selection, Undo, UndoReport
 from fq.service.connection import Connection
 from fq.service.handlers import sessions
-from fq.workers import changes
-from fq.workers.rewind import rewind_session
+from fq.workers import changes, worktrees
+from fq.workers.rewind import files_to_rewind, rewind_session
 
 
 def diff(connection: Connection, request: GetDiff) -> RunDiff:
@@ -28,4 +28,22 @@ def undo(connection: Connection, request: Undo) -> UndoReport:
 def rewind(connection: Connection, request: Rewind) -> RewindReport:
     session, env = sessions.find(connection, request.session), connection.caller.env
     parts = {"files": request.files, "conversation": request.conversation}
-    return rewind_session(connection.worker, session.id, request.turn, env, request.key, **parts)
+    return rewind_session(connection.worker, session.id, request.turn, env, request.key, request.selection, **parts)
+
+
+def plan_rewind(connection: Connection, request: PlanRewind) -> UndoReport | None:
+    worker, session = connection.worker, sessions.find(connection, request.session)
+    runs = files_to_rewind(worker, session.id, request.turn)
+    return changes.plan_undo(worker, runs, connection.caller.env, Selection()) if runs else None
+
+
+def merge(connection: Connection, request: MergeWorktree) -> MergeReport:
+    return worktrees.merge(connection.worker, request.run, request.key, connection.caller.env, resolve=request.resolve)
+
+
+def discard(connection: Connection, request: Discard) -> Discarded:
+    return worktrees.discard(connection.worker, request.run, connection.caller.env)
+
+
+def list_worktrees(connection: Connection, request: ListWorktrees) -> list[WorktreeInfo]:
+    return worktrees.list_all(connection.worker, connection.caller.env)

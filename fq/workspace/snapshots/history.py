@@ -38,6 +38,10 @@ class Delta(NamedTuple):
         """Build output and version control data change without the work itself changing."""
         return bool({self.before.kind, self.after.kind} & _BACKGROUND)
 
+    @property
+    def is_ignored(self) -> bool:
+        return Kind.IGNORED in (self.before.kind, self.after.kind)
+
 
 class Snapshots:
     """Keep one per workspace: it remembers the last snapshot, which makes the next one quick."""
@@ -84,12 +88,7 @@ class Snapshots:
     def diff(self, steps: Steps) -> list[FileDiff]:
         """What the steps did, without what happened between them or is known to be another's."""
         with self.objects.session():
-            found = []
-            for name, deltas in sorted(self.histories(steps).items()):
-                if text := "".join(self._describe(name, delta) for delta in deltas):
-                    certain = all(delta.certain for delta in deltas)
-                    found.append(FileDiff(path=printable(name), text=printable(text), certain=certain))
-            return found
+            return self.diff_of(self.histories(steps))
 
     def name_of(self, path: str) -> str:
         """A path as the snapshots name it, for comparing and showing: from the workspace, if it is inside."""
@@ -98,12 +97,31 @@ class Snapshots:
         is_root = self.workspace in (real, full.resolve())
         return "." if is_root else printable(str(real).removeprefix(f"{self.workspace}/"))
 
-    def prune(self, keep_days: float) -> None:
+    def prune(self, keep_days: float, spared: Iterable[str] = ()) -> None:
         """Forget the snapshots, of every workspace, that were last taken longer ago than this."""
         with self.objects.session(alone=True):
-            self.objects.prune(time.time() - keep_days * 86_400)
+            self.objects.prune(time.time() - keep_days * 86_400, [snapshot.partition(":")[2] for snapshot in spared])
+
+    def forget_workspace(self) -> None:
+        """It has been removed. Its snapshots stay, and what only made the next one quick goes."""
+        with self.objects.session():
+            self._last = None
+            self._too_large.clear()
+            self.objects.forget_stamps(f"{self.workspace}/")
 
     # The methods below are for use within a session of `objects`.
+
+    def diff_of(self, histories: Mapping[str, Sequence[Delta]]) -> list[FileDiff]:
+        found = []
+        for name, deltas in sorted(histories.items()):
+            if text := "".join(self._describe(name, delta) for delta in deltas):
+                certain = all(delta.certain for delta in deltas)
+                found.append(FileDiff(path=printable(name), text=printable(text), certain=certain))
+        return found
+
+    def entries(self, kept: str) -> Mapping[str, Entry]:
+        """What `keep` was given."""
+        return self.objects.tree(kept.removeprefix(_FILES))
 
     def read(self, name: str, *, secret: bool = True) -> Entry:
         """What is at this path now. Nothing is, if one of its folders has become a link.
@@ -213,9 +231,12 @@ def gap(reason: str) -> str:
 
 def gaps(steps: Steps) -> list[str]:
     """Why some of the steps have no snapshot."""
-    return sorted(
-        {side.removeprefix(_NONE) for step in steps for side in (step.before, step.after) if side.startswith(_NONE)}
-    )
+    return sorted({why_missing(side) for step in steps for side in (step.before, step.after)} - {""})
+
+
+def why_missing(snapshot: str) -> str:
+    """Empty if it could be had."""
+    return snapshot.removeprefix(_NONE) if snapshot.startswith(_NONE) else ""
 
 
 def leaves(names: Sequence[str], without: Collection[str] = ()) -> list[str]:

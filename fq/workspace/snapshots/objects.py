@@ -9,7 +9,7 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
@@ -187,8 +187,15 @@ class Objects:
         finally:
             self._db.execute("PRAGMA synchronous = NORMAL")
 
-    def prune(self, unused_since: float) -> None:
+    def forget_stamps(self, root: str) -> None:
         with self._db:
+            start = os.fsencode(root)
+            self._db.execute("DELETE FROM stamps WHERE folder >= ? AND folder < ?", (start, start[:-1] + b"0"))
+
+    def prune(self, unused_since: float, spared: Sequence[str] = ()) -> None:
+        with self._db:
+            rows = [(max(time.time(), unused_since), tree) for tree in spared]
+            self._db.executemany("UPDATE snapshots SET used_at = ? WHERE tree = ?", rows)
             self._db.execute("DELETE FROM edits WHERE at < ?", (time.time_ns() - _EDITS_KEPT_NS,))
             if not self._db.execute("DELETE FROM snapshots WHERE used_at < ?", (unused_since,)).rowcount:
                 return

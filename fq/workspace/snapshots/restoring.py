@@ -14,7 +14,7 @@ from fq.store.tables import Step
 from fq.workspace.files import atomic
 from fq.workspace.snapshots.attribution import lineage
 from fq.workspace.snapshots.history import Delta, Snapshots, Steps, has_real_parent
-from fq.workspace.snapshots.objects import ABSENT, Kind
+from fq.workspace.snapshots.objects import ABSENT, Kind, object_id
 from fq.workspace.snapshots.undo import Conflict, UndoPlan, plan
 
 
@@ -47,10 +47,10 @@ class _Restorer:
     def stage(self) -> None:
         """Write each file that comes back under a temporary name, in the nearest folder that is there."""
         edits = dict(self.plan.edits)
-        for number, (name, edit) in enumerate(edits.items()):
+        for name, edit in edits.items():
             if edit.after.kind in (Kind.FILE, Kind.LINK):
                 with self._attempt(name, staging=True):
-                    self._stage(name, edit, f"undo-{os.getpid()}-{number}")
+                    self._stage(name, edit)
         self._keep_copies_of_failed(edits)
 
     def as_step(self) -> Step:
@@ -103,7 +103,7 @@ class _Restorer:
             self.plan.set(name, "conflict")
         except OSError as error:
             if staging and error.errno in (errno.ENOSPC, errno.EDQUOT):
-                raise FqError("The disk is full, so nothing was undone. Free some space, and undo again.") from error
+                raise FqError("The disk is full, so no file was changed. Free some space, and try again.") from error
             if error.errno != errno.ENOTEMPTY:
                 self.plan.set(name, "lost", str(error.strerror))
             elif name in self.plan.edits and self.plan.edits[name].after == ABSENT:
@@ -111,10 +111,13 @@ class _Restorer:
             else:
                 self.plan.set(name, "conflict")
 
-    def _stage(self, name: str, edit: Delta, tag: str) -> None:
-        path = self._root / name
-        folder = next(outer for outer in path.parents if outer.is_dir() and os.path.realpath(outer) == str(outer))
-        staged = self._staged[name] = atomic.staged_path(folder / path.name, tag)
+    def _stage(self, name: str, edit: Delta) -> None:
+        path, tag = self._root / name, f"undo-{object_id(os.fsencode(name))[:12]}"
+        folders = [outer for outer in path.parents if outer.is_dir() and os.path.realpath(outer) == str(outer)]
+        for folder in folders[: name.count("/") + 1]:  # a try that was killed may have left it in any of them
+            with suppress(OSError):
+                atomic.staged_path(folder / path.name, tag).unlink()
+        staged = self._staged[name] = atomic.staged_path(folders[0] / path.name, tag)
         if edit.after.kind == Kind.LINK:
             staged.symlink_to(edit.after.ref)
         else:

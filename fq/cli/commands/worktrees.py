@@ -1,0 +1,86 @@
+"""`fq merge` and `fq discard`, and the worktrees in `fq status`."""
+
+import os
+
+import click
+
+from fq.cli.commands.changes import say_files
+from fq.cli.connect import connect
+from fq.cli.output import say, say_table
+from fq.client import Client
+from fq.core.errors import EXIT_FAILED
+from fq.core.paths import disk_usage, state_dir, worktrees_dir
+from fq.protocol.changes import Discard, ListWorktrees, MergeReport, MergeWorktree
+
+_LABELS = {
+    "added": "Added {path}",
+    "changed": "Changed {path}",
+    "removed": "Removed {path}",
+    "ignored": "Not merged, as git ignores it: {path}",
+    "left": "Not merged: {path} ({reason})",
+    "conflict": "Conflict in {path}: {reason}",
+    "marked": "{path} now holds both sides, between conflict markers",
+    "replaces": "{path} cannot hold both sides: the next merge puts the worktree's in place of yours",
+}
+
+
+@click.command()
+@click.argument("run")
+@click.option("--resolve", is_flag=True, help="Put your side of each conflict in the worktree, to be settled there.")
+def merge(run: str, resolve: bool) -> int:
+    """Bring a worktree's work into your checkout.
+
+    It arrives as uncommitted changes, beside your own edits, and `fq undo` takes it back. On a conflict, nothing is
+    changed.
+    """
+    report = connect().send(MergeWorktree(run=run, resolve=resolve))
+    say_files(report.files, _LABELS)
+    say(_after_resolving(report) if resolve else _after_merging(report))
+    return 0 if report.complete or resolve else EXIT_FAILED
+
+
+def _after_resolving(report: MergeReport) -> str:
+    settling = f"Edit them in {report.path}, or run `fq ask --session {report.session} resolve the conflict markers`."
+    if any(file.action == "marked" for file in report.files):
+        return f"{settling}\nThen `fq merge {report.run}`."
+    return f"Now run `fq merge {report.run}`." if report.files else "No new conflict can be marked."
+
+
+def _after_merging(report: MergeReport) -> str:
+    run, reasons = report.run, {file.reason for file in report.files if file.action == "conflict"}
+    if reasons:
+        return (
+            f"Nothing was changed. `fq merge {run} --resolve` puts your side in the worktree, to be settled there.\n"
+            f"Or edit the files, here or in {report.path}, and merge again. `fq discard {run}` drops the work."
+        )
+    done = f"`fq undo {report.merge_run}` takes this back." if report.merge_run else "There is nothing to merge."
+    if any(file.action in ("left", "ignored") for file in report.files):
+        done += f" Copy what else you need from {report.path}."
+    stays = "stays an hour, for a follow-up turn" if report.complete else "stays until then"
+    return f"{done}\nThe worktree {stays}. `fq discard {run}` removes it now."
+
+
+@click.command()
+@click.argument("run")
+def discard(run: str) -> None:
+    """Remove a worktree and its branch, merged or not."""
+    gone = connect().send(Discard(run=run))
+    say(f"Removed the worktree {gone.path} and the branch {gone.branch}.")
+    if gone.commit:
+        say(f"`git branch NAME {gone.commit[:12]}` brings its commits back.")
+
+
+def say_worktrees(client: Client, *, running: bool) -> None:
+    """Only the service can tell what state they are in."""
+    if running and (found := client.send(ListWorktrees())):
+        rows = [(one.run, one.state, _size(one.size), one.project) for one in found]
+        say("")
+        say_table([("WORKTREE", "STATE", "DISK", "PROJECT"), *rows])
+    folder = worktrees_dir(state_dir(client.context.env))
+    if os.path.isdir(folder) and any(name.endswith(".json") for name in os.listdir(folder)):
+        total = sum(one.size for one in found) if running else disk_usage(folder)
+        say(f"Worktrees take {_size(total)} in {folder}")
+
+
+def _size(size: int) -> str:
+    return f"{size / 2**20:,.1f} MB" if size >= 2**20 else f"{size / 1024:.0f} KB"

@@ -1,0 +1,1 @@
+"""A branch and a checkout of a project, for one session to change by itself."""
