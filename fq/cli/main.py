@@ -18,6 +18,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "commands.runs": ("runs", "attach", "resume", "approve", "deny", "cancel"),
         "commands.background": ("ps",),
         "commands.changes": ("diff", "undo"),
+        "commands.worktrees": ("merge", "discard"),
         "commands.schedules": ("schedule",),
     },
     "Data": {"commands.analyze": ("analyze", "report"), "commands.sql": ("sql",)},

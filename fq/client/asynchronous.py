@@ -94,6 +94,10 @@ class AsyncRunHandle(_Facade[RunHandle]):
     interrupt = _threaded(RunHandle.interrupt)
     resume = _threaded(RunHandle.resume)
     report = _threaded(RunHandle.report)
+    diff = _threaded(RunHandle.diff)
+    undo = _threaded(RunHandle.undo)
+    merge = _threaded(RunHandle.merge)
+    discard = _threaded(RunHandle.discard)
     _decide = _threaded(RunHandle.decide)
 
     def events(self, after: int = 0, *, until: Literal["pause", "end"] = "pause") -> AsyncIterator[Event]:

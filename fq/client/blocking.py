@@ -8,7 +8,7 @@ from typing import Literal, Self
 from fq.client.link import NotRunning
 from fq.client.stream import Stream
 from fq.core.paths import state_dir
-from fq.protocol import runs, schedules
+from fq.protocol import changes, runs, schedules
 from fq.protocol.events import Event, PendingApproval, Scope
 from fq.protocol.frames import Frame, R, Remark, Request
 from fq.protocol.runs import AnswerReceipt, Outcome, RunSummary, Status
@@ -65,13 +65,20 @@ class Client:
         attachments: Mapping[str, bytes] | None = None,
         schema: Mapping[str, object] | None = None,
         ephemeral: bool = False,
+        worktree: bool = False,
     ) -> "RunHandle":
         """Returns once the run is stored. `attachments` are images, text or data, by file name.
 
         With a JSON Schema, the outcome's `value` is the parsed answer. An ephemeral run outlasts its end by a minute.
+        With `worktree`, the session works on a branch and checkout of its own, until the handle's `merge`.
         """
         request = runs.Ask(
-            prompt=prompt, session=session or "", attachments=attachments or {}, schema=schema, ephemeral=ephemeral
+            prompt=prompt,
+            session=session or "",
+            attachments=attachments or {},
+            schema=schema,
+            ephemeral=ephemeral,
+            worktree=worktree,
         )
         chosen = self.using(default_mode=mode, default_model=model, approval_policy=approval)
         return RunHandle(self, chosen.send(request).run)
@@ -238,6 +245,21 @@ class RunHandle:
     def report(self, format: runs.ReportFormat = "md") -> str:
         """Of a finished analysis."""
         return self.client.send(runs.GetReport(run=self.id, format=format))
+
+    def diff(self) -> changes.RunDiff:
+        """What it changed; in a worktree, all that is not merged yet."""
+        return self.client.send(changes.GetDiff(run=self.id))
+
+    def undo(self) -> changes.UndoReport:
+        return self.client.send(changes.Undo(run=self.id))
+
+    def merge(self, *, resolve: bool = False) -> changes.MergeReport:
+        """Bring its worktree's work into the project. On a conflict nothing changes, and `complete` is false."""
+        return self.client.send(changes.MergeWorktree(run=self.id, resolve=resolve))
+
+    def discard(self) -> changes.Discarded:
+        """Remove its worktree and branch, merged or not."""
+        return self.client.send(changes.Discard(run=self.id))
 
     def following(self, after: int, until: Literal["pause", "end"]) -> runs.Follow:
         return runs.Follow(run=self.id, after=after, until_paused=until == "pause")

@@ -35,6 +35,7 @@ ErrorCode = Literal[
     "wrong_host",  # the run
     "no_report",  # the run
     "untrusted",
+    "in_worktree",  # a remark; the run that made it
     "refused",  # the model declined
     "model_failed",
     "schema_mismatch",

@@ -1,7 +1,8 @@
-"""Where fq keeps its files. The client imports this on every start, so it uses `os` alone."""
+"""Where fq keeps its files. The client imports this on every start, so it uses little but `os`."""
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 
 
 def home_dir(env: Mapping[str, str]) -> str:
@@ -16,6 +17,20 @@ def state_dir(env: Mapping[str, str]) -> str:
     if fq_home := _fq_home(env):
         return os.path.join(fq_home, "state")
     return os.path.join(_xdg(env, "XDG_STATE_HOME", ".local/state"), "fq")
+
+
+def worktrees_dir(state: str | os.PathLike[str]) -> str:
+    return os.path.join(os.path.realpath(state), "worktrees")
+
+
+def disk_usage(top: str) -> int:
+    """In bytes, following no link."""
+    total = 0
+    for folder, inner, files in os.walk(top):
+        for name in (*inner, *files):
+            with suppress(OSError):
+                total += os.lstat(os.path.join(folder, name)).st_blocks * 512
+    return total
 
 
 def workspace_of(cwd: str) -> str:

@@ -113,6 +113,7 @@ class Run:
     session: str = ""
     model: str = ""
     parent: str = ""
+    worktree: str = ""  # the id of the one that it works in, or merges
     step: str = ""  # the step of its parent's workflow that it carries out
     step_items: int = 0  # how many runs share that step, if it has `for_each`
     created: float = 0.0
@@ -175,6 +176,12 @@ class RunInput:
     schema: dict[str, Any] | None = None  # the JSON Schema that the answer must fit
     require_verified: bool = False
     payload: dict[str, Any] = field(default_factory=dict)  # the input of a graph other than the agent's
+    project: str = ""  # if the workspace is a worktree that fq made: the checkout that it was made from
+
+    @property
+    def project_folder(self) -> str:
+        """Whose set-up, trust, grants and memory the run has."""
+        return self.project or self.workspace
 
     def with_prompt(self, prompt: str) -> "RunInput":
         """The same place and settings, with nothing attached."""

@@ -45,6 +45,16 @@ def is_trusted(workspace: Path, env: Mapping[str, str]) -> bool:
         return False
 
 
+def is_trusted_copy(checkout: Path, project: Path, env: Mapping[str, str]) -> bool:
+    """For a command that may start the set-up's files in a worktree, where they must be the project's still."""
+    try:
+        copies = [] if checkout == project else [path for path in project_files(checkout, env) if path.name != ".env"]
+        same = all(path.read_bytes() == (project / path.relative_to(checkout)).read_bytes() for path in copies)
+    except (UsageError, OSError):
+        return False
+    return same and is_trusted(project, env)
+
+
 def trust(workspace: Path, env: Mapping[str, str]) -> None:
     try:
         digest = _digest(workspace, env)

@@ -60,7 +60,7 @@ def extract(state: WaitingState, context: RunContext) -> WaitingState:
 def _project(store: Store, message: Message) -> str:
     """Empty once its run has expired."""
     run, request = RUNS.get(store, message.run), REQUESTS.get(store, message.run)
-    return project_key(run.origin.host, request.workspace) if run and request else ""
+    return project_key(run.origin.host, request.project_folder) if run and request else ""
 
 
 def _ask(context: RunContext, project: str, words: str) -> list[_Found]:

@@ -81,6 +81,7 @@ class Ask(StartRun):
     schema: Mapping[str, object] | None = None  # a JSON Schema that the answer must fit
     require_verified: bool = False  # else the outcome's code is not_verified
     ephemeral: bool = False  # keep the session out of lists and memory, and delete it when it ends
+    worktree: bool = False  # from this turn on, the session works on a branch and checkout of its own
 
 
 class Analyze(StartRun):
@@ -111,6 +112,7 @@ class RunSummary(Record):
     usage: TokenUsage
     cost: float | None
     error: str | None
+    worktree: str = ""  # the run that made the worktree which it works in, or merges
 
 
 class RunList(Record):

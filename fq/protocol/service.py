@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from fq.core.errors import ErrorCode
+from fq.protocol.changes import WorktreeInfo
 from fq.protocol.frames import Request
 from fq.protocol.records import Record
 
@@ -31,6 +32,7 @@ class ServiceStatus(Record):
     unfinished: int = 0
     workers: Sequence[WorkerStatus] = ()
     queues: Sequence[QueueStatus] = ()
+    worktrees: Sequence[WorktreeInfo] = ()  # for a front end to fill in from `ListWorktrees`, which takes longer
 
 
 class GetStatus(Request[ServiceStatus]):

@@ -97,7 +97,7 @@ class RunContext:
 
     @property
     def project(self) -> str:
-        return project_key(self.run.origin.host, self.request.workspace)
+        return project_key(self.run.origin.host, self.request.project_folder)
 
     @property
     def book(self) -> Book:
@@ -107,6 +107,8 @@ class RunContext:
     def place(self) -> Place:
         env = self.environment.variables
         private = {self.state_dir, Path(state_dir_of(env)), Path(config_dir(env))}
+        if self.request.project:  # it can hold the model's key, like the workspace's own
+            private.add(Path(self.request.project, ".env"))
         home = Path(home_dir(env)).resolve()
         return Place(Path(self.request.workspace), Path(self.request.cwd), home, tuple(sorted(private)))
 
@@ -124,7 +126,9 @@ class RunContext:
     @cached_property
     def redactor(self) -> Redactor:
         environments = (self.environment.variables, self.environment.for_models)
-        return redactor_for(environments, (self.request.workspace, self.request.cwd), self.state_dir)
+        return redactor_for(
+            environments, (self.request.project_folder, self.request.workspace, self.request.cwd), self.state_dir
+        )
 
     def redact(self, text: str) -> str:
         return self.redactor(text)

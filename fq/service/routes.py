@@ -5,7 +5,7 @@ from typing import Any
 
 from fq.protocol.accounts import ListAccounts, LogIn, LogOut
 from fq.protocol.background import ListBackground, StopBackground
-from fq.protocol.changes import GetDiff, PlanUndo, Rewind, Undo
+from fq.protocol.changes import Discard, GetDiff, ListWorktrees, MergeWorktree, PlanRewind, PlanUndo, Rewind, Undo
 from fq.protocol.frames import Request
 from fq.protocol.memory import AddMemory, DeleteMemory, ListMemory, PinMemory, SearchMemory
 from fq.protocol.runs import (
@@ -98,7 +98,11 @@ HANDLERS: list[tuple[type[Request[Any]], Callable[[Connection, Any], object]]] =
     GetDiff.handled_by(changes.diff),
     PlanUndo.handled_by(changes.plan_undo),
     Undo.handled_by(changes.undo),
+    PlanRewind.handled_by(changes.plan_rewind),
     Rewind.handled_by(changes.rewind),
+    MergeWorktree.handled_by(changes.merge),
+    Discard.handled_by(changes.discard),
+    ListWorktrees.handled_by(changes.list_worktrees),
     ListSessions.handled_by(sessions.list_sessions),
     GetSession.handled_by(sessions.get_session),
     GetArtefact.handled_by(sessions.get_artefact),

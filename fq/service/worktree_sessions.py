@@ -12,7 +12,7 @@ from fq.service.connection import Connection
 from fq.store.notes import Topic
 from fq.store.records import Transaction
 from fq.store.tables import LAST_SESSION
-from fq.workspace.worktrees.record import Worktree
+from fq.workers import worktrees
 
 
 @dataclass
@@ -51,7 +51,7 @@ def start(connection: Connection, run: Run, request: RunInput) -> RunInput:
 
     chosen = worker.records.transact(choose)
     try:
-        run.worktree = _enter(connection, run.session, chosen).id
+        _enter(connection, run.session, chosen)
     except (FqError, OSError):
         if chosen == wanted:
             worker.records.transact(lambda tx: WORKTREE.delete(tx, run.session))
@@ -61,9 +61,7 @@ def start(connection: Connection, run: Run, request: RunInput) -> RunInput:
     return replace(request, cwd=caller.cwd, workspace=caller.workspace, project=chosen.project, settings=settings)
 
 
-def _enter(connection: Connection, session: str, chosen: SessionWorktree) -> Worktree:
-    from fq.workers import worktrees
-
+def _enter(connection: Connection, session: str, chosen: SessionWorktree) -> None:
     worker, caller = connection.worker, connection.caller
     if chosen.host != worker.host:
         raise UsageError(f"The session {session} works in a worktree on {chosen.host}. Go on with it there.")
@@ -75,4 +73,3 @@ def _enter(connection: Connection, session: str, chosen: SessionWorktree) -> Wor
         connection.remark(FqError(f"Working in {where}.", "in_worktree", worktree.id))
     nearest = next(folder for folder in (cwd, *cwd.parents) if folder.is_dir())
     connection.caller = Caller(caller.context.replace(cwd=str(nearest)))
-    return worktree

@@ -133,7 +133,7 @@ def project_key(host: str, workspace: str) -> str:
 
 def grants_key(reader: Reader, run: Run) -> str:
     request = REQUESTS.get(reader, run.id)
-    return project_key(run.origin.host, request.workspace if request else "")
+    return project_key(run.origin.host, request.project_folder if request else "")
 
 
 def _check(approval: Approval, given: Answer) -> None:

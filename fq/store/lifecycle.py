@@ -4,6 +4,7 @@ queued ─► running ─► done | failed | cancelled
    ▲───────┴► waiting ─┘ (back to queued when the wait is over)
 """
 
+import os
 import time
 from typing import Any
 
@@ -35,6 +36,7 @@ def submit(tx: Transaction, run: Run, request: RunInput) -> bool:
         return False
     run = tx.add(run)
     run.created = time.time()
+    run.worktree = os.path.basename(request.workspace) if request.project else run.worktree
     REQUESTS.put(tx, run.id, request)
     _take_concurrency_slot(tx, run)
     if run.session:

@@ -71,7 +71,7 @@ def read_extensions(folders: SetupFolders, server_entries: list[dict[str, object
 
 def extensions_of(context: RunContext) -> Extensions:
     if "extensions" not in context.memo:
-        variables, workspace = context.environment.variables, context.place.workspace
+        variables, workspace = context.environment.variables, Path(context.request.project_folder)
         trusted = context.request.trusted and is_trusted(workspace, variables)
         folders = SetupFolders(workspace, variables, trusted)
         context.memo["extensions"] = read_extensions(folders, context.environment.mcp_servers)

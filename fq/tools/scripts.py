@@ -80,7 +80,7 @@ def _read_tag(tag: str, value: str, header: dict[str, str], schema: Json) -> str
 
 def _run(path: Path, invocation: ToolInvocation, /, **args: Any) -> ToolResult:
     context, scratch = invocation.context, invocation.folder / "scratch"
-    workspace = context.place.workspace
+    workspace = Path(context.request.project_folder)
     if path.is_relative_to(workspace / ".fq") and not is_trusted(workspace, context.environment.variables):
         raise FqError("The project's set-up has changed, so its tools do nothing until the user runs `fq trust`.")
     if not invocation.repeated or invocation.folder.exists():

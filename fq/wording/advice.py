@@ -27,6 +27,7 @@ _ADVICE: dict[ErrorCode | None, tuple[str, str]] = {
     "run_closed": ("", " Ask again in its session: --session {}."),
     "wrong_host": ("", " Run `fq resume {}` there."),
     "no_report": ("", " `fq attach {}` shows what it did."),
+    "in_worktree": ("", " `fq diff {0}` shows its work, and `fq merge {0}` brings it here."),
     "untrusted": (" Read them, then run `fq trust`.", ""),
 }
 

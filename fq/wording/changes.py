@@ -1,8 +1,8 @@
 """What an undo did."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
-from fq.protocol.changes import UndoReport
+from fq.protocol.changes import MergedFile, PlannedFile, UndoReport
 
 LISTED = 50
 _LABELS = {
@@ -17,16 +17,21 @@ _LABELS = {
 }
 
 
-def undone_lines(report: UndoReport) -> Iterator[str]:
-    for action, label in _LABELS.items():
-        files = [file for file in report.files if file.action == action]
+def file_lines(listed: Sequence[PlannedFile | MergedFile], labels: Mapping[str, str]) -> Iterator[str]:
+    for action, label in labels.items():
+        files = [file for file in listed if file.action == action]
         for file in files[:LISTED]:
+            partly = isinstance(file, PlannedFile) and file.partly
             yield (
                 label.format(path=file.path, reason=file.reason)
-                + ", apart from changes that may be someone else's" * file.partly
+                + ", apart from changes that may be someone else's" * partly
             )
         if len(files) > LISTED:
             yield f"… and {len(files) - LISTED:,} more"
+
+
+def undone_lines(report: UndoReport) -> Iterator[str]:
+    yield from file_lines(report.files, _LABELS)
     for gap in report.gaps:
         yield f"Cannot restore all of it. {gap}"
     if any(file.action == "uncertain" or file.partly for file in report.files):

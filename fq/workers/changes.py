@@ -27,7 +27,7 @@ _CHANGING = ("restore", "remove", "move_back")
 
 
 def choose_run(worker: Worker, workspace: str, run_id: str = "", session_id: str = "") -> Run:
-    """The named run, or else the last one that changed something in this workspace or its worktrees, restorable or not."""
+    """The named run, or else the last one that changed something here or in a worktree, restorable or not."""
     if run_id:
         return worker.records.run(worker.records.run(run_id).root)
     for before in range(0, SEARCHED_RUNS, 100):
@@ -122,7 +122,9 @@ def _record(tx: Transaction, worker: Worker, target: Run, undo_id: str, plan: Un
     run.origin, run.worktree = replace(target.origin), target.worktree
     place = RunInput(request.cwd, request.workspace, request.settings, project=request.project)
     reverted = [file.path for file in plan.listed() if file.action in _CHANGING][:50]
-    is_new = record_change(tx, worker.host, run, place, step, answer=f"Reverted {', '.join(reverted)}.", undid=target.id)
+    is_new = record_change(
+        tx, worker.host, run, place, step, answer=f"Reverted {', '.join(reverted)}.", undid=target.id
+    )
     is_seen_by_the_model = bool(request.project) or not run.worktree
     if is_new and is_seen_by_the_model and SESSIONS.get(tx, run.session):  # the next turn tells it
         earlier = UNDONE.get(tx, run.session).files

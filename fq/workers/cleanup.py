@@ -70,7 +70,7 @@ def _remember_turn(worker: Worker, run: Run, request: RunInput, secrets: list[st
     if prompt and outcome:
         text = redact(turn_text(prompt.text, outcome["answer"]), secrets)
         book_in(worker.files_of(run)).add_turn(
-            project_key(run.origin.host, request.workspace), run.session, run.id, text
+            project_key(run.origin.host, request.project_folder), run.session, run.id, text
         )
 
 

@@ -1,5 +1,6 @@
 """Removing finished runs' events and files once `keep_days` have passed, and sessions that are deleted or ephemeral."""
 
+import os
 import shutil
 import time
 from pathlib import Path
@@ -66,11 +67,15 @@ def remove_files(state_dir: Path, run_id: str) -> None:
 
 
 def clear_disk(worker: Worker) -> None:
-    """Remove old snapshots and dead workers' locks, and what another host expired but could not reach."""
+    """Remove old snapshots, worktrees and dead workers' locks, and what another host expired but could not reach."""
+    from fq.workers import worktrees
     from fq.workspace.snapshots.history import Snapshots
+    from fq.workspace.worktrees.record import load_all
 
     state, now = worker.state_dir, time.time()
-    Snapshots(state, state, {}).prune(worker.settings.keep_days)
+    worktrees.remove_unneeded(worker, os.environ)
+    merge_bases = [snapshot for worktree in load_all(state) for snapshot in worktree.snapshots]
+    Snapshots(state, state, {}).prune(worker.settings.keep_days, merge_bases)
     for lock in (state / "workers").iterdir():
         if lock.stat().st_mtime < now - ORPHAN_SECONDS and not is_locked(lock):
             lock.unlink(missing_ok=True)

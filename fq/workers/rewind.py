@@ -19,7 +19,15 @@ from fq.workers.worker import Worker
 
 
 def rewind_session(
-    worker: Worker, session_id: str, turn: int, env: Mapping[str, str], undo_id: str, selection: Selection, *, files: bool, conversation: bool
+    worker: Worker,
+    session_id: str,
+    turn: int,
+    env: Mapping[str, str],
+    undo_id: str,
+    selection: Selection,
+    *,
+    files: bool,
+    conversation: bool,
 ) -> RewindReport:
     """Turns count from 1, and 0 is the last. A repeat with the same `undo_id` changes nothing more."""
     key = f"rewind:{undo_id}"

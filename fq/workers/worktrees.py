@@ -28,7 +28,9 @@ KEPT_SECONDS = 3600
 log = logging.getLogger(__name__)
 
 
-def enter(worker: Worker, worktree_id: str, project: str, session: str, env: Mapping[str, str]) -> tuple[Worktree, bool]:
+def enter(
+    worker: Worker, worktree_id: str, project: str, session: str, env: Mapping[str, str]
+) -> tuple[Worktree, bool]:
     """Gives the worktree, and whether it had to be made."""
     if within(os.path.realpath(home_dir(env)), project):
         raise UsageError("Your home directory is too wide for a worktree. Change to a project's repository.")
@@ -54,7 +56,9 @@ def enter(worker: Worker, worktree_id: str, project: str, session: str, env: Map
 def unmerged(worker: Worker, run: Run, env: Mapping[str, str]) -> list[FileDiff]:
     """Nothing, if the run has no worktree here."""
     worktree = record.load(record.path_of(worker.state_dir, run.worktree)) if run.worktree else None
-    return _merging(worker, worktree, env).diff() if worktree and worktree.ready and os.path.isdir(worktree.path) else []
+    return (
+        _merging(worker, worktree, env).diff() if worktree and worktree.ready and os.path.isdir(worktree.path) else []
+    )
 
 
 def _merging(worker: Worker, worktree: Worktree, env: Mapping[str, str]) -> Merge:
@@ -77,7 +81,10 @@ def merge(worker: Worker, run_id: str, merge_id: str, env: Mapping[str, str], *,
             worktree.before_merge.setdefault(merge_id, worktree.base)
             worktree.save()
             run = Run(merge_id, "merge", "merge", worker.host, f"merge {run_id}{' --resolve' * resolve}")
-            run.session, run.worktree = worktree.session if SESSIONS.get(worker.store, worktree.session) else "", worktree.id
+            run.session, run.worktree = (
+                worktree.session if SESSIONS.get(worker.store, worktree.session) else "",
+                worktree.id,
+            )
             run.origin = Origin(worker.host, str(worker.state_dir))
             request = RunInput(place, place, project=worktree.project if resolve else "")
             answer = f"Merged {', '.join(file.path for file in plan.listed()[:50])}."
@@ -128,7 +135,11 @@ def list_all(worker: Worker, env: Mapping[str, str]) -> list[WorktreeInfo]:
             path=worktree.path,
             project=worktree.project,
             branch=worktree.branch,
-            state="in use" if _is_in_use(worker, worktree) else "unmerged" if _has_work(worker, worktree, env) else "merged",
+            state="in use"
+            if _is_in_use(worker, worktree)
+            else "unmerged"
+            if _has_work(worker, worktree, env)
+            else "merged",
             size=disk_usage(worktree.path),
         )
         for worktree in record.load_all(worker.state_dir)

@@ -57,6 +57,7 @@ class Words(click.Command):
 @click.option("--schema", metavar="FILE", help="Answer with JSON that fits this JSON Schema.")
 @click.option("--require-verified", is_flag=True, help="Exit with 1 unless code was changed and a check then passed.")
 @click.option("--ephemeral", is_flag=True, help="Keep nothing of this session, in history or memory.")
+@click.option("--worktree", is_flag=True, help="Work on a branch and checkout of its own, until `fq merge`.")
 @click.argument("words", nargs=-1)
 def ask(
     words: tuple[str, ...],
@@ -68,6 +69,7 @@ def ask(
     schema: str | None,
     require_verified: bool,
     ephemeral: bool,
+    worktree: bool,
     **flags: str | None,
 ) -> int:
     """Ask the agent, and wait for its answer.
@@ -89,8 +91,10 @@ def ask(
         from fq.cli.clipboard import save_image
 
         images = tuple(save_image() if name == "clipboard" else name for name in images)
-    session = session or ("" if last_session or ephemeral else os.environ.get("FQ_SESSION", ""))
-    request = Ask(prompt=prompt, piped=piped, images=images, session=session, last_session=last_session)
+    session = session or ("" if last_session or ephemeral or worktree else os.environ.get("FQ_SESSION", ""))
+    request = Ask(
+        prompt=prompt, piped=piped, images=images, session=session, last_session=last_session, worktree=worktree
+    )
     request = request.replace(
         schema=None if schema is None else _read_schema(schema), require_verified=require_verified, ephemeral=ephemeral
     )

@@ -54,19 +54,23 @@ def undo(run: str, paths: tuple[str, ...], everything: bool) -> int:
     """
     client, session = connect(), chat_session()
     selection = Selection(paths=[os.path.abspath(path) for path in paths], uncertain=everything)
-    if not everything and sys.stdin.isatty() and sys.stdout.isatty():
+    if not everything and can_choose():
         plan = client.send(PlanUndo(run=run, session=session, selection=selection))
         run = plan.run
-        if any(file.action == "uncertain" or file.partly for file in plan.files):
-            if (chosen := choose_files(plan, selection)) is None:
-                say("Nothing was undone.")
-                return EXIT_FAILED
-            selection = chosen
+        if (chosen := choose_files(plan, selection)) is None:
+            return EXIT_FAILED
+        selection = chosen
     return say_undone(client.send(Undo(run=run, session=session, selection=selection)))
 
 
+def can_choose() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def choose_files(plan: UndoReport, selection: Selection) -> Selection | None:
-    """Show the list, and ask. Gives None to do nothing."""
+    """If some files are uncertain, show the list, and ask. Gives None to do nothing."""
+    if not any(file.action == "uncertain" or file.partly for file in plan.files):
+        return selection
     files = [file for file in plan.files if file.action in ("restore", "remove", "move_back", "uncertain")]
     say(f"Undoing run {plan.run}. Those marked ? changed while its commands ran, perhaps by someone else.")
     for number, file in enumerate(files, 1):
@@ -76,8 +80,11 @@ def choose_files(plan: UndoReport, selection: Selection) -> Selection | None:
             "Enter keeps the ? changes. Or type a for all, numbers to leave out, or q", "", show_default=False
         )
         words = answer.lower().replace(",", " ").split()
-        if words in ([], ["a"], ["q"]):
-            return None if words == ["q"] else selection.replace(uncertain=bool(words))
+        if words == ["q"]:
+            say("Nothing was undone.")
+            return None
+        if words in ([], ["a"]):
+            return selection.replace(uncertain=bool(words))
         if all(word.isdecimal() and 1 <= int(word) <= len(files) for word in words):
             return selection.replace(uncertain=True, leave_out=[files[int(word) - 1].path for word in words])
 

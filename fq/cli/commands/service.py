@@ -4,8 +4,11 @@ import gc
 
 import click
 
+from fq.cli.commands.worktrees import say_worktrees
 from fq.cli.connect import connect
 from fq.cli.output import remark, say, say_json, say_table
+from fq.core.paths import state_dir, worktrees_dir
+from fq.protocol.changes import ListWorktrees
 from fq.wording.figures import duration
 
 
@@ -27,10 +30,12 @@ def worker(queues: tuple[str, ...], threads: int | None) -> None:
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON object.")
 def status(as_json: bool) -> int:
-    """Show the service, its workers and its queues."""
-    found = connect().status()
+    """Show the service, its workers, queues and worktrees."""
+    client = connect()
+    found = client.status()
+    worktrees = client.send(ListWorktrees()) if found.pid and not found.error else []
     if as_json:
-        say_json(found)
+        say_json(found.replace(worktrees=worktrees))
     elif not found.pid:
         say("The service is not running. It starts when it is needed.")
     elif found.error:
@@ -44,6 +49,8 @@ def status(as_json: bool) -> int:
         say("")
         queues = [(q.name, q.depth, q.workers or "no live worker") for q in found.queues]
         say_table([("QUEUE", "DEPTH", "WORKERS"), *queues])
+    if not (as_json or found.error):
+        say_worktrees(worktrees, worktrees_dir(state_dir(client.context.env)))
     return int(bool(found.error))
 
 

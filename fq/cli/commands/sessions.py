@@ -4,13 +4,14 @@ import os
 
 import click
 
-from fq.cli.commands.changes import say_undone
+from fq.cli.commands.changes import can_choose, choose_files, say_undone
 from fq.cli.commands.shared import as_json, chat_session, chat_state, confirm, confirmed, show_run, verbs
 from fq.cli.connect import connect
 from fq.cli.output import remark, say, say_exactly, say_json, say_table
+from fq.core.errors import EXIT_FAILED
 from fq.core.text import harmless
 from fq.protocol import sessions
-from fq.protocol.changes import Rewind
+from fq.protocol.changes import PlanRewind, Rewind
 from fq.protocol.events import TokenUsage
 from fq.wording.figures import ago, dollars, duration, tokens
 from fq.wording.sessions import as_markdown
@@ -152,7 +153,12 @@ def rewind(turn: int | None, files: bool, conversation: bool, session_id: str) -
     """Go back to before a turn; by default, the last."""
     files, conversation = files or not conversation, conversation or not files
     request = Rewind(session=session_id or chat_session(), turn=turn or 0, files=files, conversation=conversation)
-    report = connect().send(request)
+    client = connect()
+    if files and can_choose() and (plan := client.send(PlanRewind(session=request.session, turn=request.turn))):
+        if (chosen := choose_files(plan, request.selection)) is None:
+            return EXIT_FAILED
+        request = request.replace(selection=chosen)
+    report = client.send(request)
     if conversation:
         say(f"The conversation is back to before “{report.prompt}”.")
     if report.undo:

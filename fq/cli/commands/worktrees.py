@@ -1,16 +1,15 @@
 """`fq merge` and `fq discard`, and the worktrees in `fq status`."""
 
-import os
+from collections.abc import Sequence
 
 import click
 
-from fq.cli.commands.changes import say_files
 from fq.cli.connect import connect
 from fq.cli.output import say, say_table
-from fq.client import Client
 from fq.core.errors import EXIT_FAILED
-from fq.core.paths import disk_usage, state_dir, worktrees_dir
-from fq.protocol.changes import Discard, ListWorktrees, MergeReport, MergeWorktree
+from fq.core.paths import disk_usage
+from fq.protocol.changes import Discard, MergeReport, MergeWorktree, WorktreeInfo
+from fq.wording.changes import file_lines
 
 _LABELS = {
     "added": "Added {path}",
@@ -34,7 +33,8 @@ def merge(run: str, resolve: bool) -> int:
     changed.
     """
     report = connect().send(MergeWorktree(run=run, resolve=resolve))
-    say_files(report.files, _LABELS)
+    for line in file_lines(report.files, _LABELS):
+        say(line)
     say(_after_resolving(report) if resolve else _after_merging(report))
     return 0 if report.complete or resolve else EXIT_FAILED
 
@@ -70,15 +70,13 @@ def discard(run: str) -> None:
         say(f"`git branch NAME {gone.commit[:12]}` brings its commits back.")
 
 
-def say_worktrees(client: Client, *, running: bool) -> None:
-    """Only the service can tell what state they are in."""
-    if running and (found := client.send(ListWorktrees())):
-        rows = [(one.run, one.state, _size(one.size), one.project) for one in found]
+def say_worktrees(found: Sequence[WorktreeInfo], folder: str) -> None:
+    """With no service there is no list, but the folder can still be measured."""
+    if found:
         say("")
+        rows = [(one.run, one.state, _size(one.size), one.project) for one in found]
         say_table([("WORKTREE", "STATE", "DISK", "PROJECT"), *rows])
-    folder = worktrees_dir(state_dir(client.context.env))
-    if os.path.isdir(folder) and any(name.endswith(".json") for name in os.listdir(folder)):
-        total = sum(one.size for one in found) if running else disk_usage(folder)
+    if total := sum(one.size for one in found) or disk_usage(folder):
         say(f"Worktrees take {_size(total)} in {folder}")
 
 

@@ -77,6 +77,8 @@ def set_apart(message: Message) -> list[Message]:
 def ground_rules(context: RunContext) -> list[str]:
     """Where the run works, and what it may do there. A summary repeats these."""
     lines = [f'{platform.system()}, in the folder "." ({context.request.cwd})']
+    if context.request.project:
+        lines.append("It is a git worktree: a copy of the project without its ignored files. Change only this copy.")
     tools, policy = registry.available(context), context.settings.approval_policy
     if any(tool.effect != "none" for tool in tools.values()):
         lines.append(f"Approval policy: {policy} ({_POLICIES[policy]})")

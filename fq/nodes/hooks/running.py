@@ -12,7 +12,7 @@ from fq.core.hooks import Hook, HookEvent, matching_hooks
 from fq.core.paths import write_private
 from fq.core.runs import Run
 from fq.core.text import one_line
-from fq.core.trust import is_trusted
+from fq.core.trust import is_trusted_copy
 from fq.nodes.hooks.replies import combined, read_reply
 from fq.protocol.events import NoticeEvent
 from fq.runtime.context import RunContext
@@ -64,7 +64,8 @@ def _run_once(context: RunContext, hook: Hook, occasion: object, fields: Callabl
         if reply.notice:
             tx.emit(run, NoticeEvent(text=reply.notice))
 
-    if hook.project and not is_trusted(context.place.workspace, context.environment.variables):
+    project = Path(context.request.project_folder)
+    if hook.project and not is_trusted_copy(context.place.workspace, project, context.environment.variables):
         reply = HookReply(notice=f"{label} did not run: the project's set-up has changed, and needs `fq trust`.")
     else:
         if not begun:

@@ -7,7 +7,7 @@ from fq.graphs.mode_files import own_modes
 from fq.policy.secrets import redact, secret_values
 from fq.protocol.runs import Outcome
 from fq.protocol.sessions import Review, RunCommand
-from fq.service import shell_notices
+from fq.service import shell_notices, worktree_sessions
 from fq.service.connection import Connection
 from fq.service.handlers import following
 from fq.service.handlers.ask import model_name, new_request
@@ -33,6 +33,7 @@ def review(connection: Connection, request: Review) -> Outcome:
 
 
 def _submit(connection: Connection, run: Run, prompt: str, ephemeral: bool) -> None:
+    worktree_sessions.follow(connection, run.session)
     worker, caller = connection.worker, connection.caller
     run.prompt, run.queue = one_line(run.prompt, 200), caller.config.settings.queue or worker.host
     run.session = sessions.check_id(run.session or run.id)
@@ -41,7 +42,7 @@ def _submit(connection: Connection, run: Run, prompt: str, ephemeral: bool) -> N
     request.modes = own_modes(caller.config.folders)[0]
     ephemeral = sessions.is_ephemeral(worker.store, run.session, asked=ephemeral)
     worker.records.transact(
-        lambda tx: sessions.note_turn(tx, run, caller.workspace, continuable=True, ephemeral=ephemeral)
+        lambda tx: sessions.note_turn(tx, run, caller.project_folder, continuable=True, ephemeral=ephemeral)
     )
     worker.launch(run, request, caller.environment)
     shell_notices.watch(worker, run, caller.window)

@@ -13,7 +13,7 @@ from fq.nodes.structured_answer import check_schema
 from fq.policy.rules import check_rule
 from fq.protocol.runs import Ask, Outcome
 from fq.protocol.settings import CheckSettings
-from fq.service import attachments, shell_notices
+from fq.service import attachments, shell_notices, worktree_sessions
 from fq.service.caller import Caller
 from fq.service.connection import Connection
 from fq.service.handlers import following
@@ -26,7 +26,9 @@ from fq.workers import environments
 
 
 def ask(connection: Connection, request: Ask) -> Outcome:
-    return following.start(connection, request, lambda: _submit(connection, request))
+    return following.start(
+        connection, request, lambda: _submit(connection, worktree_sessions.follow_up(connection, request))
+    )
 
 
 def _submit(connection: Connection, asked: Ask) -> None:
@@ -54,11 +56,13 @@ def _submit(connection: Connection, asked: Ask) -> None:
     run = Run(run_id, "agent", mode.name, settings.queue or worker.host, one_line(prompt or request.piped, 200))
     run.session, run.model, run.concurrency.key = session, model, f"session:{session}"
     run.origin = Origin(worker.host, str(worker.state_dir))
+    if asked.worktree:
+        request = worktree_sessions.start(connection, run, request)
 
     def store(tx: Transaction) -> None:
         if lifecycle.submit(tx, run, request):
             continuable = mode.converses and connection.has_client
-            sessions.note_turn(tx, run, caller.workspace, continuable=continuable, ephemeral=ephemeral)
+            sessions.note_turn(tx, run, caller.project_folder, continuable=continuable, ephemeral=ephemeral)
             attached.keep(tx, session)
 
     connection.remark(*config.notices, *faults.values(), *remarks, *attached.notices)
@@ -108,6 +112,7 @@ def new_request(caller: Caller) -> RunInput:
         caller.workspace,
         settings.model_dump(exclude_defaults=True),
         trusted=caller.config.trusted,
+        project="" if caller.project_folder == caller.workspace else caller.project_folder,
     )
 
 

@@ -1,6 +1,22 @@
 """Showing, merging and reverting what runs changed."""
 
-from fq.protocol.changes import Discard, Discarded, ListWorktrees, MergeReport, MergeWorktree, PlanRewind, WorktreeInfo, GetDiff, PlanUndo, Rewind, RewindReport, RunDiff, Selection, Undo, UndoReport
+from fq.protocol.changes import (
+    Discard,
+    Discarded,
+    GetDiff,
+    ListWorktrees,
+    MergeReport,
+    MergeWorktree,
+    PlanRewind,
+    PlanUndo,
+    Rewind,
+    RewindReport,
+    RunDiff,
+    Selection,
+    Undo,
+    UndoReport,
+    WorktreeInfo,
+)
 from fq.service.connection import Connection
 from fq.service.handlers import sessions
 from fq.workers import changes, worktrees

@@ -90,7 +90,7 @@ def _pause_of(worker: Worker, run: Run) -> Paused | None:
     if not approval and not any(member.wait and member.wait.environment for member in family):
         return None
     asked = REQUESTS.get(worker.store, run.id)
-    return Paused(run=run.id, earlier=bool(ahead), approval=approval, workspace=asked.workspace if asked else "")
+    return Paused(run=run.id, earlier=bool(ahead), approval=approval, workspace=asked.project_folder if asked else "")
 
 
 def _send_events(connection: Connection, run: Run, after: int) -> int:

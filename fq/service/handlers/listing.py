@@ -68,6 +68,7 @@ def summary_of(store: Store, run: Run) -> RunSummary:
         usage=TokenUsage(**vars(run.spending.usage)),
         cost=run.spending.cost,
         error=run.error or None,
+        worktree=run.worktree,
     )
 
 

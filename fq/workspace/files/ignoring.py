@@ -9,6 +9,8 @@ from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
+from fq.core.project_rules import main_worktree
+
 VCS_FOLDERS = frozenset({".git", ".hg", ".svn", ".jj"})
 _TOKEN = re.compile(r"(?<![^/])\*\*+(?:/|$)|\*+|\\.|\[[!^]?+\]?+(?:\[:\w+:\]|[^\]/])*\]|.", re.DOTALL)
 _CLASSES = {"alpha": "a-zA-Z", "digit": "0-9", "alnum": "a-zA-Z0-9", "upper": "A-Z", "lower": "a-z", "space": " \t"}
@@ -81,7 +83,9 @@ class IgnoreRules:
         """The rules inside `folder`. A repository starts afresh, even within another."""
         rules = self
         if is_repository:
-            rules = IgnoreRules().plus(folder, user_file).plus(folder, f"{folder}.git/info/exclude")
+            rules = (
+                IgnoreRules().plus(folder, user_file).plus(folder, f"{main_worktree(Path(folder))}/.git/info/exclude")
+            )
         return rules.plus(folder, f"{folder}.gitignore")
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from fq.core.errors import FqError, UsageError
 from fq.core.locks import locked
 from fq.core.text import one_line
+from fq.core.trust import project_files
 from fq.workspace.files.opening import find_program
 from fq.workspace.snapshots.attribution import lineage
 from fq.workspace.snapshots.history import Snapshots, why_missing
@@ -113,6 +114,10 @@ def _has_own_commits(git: Git, folder: str, tip: str, besides: str = "") -> bool
 
 def _present_files(git: Git, project: str, skipped: str) -> list[str]:
     names = {*_listed(git, project, "--cached", "--exclude-standard"), *_INSTRUCTIONS}
+    # A hook names its script from the workspace.
+    names.update(
+        str(path.relative_to(project)) for path in project_files(Path(project), git.env) if path.name != ".env"
+    )
     if len(names) > MAX_PATHS:
         raise UsageError(f"{project} has over {MAX_PATHS:,} files, which is more than a worktree can have.")
     if os.path.isfile(f"{project}/{INCLUDE_FILE}"):
@@ -125,7 +130,9 @@ def _listed(git: Git, folder: str, *options: str) -> Iterator[str]:
     for name in git.output(folder, "ls-files", "-z", "--others", *options).split("\0")[:-1]:
         yield (name := name.removesuffix("/"))
         if os.path.lexists(f"{folder}/{name}/.git") and not os.path.islink(f"{folder}/{name}"):
-            yield from (f"{name}/{inner}" for inner in _listed(git, f"{folder}/{name}", "--cached", "--exclude-standard"))
+            yield from (
+                f"{name}/{inner}" for inner in _listed(git, f"{folder}/{name}", "--cached", "--exclude-standard")
+            )
 
 
 def _copy(names: list[str], project: str, checkout: str) -> None:

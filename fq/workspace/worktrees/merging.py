@@ -1,4 +1,4 @@
-"""A worktree's work, and bringing it into the project. That is an undo, there, of the step from its work to its base."""
+"""A worktree's work, and bringing it into the project. That is an undo, there, of a step from work to base."""
 
 import filecmp
 import os
@@ -43,9 +43,11 @@ class Merge:
         self._uncopied = {
             name: delta
             for name, delta in self._changes.items()
-            if not (delta.before.copied and delta.after.copied or is_cache(name) or self._is_alike(name))
+            if not ((delta.before.copied and delta.after.copied) or is_cache(name) or self._is_alike(name))
         }
-        self._deltas = {name: delta for name, delta in self._changes.items() if delta.before.copied and delta.after.copied}
+        self._deltas = {
+            name: delta for name, delta in self._changes.items() if delta.before.copied and delta.after.copied
+        }
         self.conflicts: dict[str, str] = {}  # by name, why
 
     def diff(self) -> list[FileDiff]:
@@ -54,7 +56,9 @@ class Merge:
 
     def left_behind(self) -> list[MergedFile]:
         """What it changed, and no merge can bring."""
-        kinds = {name: (delta.before if delta.after.copied else delta.after).kind for name, delta in self._uncopied.items()}
+        kinds = {
+            name: (delta.before if delta.after.copied else delta.after).kind for name, delta in self._uncopied.items()
+        }
         return [
             _listed(name, "ignored" if kind == Kind.IGNORED else "left", WHY_NOT[kind])
             for name, kind in sorted(kinds.items())
@@ -125,7 +129,9 @@ class Merge:
     def _step(self) -> Step:
         """As in git, a folder comes and goes with its files."""
         plain = (Kind.FOLDER, Kind.ABSENT)
-        deltas = {name: d for name, d in self._deltas.items() if d.before.kind not in plain or d.after.kind not in plain}
+        deltas = {
+            name: d for name, d in self._deltas.items() if d.before.kind not in plain or d.after.kind not in plain
+        }
         needed = {folder for name, delta in deltas.items() if delta.after != ABSENT for folder in lineage(name)[1:]}
         emptied = {folder for name in deltas for folder in lineage(name)[1:]} - needed
         for folder in (needed | emptied) - deltas.keys():
@@ -164,13 +170,16 @@ class Merge:
             return b""
         with tempfile.TemporaryDirectory(dir=os.path.dirname(self._worktree.path)) as folder:
             for label, entry in zip(_SIDES, sides, strict=True):
-                Path(folder, label).write_bytes(self._project.objects.get(entry.ref) if entry.kind == Kind.FILE else b"")
+                Path(folder, label).write_bytes(
+                    self._project.objects.get(entry.ref) if entry.kind == Kind.FILE else b""
+                )
             return git.run(folder, "merge-file", "--stdout", "--diff3", *_SIDES).stdout
 
 
 def _reversed(snapshots: Snapshots, deltas: dict[str, Delta]) -> Step:
     """The step whose undo makes these changes."""
-    return Step(*(snapshots.keep({name: delta.sides[side] for name, delta in deltas.items()}) for side in (1, 0)))
+    old, new = (snapshots.keep({name: delta.sides[side] for name, delta in deltas.items()}) for side in (0, 1))
+    return Step(before=new, after=old)
 
 
 def _listed(name: str, action: MergeAction, reason: str = "") -> MergedFile:

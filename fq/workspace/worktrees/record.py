@@ -51,7 +51,6 @@ class Worktree:
     def save(self) -> None:
         """Use while holding its lock."""
         draft = Path(f"{self.path}.draft")
-        draft.unlink(missing_ok=True)
         atomic.write_new(draft, _ADAPTER.dump_json(self), 0o600, like=draft)
         os.replace(draft, f"{self.path}.json")
         atomic.sync_folder(draft.parent)
