@@ -290,7 +290,7 @@ def test_on_a_full_disk_nothing_is_changed(project, monkeypatch):
     monkeypatch.setattr(
         atomic, "write_new", failing(errno.ENOSPC, atomic.write_new, lambda _, data, *__: data == b"old")
     )
-    with pytest.raises(FqError, match="nothing was undone"):
+    with pytest.raises(FqError, match="no file was changed"):
         project.undo(steps)
     assert project.files() == after and not project.recorded
 

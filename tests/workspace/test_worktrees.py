@@ -132,9 +132,7 @@ def test_the_policies_and_the_sandbox_hold_there(fq, model, repository):
     fq.write(".env", "NAME=the-projects-own\n")
     fq.start_service()
     client = Client(fq.work, fq.env)
-    model.script(
-        call("search", pattern="line 3"), shell("git status -sb; grep -r 'line 4' ."), shell("touch x"), say(".")
-    )
+    model.script(call("search", pattern="line 3"), shell("git status -sb; grep -r 'line 4' ."), shell("touch x"))
     asking = client.ask("go", worktree=True)
     assert asking.wait().approval.command == "touch x"
     assert "a.txt" in fq.results()[0] and f"## fq-{asking.id}\n./a.txt:line 4" in fq.results()[1]
