@@ -109,7 +109,7 @@ def test_an_address_stays_out_of_sight(fq, model, client, webhook):
         model.script(read, say("Read."))
         assert Client(fq.work, fq.env | env).ask("look", mode="code", approval="auto").wait().answer == "Read."
         assert "notify = " in fq.results()[0] and SECRET not in fq.sent() and SECRET[::-1] not in fq.sent()
-    wait_until(lambda: SECRET.encode() not in fq.stored_bytes())
+    assert not any(SECRET.encode() in path.read_bytes() for path in fq.state.glob("store.db*"))
 
 
 @pytest.mark.parametrize("text", [SECRET, f'["{SECRET}"]', f'["ntfy://{SECRET}', f'[["ntfy://{SECRET}"]]'])

@@ -159,7 +159,8 @@ def test_another_machine_sees_whether_anything_is_there_to_fire_it(fq, model, cl
     (theirs := Client(fq.work, there)).add_schedule("* * * * *", "go")
     assert not client.schedules()[0].warning
     theirs.stop_service()
-    assert "Nothing is running on" in (found := client.schedules()[0]).warning
+    [found] = client.schedules()
+    assert "Nothing is running on" in found.warning
     with pytest.raises(UsageError, match="has its keys on"):
         client.run_schedule(found.id)
 
