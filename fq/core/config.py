@@ -12,9 +12,9 @@ from typing import Any, get_args
 from dotenv import dotenv_values
 from pydantic import ValidationError
 
+from fq.core.entries.hooks import check_hooks
+from fq.core.entries.mcp_json import read_mcp_json
 from fq.core.errors import UsageError
-from fq.core.hooks import check_hooks
-from fq.core.mcp_json import read_mcp_json
 from fq.core.paths import config_dir
 from fq.core.project_rules import anchored, rule_folders
 from fq.core.settings import Policy, Settings

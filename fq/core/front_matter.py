@@ -25,7 +25,7 @@ def read_front_matter(path: Path, *, optional: bool = False) -> tuple[dict[Any, 
             raise ValueError("It is not a text file of at most 1 MB.")
         text = re.sub(r"\r\n?", "\n", text)
         match = _FRONT_MATTER.fullmatch(text)
-        header = yaml.safe_load(_ENTRY.sub(_quoted, match[1])) if match else None
+        header = yaml.safe_load(_ENTRY.sub(_quoted, match[1].replace("\xa0", " "))) if match else None
     except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
         raise UsageError(f"Cannot read {path}: {' '.join(str(error).split())}") from None
     if match and isinstance(header, dict):

@@ -2,7 +2,7 @@
 
 import os
 
-from fq.core.hooks import matching_hooks, tool_names
+from fq.core.entries.hooks import matching_hooks, tool_names
 from fq.policy.action import Action
 from fq.policy.decide import decide
 from fq.policy.rules import Rules

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fq.core.entries.hooks import Hook, check_hooks, tool_names
 from fq.core.errors import UsageError
-from fq.core.hooks import Hook, check_hooks, tool_names
 from fq.nodes.hooks.replies import combined, read_reply
 from tests.support.model_server import call, calls, say
 from tests.support.waiting import is_alive, text_in, wait_until

@@ -13,8 +13,8 @@ from fq.core.front_matter import read_front_matter
 from fq.policy.action import Action, Place
 from fq.policy.decide import decide
 from fq.policy.rules import Rules
+from fq.service.saved_prompts import SavedPrompt, expand
 from fq.tools.extensions import SetupFolders, read_extensions
-from fq.tools.saved_prompts import SavedPrompt, expand
 from fq.tools.skills import listing
 from tests.support.model_server import call, calls, say
 

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from fq.cli.connect import connect
-from fq.cli.output import say
+from fq.cli.output import remark, say
 from fq.client import Client
 from fq.core.errors import UsageError
 from fq.protocol.runs import Ask, GetRun
@@ -131,5 +131,7 @@ def _delete_if_ended(client: Client, run_id: str) -> None:
     """If it goes on, the service deletes it when it ends."""
     from fq.protocol.sessions import DeleteSession
 
-    if client.send(GetRun(run=run_id)).status in ("done", "failed", "cancelled"):
+    if (status := client.send(GetRun(run=run_id)).status) in ("done", "failed", "cancelled"):
         client.send(DeleteSession(session=run_id, erase=True))
+    if status == "failed":
+        remark("This run was ephemeral, so it is erased and cannot be resumed. Ask again.")

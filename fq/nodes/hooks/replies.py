@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from fq.core.hooks import HookEvent
+from fq.core.entries.hooks import HookEvent
 from fq.core.text import cut_middle, one_line
 from fq.store.tables import HookReply, Json
 

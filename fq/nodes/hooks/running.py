@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from fq.core.entries.hooks import Hook, HookEvent, matching_hooks
 from fq.core.errors import FqError
-from fq.core.hooks import Hook, HookEvent, matching_hooks
 from fq.core.paths import write_private
 from fq.core.runs import Run
 from fq.core.text import one_line

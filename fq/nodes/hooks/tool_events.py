@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 
-from fq.core.hooks import HookEvent, tool_names
+from fq.core.entries.hooks import HookEvent, tool_names
 from fq.core.messages import ToolCall
 from fq.core.runs import Approval
 from fq.nodes.hooks.running import run_hooks

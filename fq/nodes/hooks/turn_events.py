@@ -1,7 +1,7 @@
 """The hooks around a prompt, an answer and a summary."""
 
+from fq.core.entries.hooks import HookEvent
 from fq.core.errors import FqError
-from fq.core.hooks import HookEvent
 from fq.core.messages import Message
 from fq.core.runs import Run
 from fq.core.text import one_line

@@ -13,7 +13,7 @@ from fq.nodes.structured_answer import check_schema
 from fq.policy.rules import check_rule
 from fq.protocol.runs import Ask, Outcome
 from fq.protocol.settings import CheckSettings
-from fq.service import attachments, shell_notices, worktree_sessions
+from fq.service import attachments, saved_prompts, shell_notices, worktree_sessions
 from fq.service.caller import Caller
 from fq.service.connection import Connection
 from fq.service.handlers import following
@@ -21,7 +21,6 @@ from fq.store import lifecycle, sessions
 from fq.store.backends.base import StoreFull
 from fq.store.records import Transaction
 from fq.store.tables import LAST_SESSION
-from fq.tools import saved_prompts
 from fq.workers import environments
 
 

@@ -126,7 +126,7 @@ def set_trust(connection: Connection, request: protocol.SetTrust) -> protocol.Tr
 
 
 def list_prompts(connection: Connection, request: protocol.ListPrompts) -> list[protocol.PromptInfo]:
-    from fq.tools.saved_prompts import read_prompts
+    from fq.service.saved_prompts import read_prompts
 
     saved = sorted(read_prompts(connection.caller.setup).by_name.items())
     return [protocol.PromptInfo(name=name, about=prompt.about, hint=prompt.hint) for name, prompt in saved]

@@ -1,0 +1,1 @@
+"""The entries of a configuration that are no settings: hooks and MCP servers."""
