@@ -99,7 +99,9 @@ class Follower:
         match frame:
             case Paused() if not self._controls.ask(frame):
                 shown = approval_lines(frame.approval.replace(following=()), self.view.theme) if frame.approval else []
-                self._leave_waiting(frame, [*whereabouts(frame, self.client.context.cwd, self.view.theme), *shown])
+                self._leave_waiting(
+                    frame, [*whereabouts(frame.workspace, self.client.context.cwd, self.view.theme), *shown]
+                )
             case Unpaused():
                 self._controls.drop_question("Answered elsewhere.")
             case Event():

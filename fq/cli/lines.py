@@ -7,7 +7,7 @@ from fq.cli.theme import Theme
 from fq.core.paths import workspace_of
 from fq.core.text import harmless, one_line
 from fq.protocol import events
-from fq.protocol.runs import Outcome, Paused
+from fq.protocol.runs import Outcome
 from fq.wording.advice import after_failure
 from fq.wording.calls import about_call
 from fq.wording.figures import dollars, duration, tokens
@@ -90,11 +90,11 @@ def approval_lines(approval: events.PendingApproval, theme: Theme) -> list[str]:
     return [title, *(f"  {line}" for line in body)]
 
 
-def whereabouts(pause: Paused, cwd: str, theme: Theme) -> list[str]:
+def whereabouts(workspace: str, cwd: str, theme: Theme) -> list[str]:
     """The approval's project, if it is not the one that the user is in."""
-    if not pause.workspace or (cwd and pause.workspace == workspace_of(cwd)):
+    if not workspace or (cwd and workspace == workspace_of(cwd)):
         return []
-    return [theme("warn", harmless(f"In another project: {short_path(pause.workspace)}"))]
+    return [theme("warn", harmless(f"In another project: {short_path(workspace)}"))]
 
 
 def progress_bar(done: int, total: int, seconds_left: float | None, width: int = 24) -> str:

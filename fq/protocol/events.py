@@ -42,6 +42,7 @@ class PendingApproval(Record):
     diff: str = ""
     always: Sequence[str] = ()  # the rules that "always" would save; none if that is not offered
     following: Sequence[FollowingEdit] = ()  # can be answered together with this one
+    workspace: str = ""  # its project; given in lists, and not in events
 
     @property
     def run(self) -> str:

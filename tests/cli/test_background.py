@@ -20,6 +20,7 @@ def test_pickers_and_approvals_tell_projects_apart(fq, model):
     fq.run("ask", "asked here")
     assert "another project" not in fq.code("asked there", approval="ask", cwd=other, code=3).stderr
     assert "In another project: ~/other" in fq.run("resume", code=3).stderr
+    assert "In another project: ~/other" in fq.run("runs").stdout and "another" not in fq.run("runs", cwd=other).stdout
     here, there = fq.run("_shell", "choices", "sessions").stdout.splitlines()
     assert here.endswith(" asked here") and there.endswith(" asked there (in other)")
     assert "no terminal" in fq.run("model", "set", code=2).stderr

@@ -44,3 +44,13 @@ def test_markup_is_still_read():
     text = "**Bold `a**b`**, **.env**, **`x`**: [docs](https://a.b/c)\n\n> quoted\n\n| a | b |\n|-|-|\n| `x || y` | z |"
     lines = [" ".join(line.split()) for line in shown(text).split("\n")]
     assert lines[0] == "Bold a**b, .env, x: docs (https://a.b/c)" and "▌ quoted" in lines and "x || y z" in lines
+
+
+def test_a_list_keeps_its_numbers():
+    assert shown("200. ok\n201. made\n404. gone\n     1. inner\n500. bad").split()[::2] == [
+        "200",
+        "201",
+        "404",
+        "1",
+        "500",
+    ]

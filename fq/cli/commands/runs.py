@@ -6,7 +6,9 @@ import click
 
 from fq.cli.commands.shared import show_run
 from fq.cli.connect import connect
+from fq.cli.lines import whereabouts
 from fq.cli.output import remark, say, say_json, say_table
+from fq.cli.theme import Theme
 from fq.core.errors import EXIT_FAILED
 from fq.core.text import one_line
 from fq.protocol.events import Scope
@@ -41,6 +43,8 @@ def runs(as_json: bool, status: Status | None, everything: bool) -> None:
         say_table([header, *map(_row, found.runs)], spare=("COST", "TOKENS", "TOOK"))
         for approval in filter(None, (run.approval for run in found.runs)):
             say(f"Waiting: {approval.id}  {approval.tool} {one_line(about_call(approval.args), 60)}")
+            for line in whereabouts(approval.workspace, connect().context.cwd, Theme()):
+                say(f"  {line}")
     if found.more:
         remark("There are older runs: add --all, or --status waiting.")
 

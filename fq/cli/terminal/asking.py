@@ -26,7 +26,7 @@ class Question:
         self._client, self._view, self._theme, self._screen = client, view, view.theme, Screen(terminal)
         self._editing = False
         lines = ["The session's earlier run waits, and your prompt is queued behind it."] if pause.earlier else []
-        self._introduce([*lines, *whereabouts(pause, client.context.cwd, self._theme)])
+        self._introduce([*lines, *whereabouts(pause.workspace, client.context.cwd, self._theme)])
 
     def show(self, instead: list[str]) -> None:
         prompt = self._theme("bold", self._prompt)

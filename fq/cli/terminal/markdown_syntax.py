@@ -4,6 +4,7 @@ So `*` and `_` alone mark nothing, a backslash escapes nothing, and `&amp;` and 
 """
 
 import re
+from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, blockquote
@@ -22,7 +23,22 @@ _FENCED = re.compile(r"(^ *(?:```|~~~).*?(?:^ *(?:```|~~~)|\Z))", re.MULTILINE |
 def parse(text: str) -> list[Token]:
     parts = _FENCED.split(text)
     parts[::2] = [_TABLE_ROW.sub(_with_pipes_escaped, part) for part in parts[::2]]
-    return _PARSER.parse("".join(parts))
+    return list(_with_own_numbers(_PARSER.parse("".join(parts))))
+
+
+def _with_own_numbers(tokens: list[Token]) -> Iterator[Token]:
+    """A list counts up from its first number, so an item with another number begins a list of its own."""
+    following: dict[int, int] = {}  # the number that the next item would get, by depth
+    for token in tokens:
+        if token.type == "ordered_list_open":
+            following.pop(token.level + 1, None)
+        elif token.type == "list_item_open" and token.info:
+            number = int(token.info)
+            if following.get(token.level, number) != number:
+                yield Token("ordered_list_close", "ol", -1)
+                yield Token("ordered_list_open", "ol", 1, attrs={"start": number})
+            following[token.level] = number + 1
+        yield token
 
 
 def _with_pipes_escaped(row: re.Match[str]) -> str:

@@ -1,5 +1,7 @@
 """Runs that add to a conversation without being a turn of it: the user's own command, and a review."""
 
+from pathlib import Path
+
 from fq.core.errors import UsageError
 from fq.core.runs import Origin, Run
 from fq.core.text import one_line
@@ -12,6 +14,7 @@ from fq.service.connection import Connection
 from fq.service.handlers import following
 from fq.service.handlers.ask import model_name, new_request
 from fq.store import sessions
+from fq.workspace.files import mentions
 
 
 def run_command(connection: Connection, request: RunCommand) -> Outcome:
@@ -27,6 +30,7 @@ def review(connection: Connection, request: Review) -> Outcome:
         task = f"Review {request.focus.strip() or 'the uncommitted changes.'}"
         run = Run(request.key, "review", "review", "", task, session=request.session)
         run.model = model_name(connection, connection.caller)
+        connection.remark(*mentions.find(task, Path(connection.caller.cwd), connection.caller.env).notices)
         _submit(connection, run, task, request.ephemeral)
 
     return following.start(connection, request, submit)

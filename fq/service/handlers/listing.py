@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, takewhile
 
-from fq.core.runs import Run
+from fq.core.runs import Run, run_of
 from fq.protocol.events import PendingApproval, TokenUsage
 from fq.protocol.runs import GetRun, ListApprovals, ListRuns, RunChanged, RunList, RunSummary, Watch
 from fq.service.connection import Connection
 from fq.store import approvals, feed
 from fq.store.backends.base import Store
-from fq.store.tables import RUNS, UNFINISHED
+from fq.store.tables import REQUESTS, RUNS, UNFINISHED
 from fq.workers.delays import unserved
 
 PAGE = 500
@@ -75,7 +75,10 @@ def summary_of(store: Store, run: Run) -> RunSummary:
 def pending_approval(store: Store, ids: list[str]) -> PendingApproval | None:
     """The first of these."""
     approval = approvals.find(store, ids[0]) if ids else None
-    return approvals.describe(approval) if approval else None
+    if not approval:
+        return None
+    asked = REQUESTS.get(store, run_of(approval.id))
+    return approvals.describe(approval).replace(workspace=asked.workspace if asked else "")
 
 
 def _send_changes(connection: Connection, cursor: int) -> None:
