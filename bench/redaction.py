@@ -19,7 +19,7 @@ def _cases(part: str) -> dict[str, str]:
     return dict(case.partition("\n")[::2] for case in part.split("\n--- ")[1:])
 
 
-TUNED, HELD_BACK = map(_cases, Path(__file__).with_name("redaction_cases.txt").read_text().split("\n=== held back"))
+TUNED, RARER, HELD_BACK = map(_cases, Path(__file__).with_name("redaction_cases.txt").read_text().split("\n=== "))
 
 
 def made_up(mark: str, chance: random.Random) -> str:
@@ -79,7 +79,7 @@ def main() -> None:
     parser.add_argument("--source", type=Path, default=sysconfig.get_path("purelib"), help="a folder of packages")
     parser.add_argument("--verbose", action="store_true", help="list each miss and false redaction")
     options = parser.parse_args()
-    for title, cases in (("tuned on", TUNED), ("held back", HELD_BACK)):
+    for title, cases in (("common", TUNED), ("rarer", RARER), ("held back", HELD_BACK)):
         missed = misses(cases)
         count = sum(map(len, missed.values()))
         print(f"{title}: {count} of {len(cases) * FILLINGS} secrets missed, in {len(missed)} of {len(cases)} places")

@@ -23,6 +23,7 @@ from fq.store.notes import TABLES, LoadedTable
 from fq.store.tables import REQUESTS, RUNS, SESSION_RUNS, Json
 from fq.tools.base import ToolInvocation, ToolResult, tool
 from fq.tools.reports import analysis_of, report_of
+from fq.tools.session_tables import database_in, noting_secrets
 from fq.tools.sql_files import LOADABLE, TABULAR, with_table_names
 
 RESULT_ROWS = 100
@@ -168,6 +169,7 @@ def analysis_report(invocation: ToolInvocation, run: str) -> str:
 
 def run_sql(context: RunContext, job: str, sql: str, **arguments: object) -> Query:
     """Give a model's SQL to the job `query` or `export`, having loaded the files that it names."""
+    _restore(context)
     sql = with_table_names(sql, lambda name: _table_for(context, name))
     if not (known := context.notes(TABLES)):
         raise FqError("No table is loaded, and the query names no data file that exists.")
@@ -177,7 +179,15 @@ def run_sql(context: RunContext, job: str, sql: str, **arguments: object) -> Que
             raise FqError(f"{said} Ask the user, then load it again with that option.")
     with _database(context) as database:
         queries = [Query("", sql)]
-        return run_job(job, list[Query], database, context.stop, context.redactor.json, queries=queries, **arguments)[0]
+        return run_job(
+            job,
+            list[Query],
+            database,
+            context.stop,
+            noting_secrets(context.redactor, database),
+            queries=queries,
+            **arguments,
+        )[0]
 
 
 def query_failure(context: RunContext, error: str) -> ToolResult:
@@ -191,7 +201,29 @@ def about_file(context: RunContext, path: Path) -> str:
     return "\n".join(_about(context, entry) for entry in _tables_from(context, path).values())
 
 
+def _restore(context: RunContext) -> None:
+    """Load the tables again if their database was dropped. Those whose files are gone or now guarded are forgotten."""
+    folder = session_folder(context.state_dir, context.run.transcript)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with locked(folder / "restoring"):
+        if database_in(folder).exists() or not (known := context.notes(TABLES)):
+            return
+        _save_tables(context, {})
+        for files, options in {tuple(entry.stamps): entry.options for entry in known.values()}.items():
+            if free := [file for file in files if _stamp(file) and reads_unasked(context, "load_data", file)]:
+                _load_files(context, free, options)
+        tables = context.notes(TABLES)
+        for name in tables.keys() & known:
+            tables[name].notes = known[name].notes
+        _save_tables(context, tables)
+
+
 def _load(context: RunContext, files: list[str], options: Json) -> dict[str, LoadedTable]:
+    _restore(context)
+    return _load_files(context, files, options)
+
+
+def _load_files(context: RunContext, files: list[str], options: Json) -> dict[str, LoadedTable]:
     known, stamps = context.notes(TABLES), {file: _stamp(file) for file in files}
     keep = [name for name, entry in known.items() if not from_json(Table, entry.table).is_from(files)]
     with _database(context) as database:
@@ -200,7 +232,7 @@ def _load(context: RunContext, files: list[str], options: Json) -> dict[str, Loa
             list[Table],
             database,
             context.stop,
-            context.redactor.json,
+            noting_secrets(context.redactor, database),
             patterns=files,
             cwd="/",
             options=options,
@@ -211,7 +243,7 @@ def _load(context: RunContext, files: list[str], options: Json) -> dict[str, Loa
             list[Query],
             database,
             context.stop,
-            context.redactor.json,
+            noting_secrets(context.redactor, database),
             queries=list(map(_columns_query, tables)),
             max_rows=500,
         )
@@ -300,7 +332,7 @@ def _database(context: RunContext) -> Iterator[Path]:
     (folder / "data").mkdir(mode=0o700, parents=True, exist_ok=True)
     with locked(folder / "lock"):
         (folder / "data").mkdir(exist_ok=True)
-        yield folder / "data" / "tables.duckdb"
+        yield database_in(folder)
 
 
 def _save_tables(context: RunContext, tables: dict[str, LoadedTable]) -> None:
@@ -320,13 +352,14 @@ def _entry(context: RunContext, name: str) -> LoadedTable:
 
 
 def _profile(context: RunContext, name: str) -> Profile:
+    _restore(context)
     with _database(context) as database:
         return run_job(
             "profile",
             list[Profile],
             database,
             context.stop,
-            context.redactor.json,
+            noting_secrets(context.redactor, database),
             tables=[_entry(context, name).table],
         )[0]
 

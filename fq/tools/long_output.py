@@ -85,13 +85,17 @@ def note_secret_files(folder: Path, paths: Sequence[str]) -> None:
 
 
 def redactor_of(context: RunContext, folder: Path) -> Redactor:
+    return redactor_of_output(context.redactor, folder)
+
+
+def redactor_of_output(redactor: Redactor, folder: Path) -> Redactor:
     """As strict with a call's output as its result was."""
     try:
         paths, noted = json.loads((folder / _SECRET_FILES).read_bytes()), (folder / _SECRET_FILES).stat().st_mtime
     except FileNotFoundError:
-        return context.redactor
+        return redactor
     changed = any(not os.path.exists(path) or os.stat(path).st_ctime > noted for path in paths)
-    return replace(context.redactor, strict=True) if changed else reading(context.redactor, paths)
+    return replace(redactor, strict=True) if changed else reading(redactor, paths)
 
 
 def earlier_output(context: RunContext, id: str) -> Path | None:

@@ -17,6 +17,7 @@ from fq.core.runs import Run
 from fq.policy.bash.syntax import parse
 from fq.policy.decide import with_scratch_files
 from fq.policy.evidence import judge
+from fq.policy.secrets.sources import naming
 from fq.runtime import dev_servers, moved_directory
 from fq.runtime.context import RunContext
 from fq.store.notes import COMMANDS, StartedCommand
@@ -85,6 +86,8 @@ def run_once(invocation: ToolInvocation, argv: list[str], text: str, timeout: fl
         raise FqError("The command did not start: its run was stopped, or the disk is full.")
     if outcome is None:
         return ToolResult(output, failed=True, note=UNKNOWN_OUTCOME, shown={"unknown": True})
+    if output and (redact := naming(context.redactor, text, context.request.cwd)) != context.redactor:
+        output = redact(output)
     notes = (_describe(outcome, timeout), cut, moved_directory.follow(context, outcome.moved))
     note = " ".join(filter(None, notes))
     if invocation.confined and outcome.exit_code and sandbox.looks_blocked(output, outcome.exit_code):

@@ -15,7 +15,7 @@ from fq.store.approvals import project_key
 from fq.store.backends.base import numbered
 from fq.store.records import Transaction
 from fq.store.tables import ENDED, EVENTS, REQUESTS, SESSIONS, STEPS, TRANSCRIPT
-from fq.workers import environments, expiry
+from fq.workers import environments, expiry, raw_copies
 from fq.workers.worker import Worker
 from fq.workspace.processes import background
 from fq.workspace.processes.commands import Command, stop_all
@@ -45,6 +45,8 @@ def _clean_up(worker: Worker, run: Run, environment: Environment | None) -> None
         assert request and environment
         snapshots = snapshots_of(worker.files_of(run), request.workspace, environment.variables)
         Recording(snapshots, step, request.cwd).end(worker.host)
+    if request and environment:
+        raw_copies.clear_secrets(worker, run, request, environment)
     settings = Settings.model_validate(request.settings if request else {})
     if request and settings.memory and run.kind == "agent" and run.session and run.status == "done":
         with suppress(FqError):  # the next recall tells the user of a broken memory file

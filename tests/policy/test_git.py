@@ -140,3 +140,13 @@ def test_git_asks_in_a_repository_that_could_make_it_run_a_program(project, caus
         files = {"hook": ".git/hooks/post-index-change", "hooks path": "mine/post-index-change", "bare": "docs/HEAD"}
         project.write(files[cause])
     assert project.judge("git -C docs status", place=place).verdict == "ask"
+
+
+def test_an_archive_of_a_history_that_holds_a_secret_file_asks(project):
+    project.git("init")
+    project.commit()
+    command = "git archive HEAD~1 | tar -xO"
+    assert project.judge(command, "focused").verdict == "allow"
+    project.write(".env")
+    project.commit()
+    assert project.judge(command, "focused").verdict == "ask"

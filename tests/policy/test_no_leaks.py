@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tests.support.model_server import call, calls, say
 from tests.support.user import KEY
+from tests.support.waiting import wait_until
 
 MARKER = r"\[fq-redacted:[a-z-]+:[0-9a-f]+\]"
 
@@ -100,3 +101,45 @@ def test_the_service_inherits_no_variable_that_only_starts_like_one_it_needs(fq)
     fq.run("runs", LANGFUSE_SECRET_KEY="made-up-1", HOMEBREW_GITHUB_API_TOKEN="made-up-2", PYTHON_KEY="made-up-3")
     inherited = Path(f"/proc/{fq.json('status')['pid']}/environ").read_text()
     assert "LANG=C.UTF-8" in inherited and "made-up" not in inherited
+
+
+def test_no_secret_stays_in_raw_output_or_loaded_tables_and_both_can_still_be_read(fq, model):
+    secrets = {name: f"{name}Qz7Falcon42x" for name in ("middle", "background", "cancelled", "cell")}
+    for name, secret in secrets.items():
+        fq.write(name, f"é password={secret}\n")
+    fq.write(".gitignore", "*\n")  # so that undo's snapshots hold none of these
+    fq.write("users.csv", f"name,password\nann,{secrets['cell']}\n")
+    model.script(
+        call("run_shell", command="cat background; touch begun; sleep 100", background=True),
+        call("run_shell", command="seq 9000; cat middle; seq 9000"),
+        call("query_data", sql="SELECT * FROM 'users.csv'"),
+        call("run_shell", command="cat cancelled; touch waits; sleep 100"),
+    )
+    run = fq.detach("--approval", "auto", "--session", "s", "go")
+    wait_until(lambda: (fq.work / "begun").exists() and (fq.work / "waits").exists())
+    fq.run("cancel", run)
+    wait_until(lambda: b"Qz7Falcon42x" not in fq.stored_bytes())
+    model.script(
+        call("read_command", id=re.search(r"out\d+", fq.results()[1])[0], cursor=43_000),
+        call("describe_data", table="users"),
+        call("query_data", sql="SELECT max(length(password)) FROM users"),
+        say("ok"),
+    )
+    fq.run("ask", "--session", "s", "and?")
+    middle, described, length = fq.results()[-3:]
+    assert "9000\né password=***" in middle and "ann" in described and "16" in length
+    assert "Qz7Falcon42x" not in fq.sent()
+
+
+def test_a_secret_stays_hidden_when_a_program_prints_it_from_a_file(fq, model):
+    fq.git("init")
+    fq.write("apps/api/.env", "SEED=Nested55Value\nDB_PASSWORD=Harbor-lights-9\nPORT=8000\n")
+    fq.write("show.py", "text = open('apps/api/.env').read(); print(text, text.split('=')[2])")
+    fq.write("prod.tfvars", 'db_password = "Falcon4467x"\n')
+    model.script(
+        *(call("run_shell", command=text) for text in ("python show.py", "cut -d= -f2 prod.tfvars")), say("ok")
+    )
+    fq.code(approval="focused")
+    assert "PORT=8000" in fq.results()[0]
+    assert_kept_home(fq, "Nested55Value", "Harbor-lights-9")
+    assert "Falcon4467x" not in fq.sent()  # undo's snapshot holds that file, as it does any ordinary one

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.redaction import TUNED, filled, misses
+from bench.redaction import RARER, TUNED, filled, misses
 from fq.core.errors import FqError
 from fq.policy.secrets import Redactor, editing, is_secret_file, reading, redact, redactor_for, scan, secret_values
 
@@ -75,6 +75,11 @@ def test_no_part_of_a_private_key_is_shown(label, width):
     assert scan("\n".join(["", *lines, "", *lines])) == [(3, "private-key"), (len(lines) + 4, "private-key")]
 
 
+def test_a_private_key_that_lost_its_line_breaks_is_hidden():
+    body = "k3Jx9QvT2mZp7LwB5nRc8Hd4" * 9
+    assert "k3Jx9" not in Redactor()(f"-----BEGIN PRIVATE KEY-----{body}-----END PRIVATE KEY-----")
+
+
 def test_certificates_digests_and_talk_of_keys_are_left_alone():
     lines = armoured("CERTIFICATE", key_lines())
     others = [f"sha384-{key_lines()[0]}", "0f" * 32, "Word" * 16, key_lines(76)[0], f"id = {key_lines()[0]}"]
@@ -84,6 +89,33 @@ def test_certificates_digests_and_talk_of_keys_are_left_alone():
 
 def test_a_secret_is_found_in_every_common_syntax():
     assert misses(TUNED, 6).keys() <= {"log, sentence", "yaml flow", "openssl"}  # where a word may be prose or code
+
+
+def test_in_a_rarer_syntax_what_looks_like_a_secret_is_found():
+    fillings = {"«T»": "k3Jx9QvT2mZp7LwB5nRc8Hd4Yt6Ue1Gs", "«W»": "Falcon4467", "«P»": "Fig!92#x"}
+    texts = {name: re.sub("«.»", lambda mark: fillings[mark[0]], case) for name, case in RARER.items()}
+    assert [name for name, text in texts.items() if any(s in Redactor()(text) for s in fillings.values())] == []
+
+
+def test_what_only_stands_near_the_word_password_is_left_alone():
+    assert not wrong("""
+        10:00:00 sshd[12]: Failed password for admin42 from 10.0.0.1
+        2024-01-01 ERROR password mismatch req-8812ab
+        {"msg":"invalid password","user":"ann1984"}
+        msg="bad password" trace="Ab12Cd34Ef"
+        "POST /api/password HTTP/1.1" 200 12 "-" "Mozilla/5.0"
+        3f9a1c2 Rotate secret JIRA-1234
+        password = config.get("database2", "password")
+        password = password.encode("latin-1")
+        password_hasher: "Bcrypt12"
+        secrets:⏎  - db_pass_v2
+        docker run -u root -p 127.0.0.1:8080:80/tcp image
+        """)
+
+
+def test_a_secret_files_diff_is_hidden_whatever_its_names_start_with():
+    for names in (".env .env", "i/app/.env w/app/.env", '"a/\\303/.env" "b/\\303/.env"'):
+        assert "figtree" not in Redactor()(f"diff --git {names}\n@@ -1 +1 @@\n+SEED=figtree\n")
 
 
 def test_a_value_is_hidden_whole_and_alone():
@@ -152,6 +184,7 @@ def test_code_and_prose_about_secrets_are_left_alone():
     assert not wrong("""
         password: str
         password: SecretStr
+        def sign(a, secret: str):
         password: Optional[str] = None
         x⏎    password = args.password2
         x⏎    password = get_password(1)

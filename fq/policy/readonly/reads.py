@@ -15,8 +15,17 @@ from fq.policy.readonly.walk import Unchecked, searched_files
 from fq.policy.secrets import is_secret_file
 
 _MOST_SENSITIVE_FILES = 100
-_SHOW_HISTORY = {"log", "show", "diff", "grep", "cat-file", "diff-tree", "diff-index", "whatchanged", "range-diff"}
-_SHOW_HISTORY |= {"archive", "format-patch", "fast-export", "bundle"}
+# A diff names its files, so redaction can hide a secret one. The output of these does not.
+_SHOW_WHOLE_FILES = {"show", "grep", "cat-file", "archive", "fast-export", "bundle"}
+_SHOW_HISTORY = _SHOW_WHOLE_FILES | {
+    "log",
+    "diff",
+    "diff-tree",
+    "diff-index",
+    "whatchanged",
+    "range-diff",
+    "format-patch",
+}
 
 
 class Reads:
@@ -74,7 +83,7 @@ class Reads:
     def of_other_git(self, arguments: Sequence[str], cwd: str) -> list[Part]:
         """A git command that is not understood may show any file from the history, one that a rule guards too."""
         start = split_git(arguments)
-        if not self.is_guarded or not _SHOW_HISTORY.intersection(arguments[start : start + 1]):
+        if not (_SHOW_HISTORY if self.is_guarded else _SHOW_WHOLE_FILES).intersection(arguments[start : start + 1]):
             return []
         try:
             root, _ = tracked_files(cwd, self.site.workspace)

@@ -112,7 +112,7 @@ def _trimmed(form: str, value: str, lead: str) -> str:
         return re.split(r"<|\]\]>", value)[0]
     if re.fullmatch(r"\s*(?:export |- |ENV )?", lead):
         return value.rstrip(",;")
-    return re.split(r"&\w+=|;[\w ]+=|;\w+$|,\w+=|\\[nr]", value)[0].rstrip(",;)}]\\.")
+    return re.split(r"&\w+=|;[\w ]+=|;\w+$|,\w+=|\\[nr]|\):$", value)[0].rstrip(",;)}]\\.")
 
 
 def _is_quoted_literal(name: str, value: str, rest: str) -> bool:

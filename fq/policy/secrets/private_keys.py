@@ -25,7 +25,8 @@ def find(text: str, plain: bytes) -> Iterator[Span]:
     position = 0
     for begin in _BEGIN.finditer(text) if "PRIVATE KEY" in text or "Private-Lines" in text else ():
         if begin.start() >= position:
-            lines = _lines_from(text, begin.end())
+            # The last dash stands in for a line break, which a variable's value may have lost.
+            lines = _lines_from(text, begin.end() - begin[0].endswith("-"))
             position = lines[-1].end if lines else position
             yield from lines if any(line.end - line.start >= 40 for line in lines[:3]) else ()
     yield from _without_header(text, plain.translate(_AS_LETTERS))

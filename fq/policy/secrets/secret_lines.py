@@ -29,7 +29,7 @@ _HARMLESS_NAME = re.compile(
 )
 _PLAIN_URL = re.compile(r"[\w+]+://(?:[\w.-]*(?::(?P<password>\S+))?@)?[\w.:-]*(?P<path>/[\w./-]*)?")
 # Where git or grep says which file the next lines, or this one, come from.
-_DIFF = re.compile(r"^diff --(?:git a/(.+) b/(.+)|cc (.+))$", re.MULTILINE)
+_DIFF = re.compile(r'^diff --(?:git "?(?:a/(.+) b/(.+)|(.+?)"? "?([^"\s]+))"?|cc (.+))$', re.MULTILINE)
 _CHANGED_LINE = re.compile(r"^(?!--- |\+\+\+ )[ +-](.*)|^@@ .*? @@ (.+)|^commit ", re.MULTILINE)
 
 

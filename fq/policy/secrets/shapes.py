@@ -24,6 +24,7 @@ _SHAPES = tuple(
         ("sendgrid-key", r"SG\.[\w-]{22}\.[\w-]{40,}"),
         ("slack-token", r"xox[abeprs]-\d[A-Za-z0-9-]{20,}"),
         ("stripe-key", r"k_(?:live|test)_(?<=[sr]k_...._)(?P<secret>[A-Za-z0-9]{20,})"),
+        ("stripe-key", r"whsec_(?P<secret>[A-Za-z0-9+/]{24,})"),
         ("vault-token", r"hvs\.[\w-]{24,}"),
         ("webhook", r"hooks\.slack\.com/services/\w{1,20}/\w{1,20}/(?P<secret>\w{20,})"),
         ("webhook", r"/api/webhooks/\d{1,30}/(?P<secret>[\w-]{40,})"),

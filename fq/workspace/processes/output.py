@@ -1,7 +1,7 @@
 """A command's output as a reader wants it: each line as it last looked, in parts that fit."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ _ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]{0,2000}(?:\a|\
 _TO_LINE_START = re.compile(rb"\r|\x1b\[[01]?G")
 _WORD_END = re.compile(rb"[^\s\"',;]{1,500}\Z")
 _WORD_START = re.compile(rb"[^\s\"',;]{0,500}")
+_CONTEXT_BYTES = 16_000
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,32 @@ class SavedOutput:
         while parts[-1].end < size:
             parts.append(self.head(parts[-1].end, size, SEGMENT_BYTES // 2))
         return "".join(part.text for part in parts)
+
+    def rewrite(self, change: Callable[[bytes], bytes], *, ended: bool) -> None:
+        """Change in place what has come since the last time. `change` keeps the length.
+
+        While the command runs, its last line is left alone, since half of a secret is not recognised.
+        """
+        record, size = self._folder / "rewritten", self.size()
+        done = int(record.read_text() or 0) if record.exists() else 0
+        if size <= done:
+            return
+        numbers = sorted(self._segments())
+        for first in (number for number in numbers if number - 1 not in numbers):  # the middle may be gone
+            start = max(first * SEGMENT_BYTES, done - _CONTEXT_BYTES)
+            data = self._read(start, size)
+            data = data if ended else data[: data.rfind(b"\n") + 1]
+            if (changed := change(data)) != data:
+                self._write(start, changed)
+        record.write_text(str(start + len(data)))
+
+    def _write(self, start: int, data: bytes) -> None:
+        while data:
+            segment, offset = divmod(start, SEGMENT_BYTES)
+            with (self._folder / f"out.{segment}").open("r+b") as file:
+                file.seek(offset)
+                written = file.write(data[: SEGMENT_BYTES - offset])
+            start, data = start + written, data[written:]
 
     def _segments(self) -> list[int]:
         return [int(path.suffix[1:]) for path in self._folder.glob("out.*")]
