@@ -21,6 +21,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "commands.worktrees": ("merge", "discard"),
         "commands.schedules": ("schedule",),
     },
+    "Browser": {"commands.web": ("web", "tray")},
     "Data": {"commands.analyze": ("analyze", "report"), "commands.sql": ("sql",)},
     "Choices": {
         "commands.settings": ("model", "mode", "setting", "trust", "mcp"),

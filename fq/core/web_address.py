@@ -11,7 +11,10 @@ def remember(state_dir: str | Path, address: str) -> None:
     write_private(Path(state_dir, "web-address"), address.encode())
 
 
+def remembered(state_dir: str | Path) -> str:
+    path = Path(state_dir, "web-address")
+    return path.read_text() if path.exists() else ""
+
+
 def link_to(state_dir: Path, screen: str) -> str:
-    path = state_dir / "web-address"
-    address = path.read_text() if path.exists() else f"http://127.0.0.1:{DEFAULT_PORT}"
-    return f"{address.rstrip('/')}/#/{screen}"
+    return f"{remembered(state_dir).rstrip('/') or f'http://127.0.0.1:{DEFAULT_PORT}'}/{screen}"

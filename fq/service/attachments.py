@@ -50,7 +50,7 @@ def attach(request: RunInput, caller: Caller, asked: Ask, session: str) -> Attac
     if len(files) + len(pictures) + len(asked.attachments) > MAX_ATTACHED:
         raise UsageError(f"A prompt can have {MAX_ATTACHED} files and images. Name their folder instead.")
     given = {name: data for name, data in asked.attachments.items() if not images.media_type_of(data)}
-    for path in _save(given, session_folder(Path(state_dir(caller.env)), session) / "uploads"):
+    for path in save_uploads(given, session_folder(Path(state_dir(caller.env)), session) / "uploads"):
         if path.suffix.lower() in TABULAR:
             request.tables.append(str(path))
         else:
@@ -76,7 +76,7 @@ def attach(request: RunInput, caller: Caller, asked: Ask, session: str) -> Attac
     return Attached(kept, named.notices)
 
 
-def _save(files: Mapping[str, bytes], folder: Path) -> Iterator[Path]:
+def save_uploads(files: Mapping[str, bytes], folder: Path) -> Iterator[Path]:
     for name, data in files.items():
         if not (plain := Path(name.replace("\0", "")).name.strip()) or plain == "..":
             raise UsageError(f"{name!r} cannot be an attachment's name. Give a file name, such as notes.txt.")

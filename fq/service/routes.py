@@ -6,8 +6,19 @@ from typing import Any
 from fq.protocol.accounts import ListAccounts, LogIn, LogOut
 from fq.protocol.background import ListBackground, StopBackground
 from fq.protocol.changes import Discard, GetDiff, ListWorktrees, MergeWorktree, PlanRewind, PlanUndo, Rewind, Undo
+from fq.protocol.configuration import (
+    ChangeRule,
+    ListBuiltInTools,
+    ListRules,
+    ListServers,
+    RemoveServer,
+    SaveServer,
+    TryModel,
+)
 from fq.protocol.frames import Request
 from fq.protocol.memory import AddMemory, DeleteMemory, ListMemory, PinMemory, SearchMemory
+from fq.protocol.overview import GetOverview, GetTurn, GetTurns, ListProjects, SearchSessions
+from fq.protocol.reports import AnalyzeUploads, GetReportBody, GetReportStyle, QueryAnalysis
 from fq.protocol.runs import (
     Analyze,
     AnswerApproval,
@@ -76,6 +87,7 @@ from fq.service.handlers import (
     settings,
     standing,
 )
+from fq.service.handlers.pages import configuration, overview, reports, turns
 
 # `handled_by` checks each row's types, which this list cannot express.
 HANDLERS: list[tuple[type[Request[Any]], Callable[[Connection, Any], object]]] = [
@@ -120,6 +132,22 @@ HANDLERS: list[tuple[type[Request[Any]], Callable[[Connection, Any], object]]] =
     ResumeSchedule.handled_by(schedules.resume),
     RemoveSchedule.handled_by(schedules.remove),
     RunSchedule.handled_by(schedules.run_now),
+    GetOverview.handled_by(overview.get_overview),
+    SearchSessions.handled_by(overview.search_sessions),
+    ListProjects.handled_by(overview.list_projects),
+    GetTurn.handled_by(turns.get_turn),
+    GetTurns.handled_by(turns.get_turns),
+    AnalyzeUploads.handled_by(reports.analyze_uploads),
+    GetReportBody.handled_by(reports.body),
+    GetReportStyle.handled_by(reports.style),
+    QueryAnalysis.handled_by(reports.query),
+    ListRules.handled_by(configuration.list_rules),
+    ChangeRule.handled_by(configuration.change_rule),
+    ListServers.handled_by(configuration.list_servers),
+    SaveServer.handled_by(configuration.save_server),
+    RemoveServer.handled_by(configuration.remove_server),
+    ListBuiltInTools.handled_by(configuration.list_built_in_tools),
+    TryModel.handled_by(configuration.try_model),
     ListMemory.handled_by(memory.show),
     SearchMemory.handled_by(memory.search),
     AddMemory.handled_by(memory.add),

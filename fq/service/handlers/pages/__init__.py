@@ -1,0 +1,1 @@
+"""Requests for a front end with pages and forms."""

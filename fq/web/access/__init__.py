@@ -1,0 +1,1 @@
+"""Who may reach the server: pairing, devices, and the checks on every request."""

@@ -1,0 +1,158 @@
+"""A page's one stream of server-sent events.
+
+    state    after any run has changed: the number that wait, and at first the theme
+    problem  why the stream ends
+    patch    HTML that replaces the element with its id, or else is added to a named one
+
+The page says which `seq` it has of each run. It gets every block that changed after that, whole.
+"""
+
+import asyncio
+import json
+import time
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import suppress
+
+from starlette.responses import Response, StreamingResponse
+
+from fq.client import FqError
+from fq.protocol.events import Event
+from fq.protocol.frames import Remark
+from fq.protocol.overview import GetOverview, GetTurn, GetTurns
+from fq.protocol.runs import Follow, RunChanged, Watch
+from fq.protocol.settings import GetSetting
+from fq.web.render.templates import macro
+from fq.web.render.turns import TurnView
+from fq.web.screen import Screen, Visit, explained
+
+CHECK_SECONDS = 0.25
+HEARTBEAT_SECONDS = 5
+# A long reply is sent whole each time, so it is sent less often as it grows.
+BYTES_A_SECOND = 200_000
+screen = Screen()
+
+
+@screen.get("/live")
+async def live(visit: Visit) -> Response:
+    stream = LiveStream(visit)
+    return StreamingResponse(stream.lines(), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+
+
+class LiveStream:
+    def __init__(self, visit: Visit) -> None:
+        self.visit, self.client, self.session = visit, visit.client, visit["session"]
+        pairs = (pair.partition(":") for pair in visit["seen"].split(","))
+        self.seen = {run: int(seq) for run, _, seq in pairs if seq.isascii() and seq.isdecimal() and len(seq) < 12}
+        self.views: dict[str, TurnView] = {}
+        self.followers: dict[str, asyncio.Task[None]] = {}
+        self.outdated: set[str] = set()  # runs to read anew
+        self.stale: set[str] = set()  # runs whose status must be shown again
+        self.news, self.changes = asyncio.Event(), asyncio.Event()
+        self.state: dict[str, object] = {}
+        self.failure: BaseException | None = None
+
+    async def lines(self) -> AsyncIterator[str]:
+        tasks, spoke = [self._start(self._watch()), self._start(self._keep_up())], time.monotonic()
+        try:
+            while not (self.visit.device.revoked or self.visit.server.closing):
+                if isinstance(self.failure, FqError):
+                    yield _event("problem", {"error": explained(self.failure)})
+                    return
+                if self.failure:
+                    raise self.failure
+                self.news.clear()
+                text = "".join(self._pending())
+                if text or time.monotonic() - spoke > HEARTBEAT_SECONDS:
+                    yield text or ":\n\n"
+                    spoke = time.monotonic()
+                    await asyncio.sleep(min(1, len(text) / BYTES_A_SECOND))
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(CHECK_SECONDS):
+                        await self.news.wait()
+        finally:
+            for task in (*tasks, *self.followers.values()):
+                task.cancel()
+
+    def _start(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        def ended(task: asyncio.Task[None]) -> None:
+            if not task.cancelled() and task.exception():
+                self.failure = task.exception()
+                self.news.set()
+
+        task = asyncio.create_task(work)
+        task.add_done_callback(ended)
+        return task
+
+    async def _watch(self) -> None:
+        # It lists what began since a moment ago too, so nothing falls between the first reading and the watch.
+        async for frame in self.client.stream(Watch(since=time.time() - 1)):
+            if isinstance(frame, RunChanged):
+                if frame.run.id in self.seen or (self.session and frame.run.session == self.session):
+                    self.outdated.add(frame.run.id)
+                self.changes.set()
+
+    async def _keep_up(self) -> None:
+        theme = await self.client.send(GetSetting(name="theme"))
+        if self.session:
+            oldest = min(self.seen, default="")
+            page = await self.client.send(GetTurns(session=self.session))
+            for turn in (turn for turn in page.turns if turn.run.id >= oldest):
+                self._show(TurnView(turn))
+        self.outdated |= self.seen.keys() - self.views.keys()
+        while True:
+            self.changes.clear()
+            outdated, self.outdated = self.outdated, set()
+            for run in sorted(outdated):
+                self._show(TurnView(await self.client.send(GetTurn(run=run))))
+            unfinished = (await self.client.send(GetOverview(limit=0))).unfinished
+            self.state = {"waiting": sum(run.needs_user for run in unfinished), "theme": theme}
+            self.news.set()
+            theme = ""  # the page may have changed it since
+            await self.changes.wait()
+
+    def _show(self, view: TurnView) -> None:
+        run = view.run.id
+        if follower := self.followers.pop(run, None):
+            follower.cancel()
+        self.views[run] = view
+        if not view.ended:
+            self.followers[run] = self._start(self._follow(view))
+        self.stale.add(run)
+        self.news.set()
+
+    async def _follow(self, view: TurnView) -> None:
+        async for frame in self.client.stream(Follow(run=view.run.id, after=view.seq)):
+            if isinstance(frame, Event):
+                view.add(frame)
+                self.news.set()
+            elif isinstance(frame, Remark):
+                view.delay = frame.message
+                self.stale.add(view.run.id)
+                self.news.set()
+        if not view.run.finished:
+            self.outdated.add(view.run.id)
+            self.changes.set()
+
+    def _pending(self) -> list[str]:
+        found = []
+        for run, view in sorted(self.views.items()):
+            had = self.seen.get(run)
+            if had is None:
+                parts = [("turns", macro("turn.html", "turn", view))]
+            elif view.seq > had or run in self.stale:
+                changed = (block for block in view.blocks.items if block.seq > had)
+                parts = [(f"blocks-{run}", macro("turn.html", "block", view, block)) for block in changed]
+                parts.append((f"turn-{run}", macro("turn.html", "standing", view)))
+            else:
+                continue
+            self.seen[run] = seq = max(view.seq, had or 0)
+            found.append(_event("patch", {"run": run, "seq": seq, "parts": parts}, f"{run}:{seq}"))
+        self.stale.clear()
+        if self.state:
+            found.append(_event("state", self.state))
+            self.state = {}
+        return found
+
+
+def _event(name: str, data: object, position: str = "") -> str:
+    return f"event: {name}\n" + f"id: {position}\n" * bool(position) + f"data: {json.dumps(data)}\n\n"

@@ -1,0 +1,134 @@
+"""A run's events, folded into the blocks that a page shows.
+
+A block's id depends only on the events before it, so sending one twice replaces it and doubles nothing.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from fq.protocol import events
+from fq.protocol.overview import Turn
+
+Kind = Literal["text", "thinking", "call", "steered", "notice", "stage", "progress", "answered", "end", "void"]
+
+
+@dataclass
+class Block:
+    id: str
+    kind: Kind
+    seq: int = 0  # of the last event that changed it
+    text: str = ""
+    event: events.Event | None = None  # the call, the progress, the answer or the end
+    result: events.ToolResultEvent | None = None
+    steps: "Blocks | None" = None  # a sub-agent's
+
+
+@dataclass
+class Blocks:
+    prefix: str
+    items: list[Block] = field(default_factory=list)
+    _reply: list[Block] = field(default_factory=list)  # the text of the model call that is under way
+    _calls: dict[str, Block] = field(default_factory=dict)  # by the call's id
+    _children: dict[str, Block] = field(default_factory=dict)  # by the end of a child's id
+
+    def add(self, event: events.Event) -> None:
+        for block in self._changed_by(event):
+            block.seq = event.seq
+
+    def _changed_by(self, event: events.Event) -> Sequence[Block]:
+        match event:
+            case events.TextEvent() | events.ThinkingEvent():
+                return [self._extend("text" if isinstance(event, events.TextEvent) else "thinking", event.text)]
+            case events.ReplyEvent():
+                self._reply = []
+            case events.RetryEvent():
+                void, self._reply = self._reply, []
+                for block in void:
+                    block.kind = "void"
+                return [*void, self._new("notice", event.reason)] if event.reason else void
+            case events.ToolCallEvent() | events.ToolOutputEvent() | events.ToolResultEvent():
+                return [self._call(event)]
+            case events.ChildStepEvent():
+                return [self._child_step(event)]
+            case events.EndEvent():
+                return self._end(event)
+        return self._remark(event)
+
+    def _remark(self, event: events.Event) -> Sequence[Block]:
+        match event:
+            case events.SteeredEvent():
+                return [self._new("steered", event.text)]
+            case events.NoticeEvent():
+                return [self._new("notice", event.text)]
+            case events.StageEvent():
+                return [self._new("stage", event.text)]
+            case events.StepEvent() if event.status != "pending":
+                counted = f" ({event.done} of {event.total})" if event.total else ""
+                return [self._new("stage", f"{event.step}: {event.status}{counted}")]
+            case events.AnsweredEvent():
+                return [self._new("answered", event=event)]
+            case events.ProgressEvent():
+                last = next((block for block in self.items if block.kind == "progress"), None) or self._new("progress")
+                last.event = event
+                return [last]
+            case events.ResumedEvent():
+                ends = [block for block in self.items if block.kind == "end"]
+                for block in ends:
+                    block.kind, block.text = "notice", f"Resumed after: {getattr(block.event, 'error', '')}"
+                return ends
+        return []
+
+    def _new(self, kind: Kind, text: str = "", event: events.Event | None = None) -> Block:
+        self.items.append(Block(f"{self.prefix}-{len(self.items)}", kind, text=text, event=event))
+        return self.items[-1]
+
+    def _extend(self, kind: Kind, text: str) -> Block:
+        if not self._reply or self._reply[-1].kind != kind:
+            self._reply.append(self._new(kind))
+        self._reply[-1].text += text
+        return self._reply[-1]
+
+    def _call(self, event: events.ToolCallEvent | events.ToolOutputEvent | events.ToolResultEvent) -> Block:
+        self._reply, block = [], self._calls.get(event.call)
+        # Some providers use one id again and again.
+        if not block or block.result:
+            block = self._calls[event.call] = self._new("call")
+        if isinstance(event, events.ToolCallEvent):
+            block.event, self._children[str(event.slot)] = event, block
+        elif isinstance(event, events.ToolOutputEvent):
+            block.text = event.text
+        else:
+            block.result = event
+        return block
+
+    def _child_step(self, event: events.ChildStepEvent) -> Block:
+        name = event.child.rpartition(".")[2]
+        if name not in self._children:
+            self._children[name] = self._new("call", event=event)
+        block = self._children[name]
+        block.steps = block.steps or Blocks(block.id)
+        block.steps.add(event.step)
+        return block
+
+    def _end(self, event: events.EndEvent) -> Sequence[Block]:
+        unanswered = [block for block in self._calls.values() if not block.result]
+        said = any(block.kind == "text" for block in self.items)
+        answer = [self._new("text", event.answer)] if event.answer and not said else []
+        return [*unanswered, *answer, self._new("end", event=event)]
+
+
+class TurnView:
+    def __init__(self, turn: Turn) -> None:
+        self.run, self.prompt, self.images = turn.run, turn.prompt, turn.images
+        self.blocks, self.seq, self.ended = Blocks(f"b-{turn.run.id}"), 0, False
+        self.delay = ""  # why no worker has taken it yet
+        for event in turn.events:
+            self.add(event)
+
+    def add(self, event: events.Event) -> None:
+        if isinstance(event, events.EndEvent) and self.run.kind == "analysis":
+            event = event.replace(answer="")  # its page shows the report
+        self.blocks.add(event)
+        self.delay = ""
+        self.seq, self.ended = event.seq, isinstance(event, events.EndEvent)

@@ -1,0 +1,32 @@
+"""The paired browsers."""
+
+from urllib.parse import urlsplit
+
+import segno
+from markupsafe import Markup
+from starlette.responses import Response
+
+from fq.web.access.devices import CODE_SECONDS
+from fq.web.render.templates import macro
+from fq.web.screen import Screen, Visit
+
+screen = Screen()
+
+
+@screen.get("/settings/devices")
+async def devices(visit: Visit) -> Response:
+    only_here = urlsplit(visit.server.site.origins[0]).hostname in ("127.0.0.1", "::1", "localhost")
+    return visit.page("settings/devices.html", devices=visit.server.devices.listed(), only_here=only_here)
+
+
+@screen.post("/settings/devices")
+async def invite(visit: Visit) -> Response:
+    link = visit.server.devices.new_link(visit.server.site.origins[0])
+    code = Markup(segno.make(link).svg_inline(light="#fff", omitsize=True, title="QR code of the link"))
+    return visit.done(show=macro("settings/parts.html", "invitation", link, code, CODE_SECONDS // 60))
+
+
+@screen.post("/settings/devices/{id}/revoke")
+async def revoke(visit: Visit) -> Response:
+    visit.server.devices.revoke(visit["id"])
+    return visit.done("Revoked.")

@@ -1,0 +1,70 @@
+// A conversation: the keys of the composer, stopping, and keeping the end in view.
+
+import { messageOf, newKey, post, text } from "./api.js";
+import { $, $$, on, parse, toast } from "./dom.js";
+
+const NEAR_PX = 60;
+let atEnd = true;
+
+function toEnd() {
+  const scroller = $("#scroller");
+  if (scroller && atEnd) scroller.scrollTop = scroller.scrollHeight;
+}
+const resizes = new ResizeObserver(toEnd);
+
+addEventListener("arrived", () => {
+  resizes.disconnect();
+  if (!$("#scroller")) return;
+  const linked = document.getElementById(`turn-${new URLSearchParams(location.search).get("run")}`);
+  atEnd = !linked?.nextElementSibling;
+  if (atEnd) toEnd();
+  else linked.scrollIntoView();
+  for (const box of $$("#scroller, #turns")) resizes.observe(box);
+});
+addEventListener("updated", toEnd);
+
+let lastTop = 0;
+on("scroll", "#scroller", (box) => {
+  const isNear = box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_PX;
+  if (isNear || box.scrollTop < lastTop) atEnd = isNear;
+  lastTop = box.scrollTop;
+}, true);
+on("click", "#scroller summary", () => (atEnd = false));
+on("submit", "#composer", () => (atEnd = true));
+
+on("click", "[data-earlier]", async (button) => {
+  const [box, first] = [$("#scroller"), button.nextElementSibling];
+  button.disabled = true;
+  try {
+    const turns = parse(await text(button.dataset.earlier));
+    const top = first.getBoundingClientRect().top;
+    atEnd = false;
+    button.replaceWith(turns);
+    box.scrollTop += first.getBoundingClientRect().top - top;
+    box.focus({ preventScroll: true });
+    dispatchEvent(new Event("updated"));
+  } catch (error) {
+    button.disabled = false;
+    toast(messageOf(error));
+  }
+});
+
+async function stop() {
+  const run = $("[data-working]")?.dataset.working;
+  try {
+    const { say } = run ? await post(`/runs/${run}/stop`, new FormData(), await newKey()) : {};
+    if (say) toast(say);
+  } catch (error) {
+    toast(messageOf(error));
+  }
+}
+on("click", "[data-stop]", stop);
+
+// On a touch keyboard, Enter is the only way to a new line.
+on("keydown", "#composer textarea", (field, event) => {
+  if (event.isComposing) return;
+  if (event.key === "Escape") stop();
+  if (event.key !== "Enter" || event.shiftKey || matchMedia("(pointer: coarse)").matches) return;
+  event.preventDefault();
+  if (field.value.trim() || field.form.attached?.length) field.form.requestSubmit();
+});
