@@ -1,13 +1,17 @@
 """What the benchmarks share: a throwaway user of the installed fq, the instant model, timing and tables."""
 
+import fcntl
 import json
+import os
 import statistics
+import struct
 import subprocess
 import sys
 import tempfile
+import termios
 import time
 import urllib.request
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from tests.support.redis_server import RedisServer
@@ -61,6 +65,28 @@ def command(argv, env, cwd, expect="", data=None):
             argv,
             done.stdout[-500:],
             done.stderr[-2000:],
+        )
+
+    return run
+
+
+def on_a_terminal(argv, env, cwd, expect):
+    """As `command`, with a pseudo-terminal whose output is read and not drawn."""
+
+    def run():
+        reader, device = os.openpty()
+        fcntl.ioctl(device, termios.TIOCSWINSZ, struct.pack("4H", 40, 120, 0, 0))
+        streams, shown = dict.fromkeys(("stdin", "stdout", "stderr"), device), bytearray()
+        # `setsid -c` makes it the controlling terminal.
+        with subprocess.Popen(
+            ["setsid", "-c", *argv], env={**env, "TERM": "xterm-256color"}, cwd=cwd, **streams
+        ) as done:
+            os.close(device)
+            with open(reader, "rb", buffering=0) as screen, suppress(OSError):
+                while data := screen.read(1 << 16):
+                    shown += data
+        assert done.returncode == 0 and all(shown.count(w.encode()) >= expect.count(w) for w in {*expect.split()}), (
+            shown[-500:]
         )
 
     return run

@@ -31,8 +31,8 @@ class Peer:
             [program, "--version"], env=self._env, text=True, stderr=subprocess.DEVNULL
         ).split()[-1]
 
-    def asking(self, prompt, expect):
-        return command([*self._argv, prompt], self._env, self._work, expect)
+    def asking(self, prompt, expect, how=command):
+        return how([*self._argv, prompt], self._env, self._work, expect)
 
 
 def codex_program(home, model, base_url, key_variable):
@@ -55,9 +55,9 @@ def codex_program(home, model, base_url, key_variable):
     return program
 
 
-def codex(user):
+def codex(user, sandbox="danger-full-access"):
     program = codex_program(user.home.with_name("codex"), "instant", f"{user.model.url}/v1", "KEY")
-    return Peer(user, "Codex CLI", program, ["exec", "-s", "danger-full-access"], {})
+    return Peer(user, "Codex CLI", program, ["exec", "-s", sandbox], {})
 
 
 def opencode(user):

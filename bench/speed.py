@@ -6,6 +6,7 @@ It installs the peers, then runs everything in a network namespace that has only
 """
 
 import os
+import statistics
 import sys
 import time
 from pathlib import Path
@@ -20,58 +21,65 @@ from bench.harness import (
     megabytes,
     ms,
     new_user,
+    on_a_terminal,
     row,
     seconds,
 )
+from fq.client import Client
+from tests.support.user import FQ
 
 IDLE_SECONDS = 20
+QUESTION = "What is a monad?"
 
 
 def compare(work, ours, theirs, name, goal):
     row(work, ms(ours), f"{name} {ms(theirs)}", f"{ours / theirs:.2f}", goal)
 
 
-def beside_peers(fq, model, rounds):
-    codex, opencode, aichat = peers.codex(fq), peers.opencode(fq), peers.aichat(fq)
-    print(", ".join(f"{peer.name} {peer.version}" for peer in filter(None, (codex, opencode, aichat))))
-    header("Work", "fq", "Beside", "Ratio", "Goal")
-    question = fq_command(fq, "ask", "What is a monad?", expect="word")
-    steps = ("ask", "--mode", "code", "--approval", "auto", "STEPS=20")
-    for work, ours, prompt, expect, goal in (
-        ("A warm question", question, "What is a monad?", "word", 0.5),
-        (
-            "20 shell steps",
-            fq_command(fq, *steps, expect="Done.", FQ_SANDBOX="off"),
-            "STEPS=20",
-            "Done.",
-            0.5,
-        ),
-        (
-            "5,000 stream chunks into a pipe",
-            fq_command(fq, "ask", "CHUNKS=5000", expect="word " * 4999),
-            "CHUNKS=5000",
-            "word " * 4999,
-            1.0,
-        ),
-    ):
-        compare(work, *medians(rounds, ours, codex.asking(prompt, expect)), codex.name, goal)
-        if aichat and "STEPS" not in prompt:
-            compare(work, *medians(rounds, ours, aichat.asking(prompt, expect)), aichat.name, "none")
+def beside_codex(fq, rounds):
+    def both(work, goal, prompt, expect, *flags, how=command, sandbox="danger-full-access", **env):
+        codex, ours = peers.codex(fq, sandbox), how([FQ, "ask", *flags, prompt], fq.env | env, fq.work, expect)
+        compare(work, *medians(rounds, ours, codex.asking(prompt, expect, how)), codex.name, goal)
         fq.run("memory", "delete", "--all", "--yes")  # or a recalled turn would give the model its order
-    assert len((fq.work / "steps.txt").read_text().splitlines()) == 2 * 20 * (rounds + 1)
-    cold = []
-    for _ in range(5):
+
+    both("A warm question, in a pipe", 0.33, QUESTION, "word")
+    both("The same on a terminal", 0.4, QUESTION, "word", how=on_a_terminal)
+    both("20 shell steps that each write a file", 0.4, "STEPS=20", "Done.", "--approval", "auto", FQ_SANDBOX="off")
+    both(
+        "The same with both sandboxes on", 0.4, "STEPS=20", "Done.", "--approval", "focused", sandbox="workspace-write"
+    )
+    assert len((fq.work / "steps.txt").read_text().splitlines()) == 4 * 20 * (rounds + 1)
+    both("5,000 chunks, in a pipe", 0.5, "CHUNKS=5000", "word " * 4999)
+    both("The same on a terminal", 0.5, "CHUNKS=5000", "word " * 4999, how=on_a_terminal)
+    question, theirs, times = (
+        fq_command(fq, "ask", QUESTION, expect="word"),
+        peers.codex(fq).asking(QUESTION, "word"),
+        [],
+    )
+    for _ in range(7):
         fq.run("stop")
-        cold.append(seconds(question) * 1000)
-    compare(
-        "A question with no service running",
-        sorted(cold)[2],
-        *medians(5, opencode.asking("What is a monad?", "word")),
-        opencode.name,
-        0.6,
+        times.append((seconds(theirs) * 1000, seconds(question) * 1000)[::-1])
+    compare("A question with no service running", *map(statistics.median, zip(*times, strict=True)), "Codex CLI", 6)
+
+
+def beside_peers(fq, model, rounds):
+    codex, others = peers.codex(fq), list(filter(None, (peers.opencode(fq), peers.aichat(fq))))
+    print(", ".join(f"{peer.name} {peer.version}" for peer in (codex, *others)))
+    header("Work", "fq", "Beside", "Ratio", "Goal")
+    beside_codex(fq, rounds)
+    question = fq_command(fq, "ask", QUESTION, expect="word")
+    for peer in others:
+        compare("A warm question", *medians(3, question, peer.asking(QUESTION, "word")), peer.name, "none")
+    client = Client(fq.work, fq.env)
+    row(
+        "A question from a warm Python client",
+        ms(*medians(rounds, lambda: client.ask(QUESTION).wait())),
+        "",
+        "",
+        "25 ms",
     )
     with new_user(model, redis=True) as shared:
-        through_redis = fq_command(shared, "ask", "What is a monad?", expect="word")
+        through_redis = fq_command(shared, "ask", QUESTION, expect="word")
         compare("A question through Redis", *medians(rounds, through_redis, question), "embedded", 1.25)
     bare = command([sys.executable, "-c", "import click"], fq.env, fq.work)
     for work, args in {
@@ -81,7 +89,7 @@ def beside_peers(fq, model, rounds):
         "A tab completion": ["_shell", "complete", "--", "attach", ""],
     }.items():
         compare(work, *medians(rounds, fq_command(fq, *args), bare), "`import click`", 1.3)
-    sizes = [model.first_request_of(work) / 1000 for work in (question, codex.asking("What is a monad?", "word"))]
+    sizes = [model.first_request_of(work) / 1000 for work in (question, codex.asking(QUESTION, "word"))]
     row(
         "The first request",
         f"{sizes[0]:.1f} KB",
@@ -93,7 +101,7 @@ def beside_peers(fq, model, rounds):
 
 def footprint(fq, model):
     header("Footprint", "fq", "Goal")
-    in_code_mode = model.first_request_of(fq_command(fq, "ask", "--mode", "code", "What is a monad?"))
+    in_code_mode = model.first_request_of(fq_command(fq, "ask", "--mode", "code", QUESTION))
     row("The first request in code mode", f"{in_code_mode / 1000:.1f} KB", "8 KB")
     fq_command(fq, "ask", "--mode", "code", "--approval", "auto", "STEPS=20")()
     pid = fq.json("status")["pid"]
