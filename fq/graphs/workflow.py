@@ -1,0 +1,53 @@
+"""A workflow's graph: a node for each step, and three that join them.
+
+A step's node starts it, and `collect` takes in its ending. So steps overlap freely, which the branches of a LangGraph
+superstep could not: one that waited for a person would hold up all the others.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+
+from langgraph.graph import END, START
+from langgraph.runtime import Runtime
+
+from fq.graphs.wiring import Graph, with_nodes
+from fq.nodes.state import WaitingState
+from fq.nodes.wait import wait
+from fq.nodes.workflow.analyze import analyze
+from fq.nodes.workflow.approve import approve
+from fq.nodes.workflow.ask import ask
+from fq.nodes.workflow.collect import collect
+from fq.nodes.workflow.finish import finish
+from fq.nodes.workflow.flow import Flow, flow_of, take_step
+from fq.nodes.workflow.shell import shell
+from fq.runtime.context import RunContext
+from fq.workflows.definition import StepDefinition
+
+_STARTS: dict[str, Callable[[Flow, StepDefinition], None]] = {
+    "ask": ask,
+    "shell": shell,
+    "analyze": analyze,
+    "approve": approve,
+}
+
+
+def graph(context: RunContext) -> Graph:
+    return compile_workflow(tuple((step.name, step.kind) for step in flow_of(context).workflow.steps.values()))
+
+
+@lru_cache(maxsize=16)
+def compile_workflow(steps: tuple[tuple[str, str], ...]) -> Graph:
+    nodes = {f"step.{name}": partial(take_step, name, _STARTS[kind]) for name, kind in steps}
+    builder = with_nodes(WaitingState, **nodes, collect=collect, wait=wait, finish=finish)
+    for name in (START, *nodes, "collect", "wait", "finish"):
+        builder.add_conditional_edges(name, _route)
+    return builder.compile(name="workflow")
+
+
+def _route(state: WaitingState, runtime: Runtime[RunContext]) -> str:
+    if state.get("wait") or "result" in state:
+        return "wait" if state.get("wait") else END
+    flow = flow_of(runtime.context)
+    if name := flow.next_step():
+        return f"step.{name}"
+    return "collect" if flow.working() else "finish"

@@ -1,0 +1,171 @@
+"""What a workflow's nodes share: its definition, and its steps' states and results.
+
+They are in the store and not in a checkpoint, so that one commit starts or ends a step together with its child runs,
+its journal entry and its events.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+
+from fq.core.errors import FqError
+from fq.core.runs import Run
+from fq.core.text import one_line
+from fq.nodes.state import WaitingState
+from fq.protocol.events import StepEvent
+from fq.runtime.context import RunContext
+from fq.store import approvals
+from fq.store.backends.base import StoreDown, StoreFull
+from fq.store.records import Transaction
+from fq.store.tables import SCRATCH, Json
+from fq.store.table import StoreTable
+from fq.workflows import progress, templates
+from fq.workflows.definition import DEFINITION, StepDefinition
+from fq.workflows.progress import StepState
+from fq.workflows.references import empty_result
+
+SHOWN_CHARS = 200
+
+_STATES = StoreTable(SCRATCH.bucket, StepState)
+_SHOWN_AS: dict[str, Any] = {"tolerated": "failed", "sent_back": "failed"}
+Also = Callable[[Transaction, Run], object]
+
+
+@dataclass
+class StepResult:
+    values: Json = field(default_factory=dict)  # what templates can read
+    error: str = ""
+    final: bool = False  # going back cannot mend it
+
+    @property
+    def text(self) -> str:
+        return text_of(self.values)
+
+
+def text_of(values: Mapping[str, Any]) -> str:
+    """What a step said or printed."""
+    if "results" in values:
+        return "\n\n".join(filter(None, map(text_of, values["results"])))
+    return str(values.get("answer") or values.get("output") or "")
+
+
+class Flow(Mapping[str, Json]):
+    """As a mapping, it is `steps` in a template."""
+
+    def __init__(self, context: RunContext) -> None:
+        self.context = context
+        self.workflow = DEFINITION.validate_python(context.request.payload["workflow"])
+        self._results, self._states = SCRATCH.of(context.run.id), _STATES.of(context.run.id)
+        stored = self._states.items(context.leased.store, after="state:", before="state;")
+        self.states = progress.initial(self.workflow) | {key.removeprefix("state:"): state for key, state in stored}
+
+    def __getitem__(self, name: str) -> Json:
+        status = self.states[name].status
+        stored = self._results.get(self.context.leased.store, f"result:{name}") or {}
+        return {**empty_result(self.workflow.steps[name]), **stored, "status": _SHOWN_AS.get(status, status)}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.states)
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    def values_for(self, step: StepDefinition | None) -> Json:
+        senders = self.states[step.name].feedback if step else ()
+        feedback = "\n\n".join(self[name].get("reason") or text_of(self[name]) or self[name]["error"] for name in senders)
+        return {"inputs": self.context.request.payload["inputs"], "steps": self, "feedback": feedback}
+
+    def next_step(self) -> str:
+        """One that this run had begun to execute itself comes first."""
+        inline = (name for name, state in self.states.items() if state.inline)
+        return next(inline, "") or next(iter(progress.ready(self.workflow, self.states)), "")
+
+    def working(self) -> list[str]:
+        return progress.working(self.workflow, self.states)
+
+    def id_prefix(self, step: StepDefinition) -> str:
+        """What the ids of the step's child runs, or of its approvals, start with."""
+        run = self.context.run.id
+        return f"{run}-{step.key}." if step.kind == "approve" else f"{run}.{step.key}-"
+
+    def end(self, step: StepDefinition, result: StepResult, also: Also | None = None) -> None:
+        result.error = self.context.redact(result.error)
+        state = progress.ended(step, self.states[step.name], result.error, final=result.final)
+        self.change({step.name: state}, also, result)
+
+    def change(
+        self, states: Mapping[str, StepState], also: Also | None = None, result: StepResult | None = None
+    ) -> None:
+        """Commit these states, and the going back that they allow. `result` is that of each."""
+        changed = {**self.states, **states}
+        new = progress.gone_back(self.workflow, changed)
+        events = [self._event(name, state, result) for name, state in states.items()]
+        reset = [name for name in new if new[name] is not changed[name]]
+        events += [self._event(name, new[name]) for name in reset if new[name].status != changed[name].status]
+
+        def commit(tx: Transaction, run: Run) -> None:
+            for name in {*states, *reset}:
+                self._states.put(tx, f"state:{name}", new[name])
+            for name in states if result else ():
+                self._results.put(tx, f"result:{name}", {**result.values, "error": result.error} if result else {})
+            for name in reset:
+                if changed[name].status == "running":
+                    approvals.withdraw(tx, run, f"{self.id_prefix(self.workflow.steps[name])}{new[name].attempt}")
+            # A step's calls come between its start and its end.
+            for event in events if not result else ():
+                tx.emit(run, event)
+            if also:
+                also(tx, run)
+            for event in events if result else ():
+                tx.emit(run, event)
+
+        self.context.leased.write(commit)
+        self.states = new
+
+    def reset_failed(self, tx: Transaction) -> None:
+        for name, state in progress.for_resume(self.states).items():
+            self._states.put(tx, f"state:{name}", state)
+
+    def _event(self, name: str, state: StepState, result: StepResult | None = None) -> StepEvent:
+        step, text = self.workflow.steps[name], (result.error or result.text) if result else ""
+        if state.status == "sent_back":
+            again = "It is tried again" if step.back_to == name else f"Back to {step.back_to}"
+            text = f"{one_line(text, SHOWN_CHARS - 80)} {again}, for attempt {state.failures + 1} of {step.attempts}."
+        total = len(state.children) if step.for_each is not None and state.status != "pending" else 0
+        return StepEvent(
+            step=name,
+            status=_SHOWN_AS.get(state.status, state.status),
+            attempt=state.attempt,
+            done=total if result else 0,
+            total=total,
+            text=one_line(text, SHOWN_CHARS),
+        )
+
+
+def flow_of(context: RunContext) -> Flow:
+    if "flow" not in context.memo:
+        context.memo["flow"] = Flow(context)
+    flow: Flow = context.memo["flow"]
+    return flow
+
+
+def take_step(
+    name: str, start: Callable[[Flow, StepDefinition], None], state: WaitingState, context: RunContext
+) -> WaitingState:
+    """A step's node. The checkpoint that led here can be older than the states, so they decide."""
+    flow = flow_of(context)
+    step = flow.workflow.steps[name]
+    if flow.next_step() != name:
+        return {}
+    try:
+        if step.when and not flow.states[name].inline and not templates.evaluate(step.when, flow.values_for(step)):
+            flow.change({name: progress.skipped(flow.states[name])}, result=StepResult())
+        else:
+            start(flow, step)
+    except (StoreDown, StoreFull):
+        raise
+    except FqError as error:
+        flow.end(step, StepResult(error=str(error), final=True))
+    return {}

@@ -1,0 +1,1 @@
+"""The workflow format, its templates, and the rules by which steps follow one another."""
