@@ -40,8 +40,28 @@ def lines_for(event: events.Event, theme: Theme) -> list[str]:
             return [theme("dim", harmless(f"→ {event.mode} mode"))]
         case events.SteeredEvent():
             return [theme("accent", harmless("↳ " + event.text.replace("\n", "\n  ")))]
+        case events.StepEvent():
+            return _step_lines(event, theme)
         case events.StageEvent():
             return [theme("dim", harmless(event.text))]
+    return []
+
+
+def _step_lines(event: events.StepEvent, theme: Theme) -> list[str]:
+    name = theme("bold", event.step)
+    match event.status:
+        case "running" if event.done:
+            shown = event.done < event.total and not event.done % max(1, event.total // 10)
+            return [f"  {name} {theme('dim', progress_bar(event.done, event.total, None))}"] * shown
+        case "running":
+            notes = [f"attempt {event.attempt}"] * (event.attempt > 1) + [f"{event.total} items"] * bool(event.total)
+            return [f"{theme('accent', '▸')} {name} {theme('dim', ', '.join(notes))}".rstrip()]
+        case "done":
+            return [f"{theme('good', '✓')} {name}"]
+        case "failed":
+            return [f"{theme('bad', '✗')} {name} {theme('bad', harmless(event.text))}"]
+        case "skipped":
+            return [theme("dim", f"- {event.step} skipped")]
     return []
 
 
@@ -74,6 +94,8 @@ def approval_lines(approval: events.PendingApproval, theme: Theme) -> list[str]:
     if approval.kind == "question":
         options = [f"  {number}. {harmless(option)}" for number, option in enumerate(approval.options, 1)]
         return [f"{theme('accent', '?')} {theme('bold', harmless(approval.question))}", *options]
+    if approval.kind == "step":
+        return [f"{theme('warn', '◆')} {theme('bold', approval.tool)}", *_indented(approval.reason)]
     risk = theme("bad" if approval.risk == "high" else "warn", f"{approval.risk} risk")
     title = f"{theme('warn', '◆')} {theme('bold', harmless(approval.tool))} · {risk}: {harmless(approval.reason)}"
     if approval.diff:
@@ -88,6 +110,10 @@ def approval_lines(approval: events.PendingApproval, theme: Theme) -> list[str]:
         body = harmless(json.dumps(approval.args, indent=2, ensure_ascii=False)).split("\n")
     body += [line for edit in approval.following for line in ("", *theme.diff(harmless(edit.diff)))]
     return [title, *(f"  {line}" for line in body)]
+
+
+def _indented(text: str) -> list[str]:
+    return [f"  {line}" for line in harmless(text).split("\n")]
 
 
 def whereabouts(workspace: str, cwd: str, theme: Theme) -> list[str]:

@@ -13,7 +13,7 @@ from fq.core.errors import EXIT_CANCELLED, FqError
 
 # Help section, then module: its commands.
 SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
-    "Ask": {"commands.ask": ("ask",), "chat.command": ("chat",)},
+    "Ask": {"commands.ask": ("ask",), "chat.command": ("chat",), "commands.workflows": ("run",)},
     "Runs": {
         "commands.runs": ("runs", "attach", "resume", "approve", "deny", "cancel"),
         "commands.background": ("ps",),

@@ -48,7 +48,7 @@ class Steps:
             case events.ToolResultEvent():
                 return self._result(event, theme, width)
             case events.ChildStepEvent():
-                label = self._labels.setdefault(event.child, f"{event.mode} {len(self._labels) + 1}")
+                label = self._labels.setdefault(event.child, _step_of(event) or f"{event.mode} {len(self._labels) + 1}")
                 return [*self._introduce(event.child, theme, width), *self.lines(event.step, theme, width, label)]
             case events.ChildEvent() if event.child in self._open:
                 return self._report(event, theme, width)
@@ -107,6 +107,12 @@ class Steps:
             _margin(call.label, theme)
             + call_line(call.tool, call.args, theme, width - len(_margin(call.label, Theme())))
         ]
+
+
+def _step_of(event: events.ChildStepEvent) -> str:
+    """A workflow's child is named for its step, its attempt and its item. A sub-agent has a number."""
+    name = event.child.rpartition(".")[2].split("-")
+    return " ".join([name[0], *name[2:]]) if name[1:] else ""
 
 
 def _margin(label: str, theme: Theme) -> str:

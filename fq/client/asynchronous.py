@@ -47,6 +47,8 @@ class AsyncClient(_Facade[Client]):
 
     ask = _giving_handle(Client.ask)
     analyze = _giving_handle(Client.analyze)
+    run_workflow = _giving_handle(Client.run_workflow)
+    workflows = _threaded(Client.workflows)
     run = _giving_handle(Client.run)
     runs = _threaded(Client.runs)
     approvals = _threaded(Client.approvals)

@@ -15,6 +15,7 @@ from fq.protocol.runs import AnswerReceipt, Outcome, RunSummary, Status
 from fq.protocol.schedules import ScheduleInfo
 from fq.protocol.service import GetStatus, ServiceStatus
 from fq.protocol.wire import ClientContext
+from fq.protocol.workflows import ListWorkflows, RunWorkflow, WorkflowInfo
 
 # True or False says yes or no. Text is the reply to a question, or else the reason for a no. None leaves it waiting.
 Decision = bool | str | None
@@ -104,6 +105,22 @@ class Client:
             options=options or {},
         )
         return RunHandle(self, self.using(default_model=model).send(request).run)
+
+    def run_workflow(
+        self,
+        name: str,
+        inputs: Mapping[str, str] | None = None,
+        *,
+        model: str | None = None,
+        approval: str | None = None,
+        session: str | None = None,
+    ) -> "RunHandle":
+        """Returns once the run is stored. A wrong file or input raises, and nothing runs."""
+        request = RunWorkflow(name=name, inputs=inputs or {}, session=session or "")
+        return RunHandle(self, self.using(default_model=model, approval_policy=approval).send(request).run)
+
+    def workflows(self) -> list[WorkflowInfo]:
+        return self.send(ListWorkflows())
 
     def run(self, run_id: str) -> "RunHandle":
         return RunHandle(self, self.send(runs.GetRun(run=run_id)).id)

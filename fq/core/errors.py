@@ -26,6 +26,7 @@ ErrorCode = Literal[
     "unknown_schedule",
     "unknown_prompt",
     "unknown_command",
+    "unknown_workflow",
     "still_running",  # the background command
     "nothing_to_resume",
     "reply_needed",  # the approval
@@ -39,6 +40,7 @@ ErrorCode = Literal[
     "refused",  # the model declined
     "model_failed",
     "schema_mismatch",
+    "step_failed",
     "not_verified",  # on a run that is done, and was required to be verified
     "stopped_by_hook",
 ]

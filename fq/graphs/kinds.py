@@ -11,6 +11,10 @@ def graph_of(context: RunContext) -> Graph:
             from fq.graphs.agent import graph
         case "analysis":
             from fq.graphs.analysis import graph
+        case "workflow":
+            from fq.graphs.workflow import graph
+        case "shell":
+            from fq.graphs.workflow import shell_graph as graph
         case "window":
             from fq.graphs.window import graph
         case "compaction":

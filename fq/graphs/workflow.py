@@ -5,12 +5,12 @@ superstep could not: one that waited for a person would hold up all the others.
 """
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
 from langgraph.graph import END, START
 from langgraph.runtime import Runtime
 
-from fq.graphs.wiring import Graph, with_nodes
+from fq.graphs.wiring import Graph, in_sequence, with_nodes
 from fq.nodes.state import WaitingState
 from fq.nodes.wait import wait
 from fq.nodes.workflow.analyze import analyze
@@ -19,7 +19,7 @@ from fq.nodes.workflow.ask import ask
 from fq.nodes.workflow.collect import collect
 from fq.nodes.workflow.finish import finish
 from fq.nodes.workflow.flow import Flow, flow_of, take_step
-from fq.nodes.workflow.shell import shell
+from fq.nodes.workflow.shell import shell, shell_child
 from fq.runtime.context import RunContext
 from fq.workflows.definition import StepDefinition
 
@@ -33,6 +33,16 @@ _STARTS: dict[str, Callable[[Flow, StepDefinition], None]] = {
 
 def graph(context: RunContext) -> Graph:
     return compile_workflow(tuple((step.name, step.kind) for step in flow_of(context).workflow.steps.values()))
+
+
+def shell_graph(context: RunContext) -> Graph:
+    """Of a `shell` step that is a child run."""
+    return _compile_shell()
+
+
+@cache
+def _compile_shell() -> Graph:
+    return in_sequence(WaitingState, shell=shell_child)
 
 
 @lru_cache(maxsize=16)

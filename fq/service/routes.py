@@ -65,6 +65,7 @@ from fq.protocol.settings import (
     SetTrust,
     StoreSetting,
 )
+from fq.protocol.workflows import GetRunWorkflow, GetWorkflow, ListWorkflows, RunWorkflow
 from fq.service.connection import Connection
 from fq.service.handlers import (
     accounts,
@@ -86,6 +87,7 @@ from fq.service.handlers import (
     sessions,
     settings,
     standing,
+    workflows,
 )
 from fq.service.handlers.pages import configuration, overview, reports, turns
 
@@ -94,6 +96,10 @@ HANDLERS: list[tuple[type[Request[Any]], Callable[[Connection, Any], object]]] =
     Ask.handled_by(ask.ask),
     Analyze.handled_by(analyses.analyze),
     GetReport.handled_by(analyses.report),
+    RunWorkflow.handled_by(workflows.run_workflow),
+    ListWorkflows.handled_by(workflows.list_workflows),
+    GetWorkflow.handled_by(workflows.get_workflow),
+    GetRunWorkflow.handled_by(workflows.get_run_workflow),
     Follow.handled_by(following.follow),
     ListRuns.handled_by(listing.list_runs),
     GetRun.handled_by(listing.get_run),

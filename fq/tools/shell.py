@@ -74,7 +74,7 @@ def _surprises(command: str, result: ToolResult, confined: bool) -> Iterator[str
         yield "That is only the last program's code: the output shows a failure."
 
 
-def run_once(invocation: ToolInvocation, argv: list[str], text: str, timeout: float, **variables: str) -> ToolResult:
+def run_once(invocation: ToolInvocation, argv: list[str], text: str, timeout: float, /, **variables: str) -> ToolResult:
     """Run a program for this call, or collect what it did for an earlier worker."""
     context, command = invocation.context, Command(invocation.folder)
     if invocation.folder.exists():

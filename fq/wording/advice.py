@@ -19,6 +19,7 @@ _ADVICE: dict[ErrorCode | None, tuple[str, str]] = {
     "unknown_memory": (" `fq memory show` lists them.", ""),
     "unknown_schedule": (" `fq schedule show` lists them.", ""),
     "unknown_command": (" `fq ps` lists them.", ""),
+    "unknown_workflow": (" `fq run` lists them.", ""),
     "still_running": ("", " `fq ps stop {}` ends it."),
     "nothing_to_resume": (" `fq runs` lists them all.", ""),
     "reply_needed": ("", " Reply with `fq approve {} --reply TEXT`."),

@@ -7,6 +7,9 @@ from typing import Any
 
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
+from yaml._yaml import CParser
+from yaml.composer import Composer
+from yaml.resolver import Resolver
 
 from fq.core.text import one_line
 
@@ -21,21 +24,30 @@ class LineFault(Exception):
         self.line = where if isinstance(where, int) else line_of(where)
 
 
+class _Reader(Composer, CParser, Resolver):
+    """libyaml reads `{ask: Why?}`, which PyYAML's own scanner refuses. But its composer crashes on deep nesting."""
+
+    def __init__(self, text: str) -> None:
+        CParser.__init__(self, text)
+        Composer.__init__(self)
+        Resolver.__init__(self)
+
+
 def line_of(node: Node) -> int:
     return int(node.start_mark.line) + 1
 
 
 def compose(text: str) -> Node:
     try:
-        root: Node | None = yaml.compose(text, yaml.SafeLoader)
+        root: Node | None = _Reader(text).get_single_node()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         said = ", ".join(filter(None, (error.context, error.problem)))
         hint = "Quote text that holds `: `, or that starts with a sign such as `{`."
         raise LineFault(mark.line + 1 if mark else 1, f"This is not valid YAML: {said}. {hint}") from None
     except yaml.reader.ReaderError as error:
-        raise LineFault(text.count("\n", 0, error.position) + 1, "YAML takes no control character.") from None
-    except (RecursionError, ValueError, OverflowError):
+        raise LineFault(text.encode().count(b"\n", 0, error.position) + 1, "YAML takes no control character.") from None
+    except (RecursionError, ValueError):
         raise LineFault(1, "This is nested too deeply, or has an escape that stands for no character.") from None
     if root is None:
         raise LineFault(1, "The file is empty. It needs `steps`.")

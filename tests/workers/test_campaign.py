@@ -10,7 +10,8 @@ from tests.support.faults import BOUNDARIES
 def test_kills_at_every_boundary_lose_and_repeat_nothing(fq, model):
     model.respond_with(respond)
     done = Campaign(fq, seed=1, journal=True).run(kills=2 * len(BOUNDARIES))
-    assert done.runs and not any(done.faults.values()), done.faults
+    assert {name.partition("-")[0] for name, _ in done.runs} == {"run", "flow"}
+    assert not any(done.faults.values()), done.faults
 
 
 def test_the_campaign_finds_repeats_once_the_journal_is_taken_out(fq, model):

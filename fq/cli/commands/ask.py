@@ -28,6 +28,26 @@ def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
+def turn_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    options = (
+        run_options,
+        click.option(
+            "--image", "images", multiple=True, metavar="FILE", help="Attach an image; `clipboard` pastes one."
+        ),
+        click.option("--detach", is_flag=True, help="Print the run's id and return."),
+        click.option("--json", "as_json", is_flag=True, help="Print events, one a line."),
+        click.option("--schema", metavar="FILE", help="Answer with JSON that fits this JSON Schema."),
+        click.option(
+            "--require-verified", is_flag=True, help="Exit with 1 unless code was changed and a check then passed."
+        ),
+        click.option("--ephemeral", is_flag=True, help="Keep nothing of this session, in history or memory."),
+        click.option("--worktree", is_flag=True, help="Work on a branch and checkout of its own, until `fq merge`."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 class Words(click.Command):
     """`fq ask what does ls -la do`: after the first word, what is no option of fq's belongs to the prompt."""
 
@@ -50,17 +70,26 @@ class Words(click.Command):
 
 
 @click.command(cls=Words, context_settings={"help_option_names": ["--help"]})
-@run_options
-@click.option("--image", "images", multiple=True, metavar="FILE", help="Attach an image; `clipboard` pastes one.")
-@click.option("--detach", is_flag=True, help="Print the run's id and return.")
-@click.option("--json", "as_json", is_flag=True, help="Print events, one a line.")
-@click.option("--schema", metavar="FILE", help="Answer with JSON that fits this JSON Schema.")
-@click.option("--require-verified", is_flag=True, help="Exit with 1 unless code was changed and a check then passed.")
-@click.option("--ephemeral", is_flag=True, help="Keep nothing of this session, in history or memory.")
-@click.option("--worktree", is_flag=True, help="Work on a branch and checkout of its own, until `fq merge`.")
+@turn_options
 @click.argument("words", nargs=-1)
-def ask(
-    words: tuple[str, ...],
+def ask(words: tuple[str, ...], **options: Any) -> int:
+    """Ask the agent, and wait for its answer.
+
+    Piped input and @FILE are attached. The answer goes to standard output, and progress to standard error.
+    Ctrl-C cancels the run. Ctrl-\\ detaches from it, as closing the terminal does.
+    """
+    from fq.cli.stdin import read_piped
+
+    prompt, piped = " ".join(words), read_piped()
+    if not prompt.strip() and not piped.strip():
+        raise UsageError("There is nothing to ask. Write `fq ask WORDS...`, or pipe text in.")
+    return start_turn(Ask(prompt=prompt, piped=piped), os.environ.get("FQ_SESSION", ""), **options)
+
+
+def start_turn(
+    request: Ask,
+    usual_session: str = "",
+    *,
     session: str | None,
     last_session: bool,
     images: tuple[str, ...],
@@ -72,29 +101,19 @@ def ask(
     worktree: bool,
     **flags: str | None,
 ) -> int:
-    """Ask the agent, and wait for its answer.
-
-    Piped input and @FILE are attached. The answer goes to standard output, and progress to standard error.
-    Ctrl-C cancels the run. Ctrl-\\ detaches from it, as closing the terminal does.
-    """
+    """Submit it with `turn_options`, and show it. Gives the exit code."""
     from fq.cli.following import Follower, choose_view
-    from fq.cli.stdin import read_piped
 
     if session is not None and last_session:
         raise UsageError("--session and --continue each choose the session. Give one of them.")
     if ephemeral and (session is not None or last_session):
         raise UsageError("--ephemeral starts a session of its own. Leave out --session and --continue.")
-    prompt, piped = " ".join(words), read_piped()
-    if not prompt.strip() and not piped.strip():
-        raise UsageError("There is nothing to ask. Write `fq ask WORDS...`, or pipe text in.")
     if "clipboard" in images and not os.path.exists("clipboard"):
         from fq.cli.clipboard import save_image
 
         images = tuple(save_image() if name == "clipboard" else name for name in images)
-    session = session or ("" if last_session or ephemeral or worktree else os.environ.get("FQ_SESSION", ""))
-    request = Ask(
-        prompt=prompt, piped=piped, images=images, session=session, last_session=last_session, worktree=worktree
-    )
+    session = session or ("" if last_session or ephemeral or worktree else usual_session)
+    request = request.replace(images=images, session=session, last_session=last_session, worktree=worktree)
     request = request.replace(
         schema=None if schema is None else _read_schema(schema), require_verified=require_verified, ephemeral=ephemeral
     )

@@ -8,7 +8,7 @@ from fq.cli.commands.ask import start_turn, turn_options
 from fq.cli.connect import connect
 from fq.cli.output import say, say_json
 from fq.core.errors import UsageError
-from fq.core.text import harmless, one_line
+from fq.core.text import one_line
 from fq.protocol.workflows import GetWorkflow, ListWorkflows, RunWorkflow, WorkflowInfo, WorkflowStep
 
 
@@ -34,7 +34,7 @@ def run(workflow: str | None, inputs: tuple[str, ...], graph: bool, **options: A
         say_json(listed) if options["as_json"] else say("\n".join(line for info in listed for line in _entry(info)))
     else:
         info = connect().send(GetWorkflow(name=workflow))
-        say_json(info) if options["as_json"] else say("\n".join(map(harmless, drawing(info))))
+        say_json(info) if options["as_json"] else say("\n".join(drawing(info)))
     return 0
 
 
@@ -54,7 +54,7 @@ def _entry(info: WorkflowInfo) -> list[str]:
     wanted = [f"{each.name}=..." if each.default is None else f"[{each.name}=...]" for each in info.inputs]
     about = [f"    {each.name}: {one_line(each.description, 200)}" for each in info.inputs if each.description]
     summary = one_line(f"Cannot run: {info.fault}" if info.fault else info.description, 600)
-    return [harmless(line) for line in (" ".join([info.name, *wanted]), f"    {summary}", *about) if line.strip()]
+    return [line for line in (" ".join([info.name, *wanted]), f"    {summary}", *about) if line.strip()]
 
 
 def drawing(info: WorkflowInfo) -> list[str]:

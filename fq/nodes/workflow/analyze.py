@@ -13,7 +13,6 @@ from fq.workflows import templates
 from fq.workflows.definition import NO_MODEL, StepDefinition
 
 
-
 def analyze(flow: Flow, step: StepDefinition) -> None:
     from fq.tools.reports import analysis_of
 

@@ -83,7 +83,9 @@ def trusted_names(step: StepDefinition) -> tuple[str, ...]:
 
 def _kept(flow: Flow, earlier: tuple[str, ...]) -> dict[int, str]:
     runs = enumerate(map(flow.context.leased.records.run, earlier))
-    return {place: run.id for place, run in runs if run.status == "failed" or not child_result(flow.context, run.id).error}
+    return {
+        place: run.id for place, run in runs if run.status == "failed" or not child_result(flow.context, run.id).error
+    }
 
 
 def _go_on(tx: Transaction, child: Run, model: str, request: RunInput) -> None:

@@ -2,12 +2,11 @@
 
 from fq.core.runs import Wait, Waits
 from fq.nodes.state import WaitingState
-from fq.nodes.workflow.outcomes import child_result
 from fq.nodes.workflow.flow import Flow, StepResult, flow_of
+from fq.nodes.workflow.outcomes import child_result
 from fq.runtime.context import RunContext
 from fq.store import approvals
-from fq.store.backends.base import numbered
-from fq.store.tables import EVENTS, SCRATCH
+from fq.store.tables import SCRATCH
 from fq.workflows.definition import StepDefinition
 
 
@@ -53,5 +52,3 @@ def _of_children(flow: Flow, step: StepDefinition) -> StepResult:
         return StepResult({"results": each})
     error = f"{len(failed)} of {len(results)} items failed. Item {failed[0][0]}: {failed[0][1].error}"
     return StepResult({"results": each}, error, final=any(result.final for _, result in failed))
-
-

@@ -21,6 +21,7 @@ from fq.protocol.events import ToolCallEvent, ToolResultEvent
 from fq.runtime.context import RunContext
 from fq.store import approvals, journal
 from fq.store.records import Transaction
+from fq.store.tables import Json
 from fq.tools import long_output
 from fq.tools.base import ToolInvocation, ToolResult
 from fq.tools.shell import run_once, run_shell
@@ -74,8 +75,8 @@ class StepCommand:
         if self._recorder:
             self._recorder.save(tx, run)
         spelled_out = self.context.redact(Template(self.text).safe_substitute(self.env))
-        note_evidence(tx.run(run.root).turn.check, self._changed, spelled_out, result)
-        shown = {"failed": result.failed, "text": cut_middle(result.text, SHOWN_CHARS), "note": result.note}
+        note_evidence(tx.run(run.root).turn.check, self._changed, run_shell, {"command": spelled_out}, result)
+        shown: Json = {"failed": result.failed, "text": cut_middle(result.text, SHOWN_CHARS), "note": result.note}
         tx.emit(run, ToolResultEvent(call=self._call, slot=self.slot, tool=run_shell.name, **shown, **result.shown))
 
     def drop_secrets(self) -> None:
@@ -137,6 +138,7 @@ class StepCommand:
         self._folder = invocation.folder
         values = {"output": result.text.rstrip("\n"), "exit_code": result.shown.get("exit_code")}
         return StepResult(values, result.note if result.failed else "", final=bool(result.shown.get("unknown")))
+
 
 def _output(saved: SavedOutput) -> str:
     size = saved.size()

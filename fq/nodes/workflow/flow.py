@@ -8,8 +8,6 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-
-
 from fq.core.errors import FqError
 from fq.core.runs import Run
 from fq.core.text import one_line
@@ -19,8 +17,8 @@ from fq.runtime.context import RunContext
 from fq.store import approvals
 from fq.store.backends.base import StoreDown, StoreFull
 from fq.store.records import Transaction
-from fq.store.tables import SCRATCH, Json
 from fq.store.table import StoreTable
+from fq.store.tables import SCRATCH, Json
 from fq.workflows import progress, templates
 from fq.workflows.definition import DEFINITION, StepDefinition
 from fq.workflows.progress import StepState
@@ -74,7 +72,9 @@ class Flow(Mapping[str, Json]):
 
     def values_for(self, step: StepDefinition | None) -> Json:
         senders = self.states[step.name].feedback if step else ()
-        feedback = "\n\n".join(self[name].get("reason") or text_of(self[name]) or self[name]["error"] for name in senders)
+        feedback = "\n\n".join(
+            self[name].get("reason") or text_of(self[name]) or self[name]["error"] for name in senders
+        )
         return {"inputs": self.context.request.payload["inputs"], "steps": self, "feedback": feedback}
 
     def next_step(self) -> str:

@@ -6,7 +6,7 @@ from fq.store.backends.base import numbered
 from fq.store.tables import EVENTS, SCRATCH, Json
 
 _FINDING_FIELDS = ("title", "description", "severity", "kind", "table", "start", "end", "verified")
-_AGAINST_BASELINE = ("new", "gone", "different", "more", "less")
+_AGAINST_BASELINE = ("new", "gone", "different")
 
 
 def child_result(context: RunContext, child_id: str) -> StepResult:

@@ -8,7 +8,7 @@ from fq.core.text import one_line
 from fq.nodes.state import WaitingState
 from fq.nodes.workflow.children import child_request, start_children
 from fq.nodes.workflow.command import StepCommand
-from fq.nodes.workflow.flow import Flow, StepResult
+from fq.nodes.workflow.flow import Flow
 from fq.runtime.context import RunContext
 from fq.store.records import Transaction
 from fq.store.tables import SCRATCH, Json

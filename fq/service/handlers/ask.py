@@ -31,40 +31,46 @@ def ask(connection: Connection, request: Ask) -> Outcome:
 
 
 def _submit(connection: Connection, asked: Ask) -> None:
-    worker, caller = connection.worker, connection.caller
+    caller, prompt = connection.caller, asked.prompt
     config, settings = caller.config, caller.config.settings
-    run_id, prompt, session = asked.key, asked.prompt, asked.session
     if not (prompt.strip() or asked.piped.strip() or asked.attachments):
         raise UsageError("There is nothing to ask: the prompt is empty.")
     modes, faults = own_modes(config.folders)
     mode = choose_mode(settings.default_mode, built_in_modes() | modes, faults)
-    if asked.last_session and not (session := LAST_SESSION.get(worker.store, caller.project) or ""):
-        raise UsageError(f"There is no earlier session in {caller.workspace}. Leave out --continue to start one.")
-    session = sessions.check_id(session or run_id)
     request = new_request(caller)
-    request.prompt, request.modes, request.titled = prompt, modes, asked.titled
+    request.modes, request.titled = modes, asked.titled
     request.prompt, remarks = saved_prompts.expand(prompt, caller.setup)
     request.schema = None if asked.schema is None else check_schema(asked.schema)
+    if "default_model" in caller.flags and mode.model:
+        request.modes[mode.name] = replace(mode, model="")
+    run = Run(asked.key, "agent", mode.name, "", one_line(prompt, 200), model=_model_for(connection, caller, mode))
+    connection.remark(*faults.values(), *remarks)
+    submit_turn(connection, asked, run, request, continuable=mode.converses)
+
+
+def submit_turn(connection: Connection, asked: Ask, run: Run, request: RunInput, *, continuable: bool) -> None:
+    """Store a run as the next turn of its session, with what is attached."""
+    worker, caller, session = connection.worker, connection.caller, asked.session
+    if asked.last_session and not (session := LAST_SESSION.get(worker.store, caller.project) or ""):
+        raise UsageError(f"There is no earlier session in {caller.workspace}. Leave out --continue to start one.")
+    session = sessions.check_id(session or run.id)
     request.require_verified = asked.require_verified
     if ephemeral := sessions.is_ephemeral(worker.store, session, asked=asked.ephemeral):
         request.settings["memory"], request.titled = False, False
     attached = attachments.attach(request, caller, asked, session)
-    model = _model_for(connection, caller, mode)
-    if "default_model" in caller.flags and mode.model:
-        request.modes[mode.name] = replace(mode, model="")
-    run = Run(run_id, "agent", mode.name, settings.queue or worker.host, one_line(prompt or request.piped, 200))
-    run.session, run.model, run.concurrency.key = session, model, f"session:{session}"
+    run.queue, run.prompt = caller.config.settings.queue or worker.host, run.prompt or one_line(request.piped, 200)
+    run.session, run.concurrency.key = session, f"session:{session}"
     run.origin = Origin(worker.host, str(worker.state_dir))
     if asked.worktree:
         request = worktree_sessions.start(connection, run, request)
+    continuable = continuable and connection.has_client
 
     def store(tx: Transaction) -> None:
         if lifecycle.submit(tx, run, request):
-            continuable = mode.converses and connection.has_client
             sessions.note_turn(tx, run, caller.project_folder, continuable=continuable, ephemeral=ephemeral)
             attached.keep(tx, session)
 
-    connection.remark(*config.notices, *faults.values(), *remarks, *attached.notices)
+    connection.remark(*caller.config.notices, *attached.notices)
     environments.save(run, caller.environment)
     try:
         worker.records.transact(store)

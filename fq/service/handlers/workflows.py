@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from fq.core.errors import FqError, UsageError
-from fq.core.modes import Mode
 from fq.core.runs import Run
 from fq.core.text import one_line
 from fq.graphs.mode_files import built_in_modes, choose_mode, own_modes
@@ -111,7 +109,7 @@ def _apply_schema(workflow: Workflow, schema: Mapping[str, object] | None) -> No
         return
     last = [*workflow.steps.values()][-1]
     if workflow.answer or last.kind != "ask" or last.for_each is not None or last.schema is not None or last.when:
-        raise UsageError(f"A schema is for a last step that is one `ask` with none of its own. {workflow.name} has none.")
+        raise UsageError(f"{workflow.name} takes no schema: its answer is not that of one last `ask` without one.")
     last.schema = check_schema(schema)
 
 
@@ -119,7 +117,9 @@ def _fill_in(workflow: Workflow, given: Mapping[str, str]) -> dict[str, str]:
     if unknown := given.keys() - workflow.inputs.keys():
         takes = f"It takes: {', '.join(workflow.inputs)}." if workflow.inputs else "It takes none."
         raise UsageError(f"{workflow.name} has no input {one_line(min(unknown), 60)!r}. {takes}")
-    inputs = {name: wanted.default for name, wanted in workflow.inputs.items() if wanted.default is not None} | {**given}
+    inputs = {name: wanted.default for name, wanted in workflow.inputs.items() if wanted.default is not None} | {
+        **given
+    }
     if missing := [name for name in workflow.inputs if name not in inputs]:
         listed = "; ".join(f"{name}=... ({workflow.inputs[name].description.strip()})" for name in missing)
         raise UsageError(f"{workflow.name} needs {listed.replace(' ()', '')}.")
@@ -137,7 +137,7 @@ def _paths(caller: Caller) -> dict[str, Path]:
 def _untrusted(caller: Caller) -> dict[str, Path]:
     from fq.graphs.workflow_files import workflow_paths
 
-    folder = Path(caller.workspace, ".fq")
+    folder = Path(caller.project_folder, ".fq")
     return {} if folder in caller.config.folders else workflow_paths([folder])
 
 

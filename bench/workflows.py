@@ -1,0 +1,95 @@
+"""What a workflow's step costs, and how `for_each` scales with workers.
+
+python -m bench.workflows [steps | items]
+"""
+
+import statistics
+import subprocess
+import sys
+import time
+
+from bench.harness import InstantModel, header, ms, new_user, row, seconds
+from fq.client import Client
+from tests.support.model_server import ModelServer, say
+from tests.support.waiting import wait_until
+from tests.support.zygote import Zygote
+
+STEPS = 100
+ROUNDS = 5
+ITEMS = 200
+THREADS = 4
+MODEL_SECONDS = 1.0
+COMMANDS = {"shell, reading": "pwd", "shell, changing a file": "echo line >> ledger"}
+
+
+def finished(client, name):
+    outcome = client.run_workflow(name).wait()
+    assert outcome.status == "done", outcome
+
+
+def define(user, name, steps):
+    user.write(f"workflows/{name}.yaml", "steps:\n" + "".join(f"  {line}\n" for line in steps), folder=user.config)
+
+
+def cost_of_a_step():
+    """From the submit to the outcome, less what bash takes for the same commands. The model's time is left in."""
+    header("Store", "Step", f"{STEPS} steps", "fq's own time a step")
+    for store in ("SQLite", "Redis"):
+        with InstantModel() as model, new_user(model, store == "Redis") as user:
+            user.git("init")
+            client = Client(user.work, user.env)
+            for kind, command in (*COMMANDS.items(), ("ask", "")):
+                step = f"{{shell: {command}}}" if command else "{ask: Say hello, mode: reader}"
+                define(user, "long", [f"step{number}: {step}" for number in range(STEPS)])
+                rounds = [
+                    (seconds(lambda c=client: finished(c, "long")), bare(user, command)) for _ in range(ROUNDS + 1)
+                ]
+                whole, own = (
+                    statistics.median(each) for each in zip(*((a, a - b) for a, b in rounds[1:]), strict=True)
+                )
+                row(store, kind, ms(whole * 1000), f"{own * 1000 / STEPS:.1f} ms")
+
+
+def bare(user, command):
+    def run_all():
+        for _ in range(STEPS if command else 0):
+            subprocess.run(["bash", "-c", command], cwd=user.work, env=user.env, stdout=subprocess.DEVNULL, check=True)
+
+    return seconds(run_all)
+
+
+def slowly(body):
+    time.sleep(MODEL_SECONDS)
+    return say("Read.")
+
+
+def items_on_workers():
+    """Each worker has a few threads, and the step's `concurrency` is never the limit."""
+    zygote = Zygote()
+    header("Store", f"{ITEMS} items, 1 worker", "4 workers", "Times as fast")
+    for store in ("SQLite", "Redis"):
+        times = []
+        for workers in (1, 4):
+            with ModelServer() as model, new_user(model, store == "Redis", zygote) as user:
+                model.respond_with(slowly)
+                times.append(time_items(user, workers))
+                assert len(model.requests) == ITEMS + 4 * THREADS
+        row(store, *(f"{each:.1f} s" for each in times), f"{times[0] / times[1]:.2f}")
+    zygote.close()
+
+
+def time_items(user, workers):
+    for name, count in (("warm", 4 * THREADS), ("items", ITEMS)):
+        each = f"for_each: {[*range(count)]}, concurrency: 32"
+        define(user, name, [f'read: {{{each}, ask: "Read part {{{{ item }}}}", mode: reader}}'])
+    for _ in range(workers):
+        user.start_worker("pool", threads=THREADS)
+    client = Client(user.work, user.env).using(queue="pool")
+    wait_until(lambda: sum("pool" in worker.queues for worker in client.status().workers) == workers)
+    finished(client, "warm")
+    return seconds(lambda: finished(client, "items"))
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ("steps", "items"):
+        {"steps": cost_of_a_step, "items": items_on_workers}[part]()
