@@ -63,7 +63,7 @@ WRONG = [
     (second('{shell: "a\\0b"}'), 3, "no character"),
     (BOMB, r"\d+", "too large"),
     ("steps: &a [*a]", 1, "too deep"),
-    ("[" * 100_000, 1, "too deeply"),
+    ("[" * 100_000, 1, "nest"),
 ]
 
 
