@@ -52,7 +52,9 @@ answer: "{{ inputs.name }} is done: {{ steps.each.results | map(attribute='outpu
 WORKFLOW_EFFECTS = ("first", "1", "2", "draft", "final", "once", "again", "last")
 WORKFLOW_ENDINGS = {
     **{(step, "done"): 1 for step in ("first", "each", "sign", "retried", "last")},
-    **{("write", "done"): 2, ("sign", "failed"): 1, ("retried", "failed"): 1},
+    ("write", "done"): 2,
+    ("sign", "failed"): 1,
+    ("retried", "failed"): 1,
 }
 
 

@@ -27,6 +27,7 @@ from fq.store.records import Transaction
 from fq.store.tables import CHECKPOINTS, CONCURRENCY, EVENTS, REQUESTS, SESSION_RUNS, Json
 
 MAX_DEATHS = 3
+HALTED = "Its workflow failed."
 _END_EVENTS = {"done": DoneEvent, "failed": FailedEvent, "cancelled": CancelledEvent}
 
 
@@ -118,7 +119,10 @@ def finish(tx: Transaction, run: Run, status: Ending, **result: Any) -> None:
     run.status, run.execution.lease, run.wait, run.ended = status, "", None, time.time()
     run.error = result.get("error", "")
     for child in list(run.child_runs.unfinished):
-        finish(tx, tx.run(child), "cancelled")
+        if status == "failed" and tx.run(child).step:  # a resume takes it up again, with its journal
+            finish(tx, tx.run(child), "failed", error=HALTED)
+        else:
+            finish(tx, tx.run(child), "cancelled")
     pending, run.approvals = run.approvals, []
     if status == "failed":
         _keep_last_checkpoint(tx, run)

@@ -88,7 +88,7 @@ class Transaction:
 
     def ancestors(self, run: Run) -> list[Run]:
         """From its parent up."""
-        return [parent := self.run(run.parent), *self.ancestors(parent)] if run.parent else []
+        return [self.run(run.parent), *self.ancestors(self.run(run.parent))] if run.parent else []
 
     def save_runs(self) -> list[Run]:
         """Returns the runs that have become ready for a worker."""

@@ -1,11 +1,12 @@
 """Taking in the steps that have ended, or else waiting for the first that does."""
 
-from fq.core.runs import Wait, Waits
+from fq.core.runs import Run, Wait, Waits
 from fq.nodes.state import WaitingState
 from fq.nodes.workflow.flow import Flow, StepResult, flow_of
 from fq.nodes.workflow.outcomes import child_result
 from fq.runtime.context import RunContext
-from fq.store import approvals
+from fq.store import approvals, lifecycle
+from fq.store.records import Transaction
 from fq.store.tables import SCRATCH
 from fq.workflows.definition import StepDefinition
 
@@ -40,9 +41,18 @@ def _answer(flow: Flow, step: StepDefinition) -> StepResult | None:
     return StepResult({"reason": flow.context.redact(answer.text)}, "" if answer.approved else denial)
 
 
-def _of_children(flow: Flow, step: StepDefinition) -> StepResult:
+def _of_children(flow: Flow, step: StepDefinition) -> StepResult | None:
     context = flow.context
-    results = [child_result(context, id) for id in flow.states[step.name].children]
+    children = flow.states[step.name].children
+    results = [child_result(context, id) for id in children]
+    if halted := [id for id, result in zip(children, results, strict=True) if result.error == lifecycle.HALTED]:
+
+        def take_up(tx: Transaction, run: Run) -> None:
+            for id in halted:
+                lifecycle.requeue(tx, tx.run(id))
+
+        context.leased.write(take_up)
+        return None
     if step.for_each is None:
         return results[0]
     items = (SCRATCH.of(context.run.id).get(context.leased.store, f"items:{step.name}") or {})["items"]

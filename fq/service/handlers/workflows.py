@@ -21,6 +21,7 @@ from fq.protocol.workflows import (
     WorkflowInput,
     WorkflowStep,
 )
+from fq.service import worktree_sessions
 from fq.service.caller import Caller
 from fq.service.connection import Connection
 from fq.service.handlers import following
@@ -65,6 +66,7 @@ def get_run_workflow(connection: Connection, request: GetRunWorkflow) -> Workflo
 
 
 def _submit(connection: Connection, asked: RunWorkflow) -> None:
+    asked = asked.replace(prompt="", images=worktree_sessions.follow_up(connection, asked).images)
     caller = connection.caller
     workflow, request = _load(caller, asked.name), new_request(caller)
     inputs = _fill_in(workflow, asked.inputs)
@@ -80,7 +82,7 @@ def _submit(connection: Connection, asked: RunWorkflow) -> None:
     title = " ".join([workflow.name, *(f"{name}={value}" for name, value in asked.inputs.items())])
     run = Run(asked.key, "workflow", workflow.name, "", one_line(redact(title, secret_values(caller.env)), 200))
     run.model = model
-    submit_turn(connection, asked.replace(prompt=""), run, request, continuable=True)
+    submit_turn(connection, asked, run, request, continuable=True)
 
 
 def _settle_models(connection: Connection, workflow: Workflow) -> str:
