@@ -161,7 +161,8 @@ class Day:
             wait = rng.lognormvariate(1, 0.3) * (12 if self.has("metric jumps", time) else 1)
             disk = 99.9 - rng.random() / 10 if self.has("disk jumps", time) else 61 + rng.random()
             queue = queue + rng.randint(20, 60) if self.has("queue grows", time) else queue // 2 + rng.randint(0, 6)
-            yield f"{stamp(time):%Y-%m-%dT%H:%M:%SZ},{30 * busy(time) + rng.gauss(0, 3):.1f},{wait:.2f},{disk:.1f},{queue}"
+            load = 30 * busy(time) + rng.gauss(0, 3)
+            yield f"{stamp(time):%Y-%m-%dT%H:%M:%SZ},{load:.1f},{wait:.2f},{disk:.1f},{queue}"
 
 
 TRACE = (

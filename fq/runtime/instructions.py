@@ -132,8 +132,10 @@ def instructions_near(context: RunContext, paths: Iterable[str]) -> Instructions
     """Those of the other folders that these paths are in, unless the request has them already."""
     folders = dict[Path, None]()
     for given in list(dict.fromkeys(paths))[:MAX_PATHS]:
-        if os.path.exists(path := context.path(given)):
-            real = _real(path)
+        # Most are a command's other words, or files beside the working directory, whose instructions came first.
+        plain = os.path.join(context.request.cwd, given)
+        if ("/" in given or os.path.isdir(plain) or os.path.islink(plain)) and os.path.exists(context.path(given)):
+            real = _real(context.path(given))
             folders |= dict.fromkeys(_down_to(context, real if real.is_dir() else real.parent))
     found = Instructions(context)
     for folder in folders:

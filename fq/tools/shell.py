@@ -6,7 +6,7 @@ import shutil
 import signal
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -197,7 +197,7 @@ def _job(
         argv = sandbox.confine(argv, place, writable=not invocation.read_only, temp=temp, env=env, network=network)
     run, cwd = context.run, context.request.cwd
     name, shown = f"{run.id}-{invocation.slot}", context.redact(text)
-    about = asdict(BackgroundCommand(name, run.id, run.session, shown, cwd, time.time(), str(invocation.folder)))
+    about = vars(BackgroundCommand(name, run.id, run.session, shown, cwd, time.time(), str(invocation.folder)))
     entry, watched = str(entry_path(context.state_dir, name)), tuple({cwd, context.request.workspace})
     return CommandSpec(argv, cwd, env, context.environment.umask, timeout, watched=watched, entry=entry, about=about)
 

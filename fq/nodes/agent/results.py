@@ -55,7 +55,9 @@ def store_result(context: RunContext, task: ClearedCall, result: ToolResult, rep
     if (count := loops.count_repeat(repeats, call, text + long_output.without_ids(result.note))) >= loops.WARN_AT:
         notes.append(loops.WARNING.format(count))
     touched = paths_in(task.tool.action(task.args)) if task.tool else []
-    nearby = instructions_near(context, [*touched, *(str(context.place.workspace / path) for path in changed[:20])])
+    nearby = instructions_near(
+        context, [*touched, *(str(context.place.workspace / path) for path in changed[:20] if "/" in path)]
+    )
     notes += nearby.parts
     body = "\n".join(part for part in (text and fence(text.rstrip("\n"), "tool_output"), *notes) if part)
 

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fq.core.locks import is_locked
@@ -96,7 +96,7 @@ class Command:
         A stop ends the waiting, not the command. `tick` is called meanwhile, ever less often.
         """
         with LAUNCHER.new_wrapper() as link, ExitStack() as stack:
-            link.sendall(json.dumps({**asdict(job), "folder": str(self.folder)}).encode() + b"\n")
+            link.sendall(json.dumps({**vars(job), "folder": str(self.folder)}).encode() + b"\n")
             for stop in stops:
                 stack.enter_context(stop.on_stop(lambda: _hang_up(link)))
             with suppress(ConnectionError):
