@@ -32,7 +32,7 @@ def ask_over_the_socket(fq, prompt, **params):
     assert Client(fq.work, fq.env).send(Ask(prompt=prompt, follow=True, **params)).status == "done"
 
 
-def fill(fq):
+def fill(fq, parked=PARKED, finished=FINISHED):
     records, host = Records(open_store(fq.env)), name_in(fq.state)
     template = Run("", "agent", "code", host, "an earlier prompt", origin=Origin(host, str(fq.state)))
     template.execution.cleaned_up = True
@@ -42,13 +42,13 @@ def fill(fq):
             run = replace(template, id=f"0{number:012}", session=f"s{number}", approvals=[])
             lifecycle.submit(tx, run, RunInput(str(fq.work), str(fq.work)))
             sessions.note_turn(tx, run, str(fq.work), continuable=True)
-            if number % ((PARKED + FINISHED) // PARKED):
+            if number % ((parked + finished) // parked):
                 lifecycle.finish(tx, run, "done", answer="an answer")
             else:
                 approvals.ask(tx, tx.run(run.id), Approval(f"{run.id}-2", "run_shell", {"command": "make"}, "low", ""))
                 lifecycle.park(tx, run, Wait(approval=f"{run.id}-2"))
 
-    for first in range(0, PARKED + FINISHED, 500):
+    for first in range(0, parked + finished, 500):
         records.transact(lambda tx, first=first: add(tx, first))
     records.store.close()
 

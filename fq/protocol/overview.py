@@ -28,6 +28,7 @@ class Overview(Record):
     unfinished: Sequence[RunCard]  # oldest first
     finished: Sequence[RunCard]  # newest first
     more: bool
+    cursor: int  # a `Watch` from here misses no later change
 
 
 class GetOverview(Request[Overview]):

@@ -1,6 +1,7 @@
 """A page's one stream of server-sent events.
 
-    state    after any run has changed: the number that wait, and at first the theme
+    changed  some run's status or approval may have changed
+    state    the number of runs that wait, and at first the theme
     problem  why the stream ends
     patch    HTML that replaces the element with its id, or else is added to a named one
 
@@ -48,11 +49,13 @@ class LiveStream:
         self.outdated: set[str] = set()  # runs to read anew
         self.stale: set[str] = set()  # runs whose status must be shown again
         self.news, self.changes = asyncio.Event(), asyncio.Event()
-        self.state: dict[str, object] = {}
+        self.notices: dict[str, object] = {}  # the next `changed` and `state`
+        self.tasks: set[asyncio.Task[None]] = set()
         self.failure: BaseException | None = None
 
     async def lines(self) -> AsyncIterator[str]:
-        tasks, spoke = [self._start(self._watch()), self._start(self._keep_up())], time.monotonic()
+        self._start(self._keep_up())
+        spoke = time.monotonic()
         try:
             while not (self.visit.device.revoked or self.visit.server.closing):
                 if isinstance(self.failure, FqError):
@@ -70,28 +73,35 @@ class LiveStream:
                     async with asyncio.timeout(CHECK_SECONDS):
                         await self.news.wait()
         finally:
-            for task in (*tasks, *self.followers.values()):
+            for task in list(self.tasks):
                 task.cancel()
 
     def _start(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
         def ended(task: asyncio.Task[None]) -> None:
+            self.tasks.discard(task)
             if not task.cancelled() and task.exception():
                 self.failure = task.exception()
                 self.news.set()
 
-        task = asyncio.create_task(work)
+        self.tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(ended)
         return task
 
-    async def _watch(self) -> None:
-        # It lists what began since a moment ago too, so nothing falls between the first reading and the watch.
-        async for frame in self.client.stream(Watch(since=time.time() - 1)):
+    def _notify(self, name: str, **data: object) -> None:
+        self.notices[name] = data
+        self.news.set()
+
+    async def _watch(self, cursor: int) -> None:
+        self._notify("changed")  # since the page was rendered
+        async for frame in self.client.stream(Watch(since=time.time(), cursor=cursor)):
             if isinstance(frame, RunChanged):
                 if frame.run.id in self.seen or (self.session and frame.run.session == self.session):
                     self.outdated.add(frame.run.id)
+                self._notify("changed")
                 self.changes.set()
 
     async def _keep_up(self) -> None:
+        self._start(self._watch((await self.client.send(GetOverview(limit=0))).cursor))
         theme = await self.client.send(GetSetting(name="theme"))
         if self.session:
             oldest = min(self.seen, default="")
@@ -105,8 +115,7 @@ class LiveStream:
             for run in sorted(outdated):
                 self._show(TurnView(await self.client.send(GetTurn(run=run))))
             unfinished = (await self.client.send(GetOverview(limit=0))).unfinished
-            self.state = {"waiting": sum(run.needs_user for run in unfinished), "theme": theme}
-            self.news.set()
+            self._notify("state", waiting=sum(run.needs_user for run in unfinished), theme=theme)
             theme = ""  # the page may have changed it since
             await self.changes.wait()
 
@@ -148,9 +157,8 @@ class LiveStream:
             self.seen[run] = seq = max(view.seq, had or 0)
             found.append(_event("patch", {"run": run, "seq": seq, "parts": parts}, f"{run}:{seq}"))
         self.stale.clear()
-        if self.state:
-            found.append(_event("state", self.state))
-            self.state = {}
+        found += [_event(name, data) for name, data in self.notices.items()]
+        self.notices.clear()
         return found
 
 

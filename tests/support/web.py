@@ -70,4 +70,5 @@ class WebServer:
     def live(self, **query):
         with self.http.stream("GET", "/live", params=query) as response:
             assert response.status_code == 200
-            yield (json.loads(line[6:]) for line in response.iter_lines() if line.startswith("data: "))
+            found = (json.loads(line[6:]) for line in response.iter_lines() if line.startswith("data: "))
+            yield filter(None, found)  # `changed` holds nothing

@@ -170,6 +170,10 @@ def test_chat_shows_work_as_it_happens_and_manages_its_session(web, fq, model, o
         dispatchEvent(new ClipboardEvent("paste", {clipboardData: holding("pasted.txt")}));
     }""")
     expect(page.locator(".chips li")).to_have_count(3)
+    page.get_by_role("link", name="History").click()
+    expect(page.get_by_text("No conversations yet")).to_be_visible()
+    page.goto(f"{web.origin}/new")
+    expect(page.locator(".chips li")).to_have_count(3)  # kept, as are the choices
     check_accessible(page)
     model.script(
         calls(
@@ -199,8 +203,10 @@ def test_chat_shows_work_as_it_happens_and_manages_its_session(web, fq, model, o
 
     send(page, "go on")
     expect(page.locator(".prose").last).to_contain_text("never")
+    send(page, "too late")
     button(page, "Stop").click()
     expect(page.locator(".ending").last).to_contain_text("Stopped")
+    expect(page.get_by_label("Message", exact=True)).to_have_value("too late")
     hold.set()
     assert model.requests[-1]["model"] == "other"  # the choices went on with the session
 
@@ -264,7 +270,7 @@ def test_first_use_on_a_phone_over_plain_http_away_from_localhost(serve, fq, mod
     page = open_page(web.link, width=390, has_touch=True, is_mobile=True)
     assert not page.evaluate("isSecureContext")
     page.get_by_role("link", name="Set up").click()
-    page.get_by_label("Provider").select_option("openai")
+    page.locator("[name=provider]").select_option("openai")
     page.get_by_label("Address").fill(f"{model.url}/v1")
     page.get_by_label("API key").fill("sk-typed-0123456789abcdef")
     button(page, "Save key").click()
@@ -305,7 +311,12 @@ def test_an_uploaded_log_is_analysed_and_a_findings_sql_runs(web, open_page):
     check_accessible(page)
     with page.expect_file_chooser() as picker:
         page.get_by_text("Drop logs").click()
-    picker.value.set_files(ROOT / "examples/shop.log")
+    lines = [
+        f"2026-03-02T{n // 360:02}:{n // 6 % 60:02}:{n % 6}0Z "
+        + ("ERROR the database refused a connection" if 700 < n < 800 else f"INFO served order {n}")
+        for n in range(1500)
+    ]
+    picker.value.set_files({"name": "my app[1].log", "mimeType": "text/plain", "buffer": "\n".join(lines).encode()})
     page.get_by_label("Depth").select_option("measure")
     button(page, "Analyse").click()
     expect(page.locator(".report .timeline")).to_be_visible(timeout=90_000)
@@ -313,4 +324,6 @@ def test_an_uploaded_log_is_analysed_and_a_findings_sql_runs(web, open_page):
     check_accessible(page)
     button(page, "Run this SQL").first.click()
     expect(page.locator("#query tbody tr").first).to_be_visible(timeout=90_000)
+    obstacles = page.context.new_cdp_session(page).send("Page.getInstallabilityErrors")["installabilityErrors"]
+    assert {obstacle["errorId"] for obstacle in obstacles} <= {"in-incognito"}
     assert page.context.new_cdp_session(page).send("Page.getAppManifest")["errors"] == []

@@ -26,12 +26,12 @@ def screen(tmp_path):
         flags = ["-displayfd", "1", "-screen", "0", "640x480x24", "-nolisten", "tcp", "-noreset", "-fbdir", tmp_path]
         display = ":" + start("Xvfb", *flags, stdout=subprocess.PIPE, text=True).stdout.readline().strip()
         start(
-            "stalonetray",
-            "--icon-size",
+            "trayer",
+            "--height",
             "48",
-            env={"DISPLAY": display, "HOME": str(tmp_path), "PATH": os.environ["PATH"]},
+            env={"DISPLAY": display, "HOME": str(tmp_path), "PATH": os.environ["PATH"], "NO_AT_BRIDGE": "1"},
         )
-        xdotool(display, "search", "--sync", "--class", "stalonetray")
+        xdotool(display, "search", "--sync", "--class", "trayer|panel")
         yield display
 
 

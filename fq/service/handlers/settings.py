@@ -9,7 +9,6 @@ from typing import Any
 from fq.core import trust as trusting
 from fq.core.config import RULE_LISTS, check_settings, parse_setting
 from fq.core.errors import FqError, UsageError
-from fq.core.paths import config_dir, write_private
 from fq.core.settings import Settings
 from fq.core.stop import Stop
 from fq.graphs.mode_files import built_in_modes, choose_mode, own_modes
@@ -18,7 +17,7 @@ from fq.models.providers import KEY_VARIABLES, PROVIDERS
 from fq.policy.rules import check_rule
 from fq.policy.secrets import redact, secret_values
 from fq.protocol import settings as protocol
-from fq.service import shell_notices
+from fq.service import config_file, shell_notices
 from fq.service.caller import Caller
 from fq.service.connection import Connection
 from fq.service.unattended_checks import check_addresses
@@ -51,20 +50,13 @@ def _known(name: str) -> str:
 
 
 def store_setting(connection: Connection, request: protocol.StoreSetting) -> str:
-    """The file's comments stay."""
-    import tomlkit
-
     caller, name, text = connection.caller, request.name, request.text
-    path = Path(config_dir(caller.env), "config.toml").resolve()
-    try:
-        document = tomlkit.parse(path.read_bytes().decode("utf-8-sig") if path.exists() else "")
-    except (ValueError, tomlkit.exceptions.TOMLKitError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}. Fix that line.") from None
-    if text is not None:
-        document[name] = _checked(caller, name, text)
-    elif document.pop(name, None) is None:
-        _known(name)
-    write_private(path, tomlkit.dumps(document).encode())
+    path = config_file.path_of(caller.env)
+    with config_file.editing(caller.env) as document:
+        if text is not None:
+            document[name] = _checked(caller, name, text)
+        elif document.pop(name, None) is None:
+            _known(name)
     with suppress(FqError):
         after = Caller(caller.context.replace(settings={}))
         shell_notices.tell_window(after.env, "model", after.config.settings.default_model)

@@ -45,7 +45,7 @@ def diff_rows(text: str, path: str = "") -> Markup:
     lexer = _lexer(path.rpartition("/")[2], True) if len(text) <= HIGHLIGHTED_CHARS else None
     rows = [
         f'<span class="{kind}" data-n="{number or ""}">'
-        + (escape(line) if kind == "hunk" else f"<b>{escape(line[:1])}</b>{_spans(line[1:], lexer)}")
+        + (str(escape(line)) if kind == "hunk" else f"<b>{escape(line[:1])}</b>{_spans(line[1:], lexer)}")
         + "</span>"
         for kind, number, line in _diff_lines(harmless(text))
     ]

@@ -1,6 +1,6 @@
 """The inbox, and all that can be said to a run."""
 
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 
 from fq.client import UsageError
 from fq.protocol.events import Scope
@@ -61,8 +61,8 @@ async def cancel(visit: Visit) -> Response:
 
 @screen.post("/runs/{run}/stop")
 async def stop(visit: Visit) -> Response:
-    unseen = await visit.send(Interrupt(run=visit["run"]))
-    return visit.done(f"The model never saw: {' '.join(unseen)}" if unseen else "")
+    """Gives the words that the model never saw, which go back into the composer."""
+    return JSONResponse(await visit.send(Interrupt(run=visit["run"])))
 
 
 @screen.post("/runs/{run}/resume")

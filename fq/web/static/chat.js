@@ -2,6 +2,7 @@
 
 import { messageOf, newKey, post, text } from "./api.js";
 import { $, $$, on, parse, toast } from "./dom.js";
+import { saveDraft } from "./drafts.js";
 
 const NEAR_PX = 60;
 let atEnd = true;
@@ -52,8 +53,11 @@ on("click", "[data-earlier]", async (button) => {
 async function stop() {
   const run = $("[data-working]")?.dataset.working;
   try {
-    const { say } = run ? await post(`/runs/${run}/stop`, new FormData(), await newKey()) : {};
-    if (say) toast(say);
+    const field = $("#composer textarea");
+    const unseen = run ? await post(`/runs/${run}/stop`, new FormData(), await newKey()) : [];
+    if (!unseen.length) return;
+    field.value = [...unseen, field.value].join("\n").trim();
+    saveDraft(field.form);
   } catch (error) {
     toast(messageOf(error));
   }

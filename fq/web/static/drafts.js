@@ -32,11 +32,14 @@ export function clearDraft(form, sentValues, goesTo) {
 
 addEventListener("arrived", () => {
   for (const form of $$("form[data-draft]")) {
-    const { values = {} } = draftOf(form);
-    for (const field of fields(form)) {
+    const { values = {}, sent } = draftOf(form);
+    // The page was left while this was being sent, and it did arrive.
+    form.wasSent = Boolean(document.getElementById(`turn-${sent?.key}`) ?? document.getElementById(`session-${sent?.key}`));
+    for (const field of fields(form).filter((field) => !form.wasSent || !isText(field))) {
       const value = values[field.name];
       if (value && (!field.options || [...field.options].some((option) => option.value === value))) field.value = value;
     }
+    if (form.wasSent) saveDraft(form);
   }
 });
 on("input", "form[data-draft]", (form) => saveDraft(form));

@@ -1,6 +1,7 @@
 // Files for a form with `data-files`: picked, dropped anywhere on the page, or pasted.
 
 import { $, on, toast } from "./dom.js";
+import "./drafts.js";
 
 const { uploadLimit, tooLarge } = document.documentElement.dataset;
 const target = () => $("form[data-files]");
@@ -10,7 +11,28 @@ export const filesOf = (form) => form.attached ?? [];
 export function setFiles(form, files) {
   form.attached = files;
   $(".chips", form)?.replaceChildren(...files.map((file) => chip(form, file)));
+  const name = form.dataset.draft;
+  if ("files" in form.dataset) stored((store) => (files.length ? store.put(files, name) : store.delete(name)));
 }
+
+// Files that are not sent yet outlive a reload, as the text does. Without storage they last as long as the page.
+const database = new Promise((resolve) => {
+  const opening = indexedDB.open("drafts");
+  opening.onupgradeneeded = () => opening.result.createObjectStore("files");
+  opening.onsuccess = () => resolve(opening.result);
+});
+
+async function stored(use) {
+  const request = use((await database).transaction("files", "readwrite").objectStore("files"));
+  return new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
+}
+
+addEventListener("arrived", async () => {
+  const form = target();
+  const files = form && (await stored((store) => store.get(form.dataset.draft)));
+  if (files && !filesOf(form).length) setFiles(form, form.wasSent ? [] : files);
+});
+addEventListener("unpaired", () => stored((store) => store.clear()));
 
 function add(files) {
   const all = [...filesOf(target()), ...files];

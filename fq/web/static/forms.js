@@ -1,6 +1,6 @@
 // Forms: `data-post` sends one and `data-get` goes to its address. `data-auto` does that at each change.
 
-import { messageOf, newKey, post } from "./api.js";
+import { Refusal, isPaired, messageOf, newKey, post } from "./api.js";
 import { $, morphChildren, on, parse, toast } from "./dom.js";
 import { clearDraft, draftOf, saveDraft } from "./drafts.js";
 import { filesOf, setFiles } from "./files.js";
@@ -23,6 +23,7 @@ async function submit(form, button) {
     setFiles(form, filesOf(form).filter((file) => !files.includes(file)));
     await finish(form, data, result);
   } catch (error) {
+    if (error instanceof Refusal && isPaired()) saveDraft(form); // nothing was done, so its key is not needed
     complain(form, messageOf(error));
   }
   setBusy(form, button, false);

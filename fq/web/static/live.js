@@ -17,12 +17,11 @@ export async function connect() {
     let problem = "";
     try {
       for await (const [name, data] of events(mine.signal)) {
-        if (name === "problem") problem = data.error;
-        else {
-          failures = 0;
-          setOffline("");
-          handlers[name](data);
-        }
+        if (name === "problem") [problem, failures] = [data.error, failures + 4];
+        else handlers[name](data);
+        if (name !== "state") continue;
+        failures = 0;
+        setOffline("");
       }
     } catch (error) {
       problem = `${messageOf(error)} Trying again…`;
@@ -65,6 +64,8 @@ const handlers = {
     if (theme) setTheme(theme);
     if (waiting > Number($("#waiting").textContent)) $("#announcer").textContent = `Runs that need you: ${waiting}`;
     setWaiting(waiting);
+  },
+  changed() {
     if ("live" in page().dataset) refresh();
   },
   patch({ run, seq, parts }) {

@@ -73,7 +73,7 @@ function show(content, inPlace) {
   if (inPlace) return;
   main.scrollTop = 0;
   const hasKeyboard = matchMedia("(hover: hover)").matches;
-  ((hasKeyboard && $("[autofocus]", main)) || main).focus({ preventScroll: true });
+  ((hasKeyboard && $("[data-focus]", main)) || main).focus({ preventScroll: true });
   dispatchEvent(new Event("arrived"));
 }
 

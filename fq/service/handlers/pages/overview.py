@@ -10,6 +10,7 @@ from fq.core.text import one_line
 from fq.protocol import overview as protocol
 from fq.service.connection import Connection
 from fq.service.handlers.listing import summary_of
+from fq.store import feed
 from fq.store.tables import INNER_RUNS, RECENT_SESSIONS, REQUESTS, RUNS, SESSIONS, TRANSCRIPT, UNFINISHED
 from fq.workers.changes import has_changes
 from fq.workers.worker import Worker
@@ -34,6 +35,7 @@ def card_of(worker: Worker, run: Run) -> protocol.RunCard:
 
 def get_overview(connection: Connection, request: protocol.GetOverview) -> protocol.Overview:
     worker, store, limit = connection.worker, connection.worker.store, max(0, request.limit)
+    cursor = feed.latest(store)
     under_way = RUNS.get_many(store, [run_id for run_id, _ in UNFINISHED.items(store)])
     unfinished = {run.id: run for run in under_way if request.kind in ("", run.kind)}
     # One that has ended since the line above is listed once, and its change is announced anyway.
@@ -44,6 +46,7 @@ def get_overview(connection: Connection, request: protocol.GetOverview) -> proto
         unfinished=[card_of(worker, run) for run in unfinished.values()],
         finished=[card_of(worker, run) for run in finished[:limit]],
         more=len(finished) > limit,
+        cursor=cursor,
     )
 
 
