@@ -18,7 +18,7 @@ __all__ = ["ModelServer", "call", "calls", "fail", "plain", "raw", "say"]
 
 
 class ModelServer:
-    def __init__(self, tls=None):
+    def __init__(self, tls=None, address="127.0.0.1"):
         self.requests = []  # the JSON body of each completion call
         self.headers = []  # its headers, with lower-case names
         self.paths = []  # "METHOD /path" of every request
@@ -28,11 +28,11 @@ class ModelServer:
         self.closing = threading.Event()
         self._script = deque()
         self._responder = None
-        self._http = _Server(("127.0.0.1", 0), _Handler)
+        self._http = _Server((address, 0), _Handler)
         self._http.owner = self
         if tls:
             self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
-        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._http.server_port}"
+        self.url = f"{'https' if tls else 'http'}://{address}:{self._http.server_port}"
 
     def script(self, *replies):
         """Queue replies, one for each completion call. They go before `respond_with`."""

@@ -29,6 +29,12 @@ class RedisServer:
         wait_until(self._listens)
         return self
 
+    def listen_on(self, address):
+        """Also on this address, which must be in a network namespace of the caller's own."""
+        self._options = (*self._options, "--bind", "127.0.0.1", address, "--protected-mode", "no")
+        self.kill()
+        self.start()
+
     def kill(self):
         self.process.kill()
         self.process.wait()
