@@ -211,3 +211,24 @@ def test_a_repeated_undo_or_rewind_changes_nothing_more(fq, change):
         assert client.send(request) == client.send(request)
         assert (fq.work / "file").read_text() == ("2\n" if isinstance(request, Rewind) else "3\n")
     assert "turn-2" in fq.run("session", "turns").stdout
+
+
+@pytest.mark.parametrize("command", ["git add made", "git branch topic", "echo x > ../outside"])
+def test_undo_does_not_pass_over_a_run_whose_work_no_snapshot_shows(fq, change, command):
+    fq.git("init")
+    fq.git("commit", "--allow-empty", "-m", "first")
+    change("echo x > made")
+    change(command)
+    change("git status --short; git branch --list; make --version > /dev/null")
+    assert "Cannot restore" in fq.run("undo", code=1).stdout and (fq.work / "made").exists()
+
+
+def test_a_rewind_on_a_terminal_lists_uncertain_files_first(fq, change):
+    change("touch named; echo one two | xargs touch")
+    for answer, code, left in (("q", 1, ["named", "one", "two"]), ("3", 0, ["two"])):
+        with fq.terminal("fq", "session", "rewind") as terminal:
+            terminal.wait_for("leave out")
+            assert "3 ? two" in terminal.text
+            terminal.enter(answer)
+            assert terminal.wait_for_exit() == code
+        assert sorted(tree(fq)) == left

@@ -1,6 +1,7 @@
 """Recording a step: a snapshot, the call, another snapshot, and whose each change between them is."""
 
 import os
+import re
 import time
 from collections.abc import Mapping
 from itertools import islice
@@ -19,6 +20,7 @@ from fq.workspace.snapshots.undo import WHY_NOT
 
 _MAX_INPUTS = 500
 _MAX_ANNOUNCED = 2000
+_SCRATCH = re.compile(r"/(?:dev|proc)/.*|(?:/private)?/tmp/[^/]*")  # not worth a word
 
 
 class Recording:
@@ -83,6 +85,8 @@ class Recording:
             observed = Observed(self._targets, started or step.began, finished or step.ended, seen)
             attribute(self._snapshots, step, deltas, observed)
             step.uncovered = self._beyond_snapshots(deltas)
+            if self._targets.git_records and not deltas and repository.records_changed(self._root, observed.started):
+                step.uncovered[".git"] = "leave", "git's index, branches and settings are left as they are"
             switched = self._follow_git(deltas)
         others = set(step.others)
         kept = {name: delta for name, delta in deltas.items() if name not in others}
@@ -93,12 +97,20 @@ class Recording:
         return leaves(list(kept), without={name for name, delta in kept.items() if delta.is_background})
 
     def _beyond_snapshots(self, deltas: Mapping[str, Delta]) -> dict[str, tuple[FileAction, str]]:
-        """What the command named and changed inside an ignored folder too large to look through."""
+        """What the command named and changed outside the workspace, or in an ignored folder too large to scan."""
         found: dict[str, tuple[FileAction, str]] = {}
         for path, was in self._at_start.items():
             name = path.removeprefix(self._root)
-            is_changed = name != path and name not in deltas and change_time(path) != was
-            if is_changed and self._snapshots.lookup(self.step.before, name) is None:
+            if (
+                name in deltas
+                or change_time(path) == was
+                or _SCRATCH.fullmatch(path)
+                or self._root.startswith(f"{path}/")
+            ):
+                continue
+            if name == path and not os.path.isdir(path):
+                found[name] = "lost" if was else "leave", "it is outside the workspace"
+            elif name != path and self._snapshots.lookup(self.step.before, name) is None:
                 found[name] = "lost" if was else "leave", WHY_NOT[Kind.IGNORED]
         return found
 

@@ -11,7 +11,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from fq.core.project_rules import main_worktree
 from fq.workspace.files.opening import find_program
+from fq.workspace.snapshots.polling import change_time
 
 _REFLOG_LINE = re.compile(r"^([0-9a-f]+) ([0-9a-f]+) [^\t\n]*\t?(.*)$", re.MULTILINE)
 _RAW_DIFF = re.compile(r":\d+ \d+ (\w+) (\w+) \w+\0([^\0]*)\0")
@@ -49,6 +51,14 @@ def history_sign(git_folder: str) -> str:
     with suppress(OSError):
         return f"{os.stat(git_folder).st_ino} {_size(f'{git_folder}/logs/HEAD')}"
     return ""
+
+
+def records_changed(folder: str, since: int) -> bool:
+    """Whether the index, a branch, a tag or the settings have been written since then, in nanoseconds."""
+    common = f"{main_worktree(Path(folder))}/.git"
+    paths = [f"{_git_folder(folder)}/index", f"{common}/config", f"{common}/packed-refs"]
+    paths += [inner for kind in ("heads", "tags") for inner, _, _ in os.walk(f"{common}/refs/{kind}")]
+    return any(change_time(path) >= since for path in paths)
 
 
 def reflog_size(folder: str) -> int:

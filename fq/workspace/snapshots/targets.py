@@ -49,6 +49,7 @@ _MANIFESTS = {
 }
 _MANIFEST_VERBS = _names("add get i init install lock mod remove uninstall update")
 _GIT_REWRITES = _names("checkout cherry-pick clean merge pull rebase reset restore revert stash switch")
+_GIT_RECORDS = _names("add branch config remote reset restore rm stash tag update-index update-ref worktree")
 _INTERPRETERS = _names("python node ruby perl")
 _WRITES_IN_SOURCE = re.compile(r"""write|dump|save|to_csv|, *["'][wax]b?\+?["']""", re.IGNORECASE)
 _QUOTED_PATH = re.compile(r"""["']([\w./-]{1,200})["']""")
@@ -78,6 +79,7 @@ class Targets:
     replacements: list[tuple[str, str]] = field(default_factory=list)  # plain texts that it swaps in place, anywhere
     formats: bool = False  # it runs a formatter, perhaps on whole folders
     runs_git: bool = False
+    git_records: bool = False  # git may change its index, branches or settings, which no snapshot shows
     git_rewrites: bool = False  # git may put its own versions of any files in place
     complete: bool = True
 
@@ -197,6 +199,7 @@ class _TargetReader:
             found.edited |= self._paths([Word(path) for text in documents for path in _PATCHED_PATH.findall(text)])
         if name == "git":
             found.runs_git = True
+            found.git_records |= not _GIT_RECORDS.isdisjoint(texts)
             found.git_rewrites |= not _GIT_REWRITES.isdisjoint(texts)
             if verb in ("mv", "rm"):
                 self._file_command(verb, [], operands[1:])

@@ -1,0 +1,44 @@
+"""Making, merging and removing a worktree in a large repository, beside `git worktree add`.
+
+python -m bench.worktrees [FILES...]
+"""
+
+import statistics
+import sys
+
+from bench.harness import InstantModel, header, new_user, row, seconds
+from bench.workspace import make_repository
+from fq.client import Client
+
+ROUNDS = 3
+
+
+def one_round(fq, client, number):
+    """Seconds for git's worktree, then for fq's: made, merged with one new file, and removed."""
+    runs, plain = [], str(fq.home / "plain")
+    times = [seconds(lambda: fq.git("worktree", "add", "--detach", plain))]
+    fq.git("worktree", "remove", plain)
+    times.append(seconds(lambda: runs.append(client.ask("hello", worktree=True))))
+    assert runs[0].wait().status == "done"
+    fq.write(f"new{number}.txt", "new\n", folder=fq.state / "worktrees" / runs[0].id)
+    times.append(seconds(runs[0].merge))
+    assert (fq.work / f"new{number}.txt").exists()
+    return [*times, seconds(runs[0].discard)]
+
+
+def main(*sizes):
+    header("Files", "`git worktree add`", "`ask --worktree` until stored", "Ratio", "`merge`", "`discard`")
+    for files in sizes or (5_000, 50_000):
+        with InstantModel() as model, new_user(model) as fq:
+            make_repository(fq, files)
+            client = Client(fq.work, fq.env)
+            client.ask("hello").wait()
+            rounds = [one_round(fq, client, number) for number in range(ROUNDS)]
+            git, make, merge, discard = map(statistics.median, zip(*rounds, strict=True))
+            row(
+                f"{files:,}", f"{git:.2f} s", f"{make:.2f} s", f"{make / git:.1f}", f"{merge:.2f} s", f"{discard:.2f} s"
+            )
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
