@@ -36,7 +36,7 @@ def disk_usage(top: str) -> int:
 def workspace_of(cwd: str) -> str:
     """The git root above the directory, else the directory."""
     folder = cwd
-    while not os.path.exists(os.path.join(folder, ".git")):
+    while not _is_git_root(folder):
         if folder == os.path.dirname(folder):
             return cwd
         folder = os.path.dirname(folder)
@@ -61,6 +61,14 @@ def write_private(path: str | os.PathLike[str], data: bytes) -> None:
         if os.path.exists(draft):
             os.unlink(draft)
         raise
+
+
+def _is_git_root(folder: str) -> bool:
+    """Sandboxes, fq's among them, leave an empty .git for a while, even in /tmp. It must not widen a workspace."""
+    try:
+        return bool(os.listdir(os.path.join(folder, ".git")))
+    except OSError:
+        return os.path.exists(os.path.join(folder, ".git"))
 
 
 def _fq_home(env: Mapping[str, str]) -> str:

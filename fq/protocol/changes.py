@@ -23,6 +23,8 @@ class RunDiff(Record):
     run: str
     files: Sequence[FileDiff]
     gaps: Sequence[str]
+    unmerged: bool = False  # the files are all that the run's worktree has yet to merge
+    worktree: str = ""  # the path of the one that the run worked in, while it is there
 
 
 class GetDiff(Request[RunDiff]):

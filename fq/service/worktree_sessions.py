@@ -12,7 +12,8 @@ from fq.service.connection import Connection
 from fq.store.notes import Topic
 from fq.store.records import Transaction
 from fq.store.tables import LAST_SESSION
-from fq.workers import worktrees
+from fq.workers.changes import worktrees
+from fq.workspace.worktrees.record import path_of
 
 
 @dataclass
@@ -65,11 +66,13 @@ def _enter(connection: Connection, session: str, chosen: SessionWorktree) -> Non
     worker, caller = connection.worker, connection.caller
     if chosen.host != worker.host:
         raise UsageError(f"The session {session} works in a worktree on {chosen.host}. Go on with it there.")
-    worktree, is_new = worktrees.enter(worker, chosen.id, chosen.project, session, caller.env)
+    if not os.path.isdir(path_of(worker.state_dir, chosen.id)):
+        connection.remark("Making a worktree from your present files.")
+    worktree = worktrees.enter(worker, chosen.id, chosen.project, session, caller.env)
     cwd = Path(caller.cwd)
     if not cwd.is_relative_to(worktree.path):
         cwd = Path(worktree.path, cwd.relative_to(worktree.project) if cwd.is_relative_to(worktree.project) else "")
-        where = f"{'a new' if is_new else 'the'} worktree {worktree.path}, on the branch {worktree.branch}"
+        where = f"{worktree.path}, on the branch {worktree.branch}"
         connection.remark(FqError(f"Working in {where}.", "in_worktree", worktree.id))
     nearest = next(folder for folder in (cwd, *cwd.parents) if folder.is_dir())
     connection.caller = Caller(caller.context.replace(cwd=str(nearest)))

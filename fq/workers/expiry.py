@@ -68,7 +68,7 @@ def remove_files(state_dir: Path, run_id: str) -> None:
 
 def clear_disk(worker: Worker) -> None:
     """Remove old snapshots, worktrees and dead workers' locks, and what another host expired but could not reach."""
-    from fq.workers import worktrees
+    from fq.workers.changes import worktrees
     from fq.workspace.snapshots.history import Snapshots
     from fq.workspace.worktrees.record import load_all
 

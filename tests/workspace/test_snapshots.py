@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fq.core.paths import workspace_of
 from fq.workspace.files.linediff import merge
 from fq.workspace.snapshots import scanning
 from fq.workspace.snapshots.history import Snapshots
@@ -91,3 +92,11 @@ def test_edits_to_different_lines_merge(first, second, ours, theirs):
         return "".join(line for number, old in enumerate(lines) for line in edits.get(number, [old]))
 
     assert merge(edited({}), edited({first: ours}), edited({second: theirs})) == edited({first: ours, second: theirs})
+
+
+def test_a_sandboxs_empty_git_folder_does_not_widen_the_workspace(tmp_path):
+    (inner := tmp_path / "inner").mkdir()
+    (tmp_path / ".git").mkdir()
+    assert workspace_of(str(inner)) == str(inner)
+    (tmp_path / ".git/HEAD").touch()
+    assert workspace_of(str(inner)) == str(tmp_path)

@@ -35,7 +35,8 @@ def die_at_worktree_stages(folder):
 
 def clear_disk_when_asked(folder):
     """The hourly clean-up comes once `folder` has a file `clear`, which it then removes. No worktree is recent."""
-    from fq.workers import expiry, worktrees
+    from fq.workers import expiry
+    from fq.workers.changes import worktrees
 
     def expire_runs(worker):
         if (asked := Path(folder, "clear")).exists():

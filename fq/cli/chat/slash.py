@@ -16,7 +16,9 @@ from fq.core.errors import UsageError
 from fq.protocol.runs import Ask, StartRun
 from fq.protocol.sessions import GetSession, Review
 
-_SHARED = "model mode session setting memory runs ps attach resume approve deny cancel diff undo mcp doctor"
+_SHARED = (
+    "model mode session setting memory runs ps attach resume approve deny cancel diff undo merge discard mcp doctor"
+)
 _SESSION_VERBS = ("turns", "rewind", "compact", "cost", "todos")
 _ALIASES = {"": "help", "?": "help", "exit": "quit", "q": "quit"}
 _KEYS = [

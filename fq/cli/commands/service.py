@@ -1,6 +1,7 @@
 """`fq worker`, `fq status` and `fq stop`."""
 
 import gc
+import os
 
 import click
 
@@ -33,7 +34,8 @@ def status(as_json: bool) -> int:
     """Show the service, its workers, queues and worktrees."""
     client = connect()
     found = client.status()
-    worktrees = client.send(ListWorktrees()) if found.pid and not found.error else []
+    folder = worktrees_dir(state_dir(client.context.env))
+    worktrees = client.send(ListWorktrees()) if found.pid and not found.error and os.path.isdir(folder) else []
     if as_json:
         say_json(found.replace(worktrees=worktrees))
     elif not found.pid:
@@ -50,7 +52,7 @@ def status(as_json: bool) -> int:
         queues = [(q.name, q.depth, q.workers or "no live worker") for q in found.queues]
         say_table([("QUEUE", "DEPTH", "WORKERS"), *queues])
     if not (as_json or found.error):
-        say_worktrees(worktrees, worktrees_dir(state_dir(client.context.env)))
+        say_worktrees(worktrees, folder)
     return int(bool(found.error))
 
 

@@ -9,18 +9,7 @@ from fq.cli.output import say, say_table
 from fq.core.errors import EXIT_FAILED
 from fq.core.paths import disk_usage
 from fq.protocol.changes import Discard, MergeReport, MergeWorktree, WorktreeInfo
-from fq.wording.changes import file_lines
-
-_LABELS = {
-    "added": "Added {path}",
-    "changed": "Changed {path}",
-    "removed": "Removed {path}",
-    "ignored": "Not merged, as git ignores it: {path}",
-    "left": "Not merged: {path} ({reason})",
-    "conflict": "Conflict in {path}: {reason}",
-    "marked": "{path} now holds both sides, between conflict markers",
-    "replaces": "{path} cannot hold both sides: the next merge puts the worktree's in place of yours",
-}
+from fq.wording.changes import discarded_lines, merged_lines
 
 
 @click.command()
@@ -33,7 +22,7 @@ def merge(run: str, resolve: bool) -> int:
     changed.
     """
     report = connect().send(MergeWorktree(run=run, resolve=resolve))
-    for line in file_lines(report.files, _LABELS):
+    for line in merged_lines(report):
         say(line)
     say(_after_resolving(report) if resolve else _after_merging(report))
     return 0 if report.complete or resolve else EXIT_FAILED
@@ -64,10 +53,8 @@ def _after_merging(report: MergeReport) -> str:
 @click.argument("run")
 def discard(run: str) -> None:
     """Remove a worktree and its branch, merged or not."""
-    gone = connect().send(Discard(run=run))
-    say(f"Removed the worktree {gone.path} and the branch {gone.branch}.")
-    if gone.commit:
-        say(f"`git branch NAME {gone.commit[:12]}` brings its commits back.")
+    for line in discarded_lines(connect().send(Discard(run=run))):
+        say(line)
 
 
 def say_worktrees(found: Sequence[WorktreeInfo], folder: str) -> None:

@@ -19,8 +19,9 @@ from fq.protocol.changes import (
 )
 from fq.service.connection import Connection
 from fq.service.handlers import sessions
-from fq.workers import changes, worktrees
-from fq.workers.rewind import files_to_rewind, rewind_session
+from fq.workers.changes import undo as changes
+from fq.workers.changes import worktrees
+from fq.workers.changes.rewind import files_to_rewind, rewind_session
 
 
 def diff(connection: Connection, request: GetDiff) -> RunDiff:

@@ -78,7 +78,7 @@ def pending_approval(store: Store, ids: list[str]) -> PendingApproval | None:
     if not approval:
         return None
     asked = REQUESTS.get(store, run_of(approval.id))
-    return approvals.describe(approval).replace(workspace=asked.workspace if asked else "")
+    return approvals.describe(approval).replace(workspace=asked.project_folder if asked else "")
 
 
 def _send_changes(connection: Connection, cursor: int) -> None:

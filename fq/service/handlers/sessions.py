@@ -10,7 +10,7 @@ from fq.graphs.mode_files import built_in_modes
 from fq.protocol import sessions as protocol
 from fq.protocol.events import TodoItem, TokenUsage
 from fq.protocol.runs import Outcome
-from fq.service import shell_notices
+from fq.service import shell_notices, worktree_sessions
 from fq.service.connection import Connection
 from fq.service.handlers import answers, following
 from fq.service.handlers.ask import model_name, new_request
@@ -119,7 +119,9 @@ def delete(connection: Connection, request: protocol.DeleteSession) -> None:
 
 def compact(connection: Connection, request: protocol.Compact) -> Outcome:
     def submit() -> None:
-        worker, caller, session = connection.worker, connection.caller, find(connection, request.session)
+        session = find(connection, request.session)
+        worktree_sessions.follow(connection, session.id)
+        worker, caller = connection.worker, connection.caller
         mode = next((run.mode for run in reversed(turns_of(worker, session)) if run.mode in built_in_modes()), "auto")
         queue, title = caller.config.settings.queue or worker.host, f"compact {request.focus}".strip()
         run = Run(request.key, "compaction", mode, queue, title, session=session.id)

@@ -77,7 +77,8 @@ async def send(visit: Visit) -> Response:
     elif word == "/compact" and session:
         await visit.send(Compact(focus=rest, session=session), client)
     elif files or not (visit["steer"] and prompt.strip() and await visit.send(Steer(run=visit["steer"], text=prompt))):
-        await visit.send(Ask(prompt=prompt, session=session, attachments=files, titled=True), client)
+        asked = Ask(prompt=prompt, session=session, attachments=files, titled=True, worktree=bool(visit["worktree"]))
+        await visit.send(asked, client)
     return visit.done(go="" if session else f"/chat/{visit['key']}")
 
 

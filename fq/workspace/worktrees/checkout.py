@@ -140,8 +140,9 @@ def _copy(names: list[str], project: str, checkout: str) -> None:
     folders = {""}
     for folder in sorted({outer for inner in set(map(os.path.dirname, names)) for outer in lineage(inner)}):
         with suppress(FileNotFoundError):
-            if os.path.dirname(folder) in folders and stat.S_ISDIR(os.lstat(f"{project}/{folder}").st_mode):
+            if os.path.dirname(folder) in folders and stat.S_ISDIR(mode := os.lstat(f"{project}/{folder}").st_mode):
                 os.mkdir(f"{checkout}/{folder}")
+                os.chmod(f"{checkout}/{folder}", stat.S_IMODE(mode) | stat.S_IRWXU)
                 folders.add(folder)
     for name in names:
         if os.path.dirname(name) in folders:

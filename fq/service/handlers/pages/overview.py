@@ -12,7 +12,7 @@ from fq.service.connection import Connection
 from fq.service.handlers.listing import summary_of
 from fq.store import feed
 from fq.store.tables import INNER_RUNS, RECENT_SESSIONS, REQUESTS, RUNS, SESSIONS, TRANSCRIPT, UNFINISHED
-from fq.workers.changes import has_changes
+from fq.workers.changes.undo import has_changes
 from fq.workers.worker import Worker
 
 PAGE = 100
@@ -27,7 +27,7 @@ def card_of(worker: Worker, run: Run) -> protocol.RunCard:
     return protocol.RunCard(
         **vars(summary_of(store, run)),
         kind=run.kind,
-        workspace=place.workspace if place else "",
+        workspace=place.project_folder if place else "",
         changed_files=has_changes(worker, run),
         needs_environment=not run.finished and any(one and one.wait and one.wait.environment for one in family),
     )

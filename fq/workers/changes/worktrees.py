@@ -12,9 +12,9 @@ from fq.core.paths import disk_usage, home_dir
 from fq.core.runs import Origin, Run, RunInput
 from fq.nodes.agent.changes import snapshots_of
 from fq.policy.paths import within
-from fq.protocol.changes import Discarded, FileDiff, MergeReport, WorktreeInfo
+from fq.protocol.changes import Discarded, MergeReport, WorktreeInfo
 from fq.store.tables import REQUESTS, RUNS, SESSIONS, UNFINISHED, Step
-from fq.workers.file_runs import changing_files, record_change
+from fq.workers.changes.file_runs import changing_files, record_change
 from fq.workers.worker import Worker
 from fq.workspace.processes import background
 from fq.workspace.snapshots.undo import UndoPlan
@@ -28,10 +28,8 @@ KEPT_SECONDS = 3600
 log = logging.getLogger(__name__)
 
 
-def enter(
-    worker: Worker, worktree_id: str, project: str, session: str, env: Mapping[str, str]
-) -> tuple[Worktree, bool]:
-    """Gives the worktree, and whether it had to be made."""
+def enter(worker: Worker, worktree_id: str, project: str, session: str, env: Mapping[str, str]) -> Worktree:
+    """It is made if it is not there, or not whole."""
     if within(os.path.realpath(home_dir(env)), project):
         raise UsageError("Your home directory is too wide for a worktree. Change to a project's repository.")
     path = record.path_of(worker.state_dir, worktree_id)
@@ -40,7 +38,7 @@ def enter(
         if worktree and worktree.ready and os.path.isdir(path):
             worktree.used = time.time()
             worktree.save()
-            return worktree, False
+            return worktree
         if worktree:
             checkout.remove(worktree, git, keep_commits=True)
         worktree = Worktree(worktree_id, path, project, session, worker.store.name, used=time.time())
@@ -50,18 +48,15 @@ def enter(
             with suppress(FqError, OSError):  # else the clean-up does it
                 _remove(worker, worktree, git, keep_commits=True)
             raise
-        return worktree, True
+        return worktree
 
 
-def unmerged(worker: Worker, run: Run, env: Mapping[str, str]) -> list[FileDiff]:
-    """Nothing, if the run has no worktree here."""
+def existing(worker: Worker, run: Run) -> Worktree | None:
     worktree = record.load(record.path_of(worker.state_dir, run.worktree)) if run.worktree else None
-    return (
-        _merging(worker, worktree, env).diff() if worktree and worktree.ready and os.path.isdir(worktree.path) else []
-    )
+    return worktree if worktree and worktree.ready and os.path.isdir(worktree.path) else None
 
 
-def _merging(worker: Worker, worktree: Worktree, env: Mapping[str, str]) -> Merge:
+def work_in(worker: Worker, worktree: Worktree, env: Mapping[str, str]) -> Merge:
     return Merge(worktree, *(snapshots_of(worker.state_dir, path, env) for path in (worktree.path, worktree.project)))
 
 
@@ -74,7 +69,7 @@ def merge(worker: Worker, run_id: str, merge_id: str, env: Mapping[str, str], *,
             raise UsageError(f"The project {worktree.project} is gone. The work is in {worktree.path}.")
         # One that was cut short is finished under its own name, so that one undo takes back all of it.
         merge_id = merge_id if resolve else worktree.merging or merge_id
-        work, place = _merging(worker, worktree, env), worktree.path if resolve else worktree.project
+        work, place = work_in(worker, worktree, env), worktree.path if resolve else worktree.project
 
         def note(plan: UndoPlan, step: Step) -> None:
             worktree.merging = worktree.merging if resolve else merge_id
@@ -175,7 +170,7 @@ def _is_needed(worker: Worker, worktree: Worktree, env: Mapping[str, str]) -> bo
 def _has_work(worker: Worker, worktree: Worktree, env: Mapping[str, str]) -> bool:
     """True also if that cannot be told."""
     with suppress(FqError):
-        work = _merging(worker, worktree, env)
+        work = work_in(worker, worktree, env)
         return bool(work.left_behind() or work.plan())
     return os.path.lexists(worktree.path)
 

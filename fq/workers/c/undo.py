@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from fq.workers.file_runs import changing_files, record_change
+
 from fq.core.errors import FqError, UsageError
 from fq.core.runs import Run, RunInput
 from fq.nodes.agent.changes import snapshots_of
@@ -14,7 +16,6 @@ from fq.store.notes import UNDONE, Undone
 from fq.store.records import Transaction
 from fq.store.tables import EVENTS, REQUESTS, RUNS, SESSIONS, STEPS, Step
 from fq.workers import worktrees
-from fq.workers.file_runs import changing_files, record_change
 from fq.workers.worker import Worker
 from fq.workspace.snapshots import restoring, undo
 from fq.workspace.snapshots.history import Snapshots, gap, gaps

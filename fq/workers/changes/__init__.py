@@ -1,0 +1,1 @@
+"""What becomes of the files that runs changed: diff, undo, rewind, and worktrees."""
