@@ -45,14 +45,14 @@ def respond(body):
 
 def inject(clock, armed, keyed):
     """Called in the service and in each worker."""
-    from fq.service.handlers import schedules
+    from fq.service.handlers.schedules import running
 
     follow(clock)
     faults._BOUNDARIES |= {"schedules": "schedule", "requests": "submit"}
     faults.die_at_boundaries(armed)
     if not keyed:
-        submit = schedules.submit
-        schedules.submit = lambda worker, schedule, context, run_id: submit(worker, schedule, context, new_id())
+        submit = running.submit
+        running.submit = lambda worker, schedule, context, run_id: submit(worker, schedule, context, new_id())
 
 
 class TickCampaign(Campaign):

@@ -10,6 +10,7 @@ from fq.core.errors import FqError
 from fq.protocol.background import ListBackground
 from fq.protocol.sessions import ListSessions
 from fq.protocol.settings import ListModels, ListModes, ListPrompts, ListSettings
+from fq.wording.schedules import job_of
 from fq.wording.sessions import session_choices
 
 Choices = list[tuple[str, str]]  # each value, and what it is
@@ -19,6 +20,7 @@ _KINDS = {
     **dict.fromkeys(("session", "session_id"), "sessions"),
     "run": "runs",
     "background_id": "background",
+    "schedule_id": "schedules",
     "approval": "approvals",
     "default_mode": "modes",
     "default_model": "models",
@@ -61,6 +63,8 @@ def values_of(kind: str) -> Choices:
                 return session_choices(client.send(ListSessions(limit=500)))
             case "background":
                 return [(command.id, command.command) for command in client.send(ListBackground())]
+            case "schedules":
+                return [(found.id, f"{found.cron} {job_of(found)[:80]}") for found in client.schedules()]
             case "prompts":
                 return [(saved.name, saved.about) for saved in client.send(ListPrompts())]
             case "modes":

@@ -154,13 +154,14 @@ class Client:
         workflow: str = "",
         inputs: Mapping[str, str] | None = None,
         timezone: str = "",
+        worktree: bool = False,
         mode: str | None = None,
         model: str | None = None,
         approval: str | None = None,
     ) -> ScheduleInfo:
         """Run a prompt, or a workflow, at these times, in this client's directory and environment."""
         request = schedules.AddSchedule(
-            cron=cron, prompt=prompt, workflow=workflow, inputs=inputs or {}, timezone=timezone
+            cron=cron, prompt=prompt, workflow=workflow, inputs=inputs or {}, timezone=timezone, worktree=worktree
         )
         return self.using(default_mode=mode, default_model=model, approval_policy=approval).send(request)
 

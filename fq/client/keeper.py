@@ -3,12 +3,18 @@
 import os
 import signal
 import sys
+import time
+from contextlib import suppress
 from typing import NoReturn
 
 from fq.client.blocking import Client
 from fq.core.locks import locked
 from fq.core.paths import make_private_dir
+from fq.protocol.runs import Watch
 from fq.protocol.wire import service_path
+
+# A service learns that fq was upgraded only from a new request.
+RENEW_SECONDS = 60
 
 
 def keep_service_up(client: Client) -> NoReturn:
@@ -19,8 +25,8 @@ def keep_service_up(client: Client) -> NoReturn:
     try:
         with locked(f"{path}.keeper"):  # by which `fq schedule show` knows of it
             while True:
-                for _ in client.watch():
-                    pass
+                with suppress(TimeoutError):
+                    client.result(client.stream(Watch(since=time.time())), RENEW_SECONDS)
     except KeyboardInterrupt:
         client.stop_service()
         sys.exit(0)

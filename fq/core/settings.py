@@ -30,6 +30,8 @@ def _addresses(given: object) -> list[str]:
         listed = json.loads(given) if given.lstrip().startswith("[") else given.split()
     if not isinstance(listed, list) or not all(isinstance(one, str) and _SCHEME.match(one) for one in listed):
         raise ValueError("Each address starts with its kind, such as ntfy://, mailtos:// or https://")
+    if any(one == masked_address(one) for one in listed):
+        raise ValueError("An address is cut short, as fq shows them. Give the whole of it")
     return list(dict.fromkeys(listed))
 
 

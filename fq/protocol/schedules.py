@@ -23,6 +23,7 @@ class ScheduleInfo(Record):
     prompt: str
     workflow: str
     inputs: Mapping[str, str]
+    worktree: bool
     cwd: str
     host: str
     state: Literal["active", "paused", "failing"]  # failing: it paused itself
@@ -41,6 +42,7 @@ class AddSchedule(Change[ScheduleInfo]):
     prompt: str = ""
     workflow: str = ""
     inputs: Mapping[str, str] = {}
+    worktree: bool = False  # each run gets one of its own
     timezone: str = ""  # an IANA name. Empty: the client's
 
 

@@ -81,7 +81,6 @@ from fq.service.handlers import (
     listing,
     memory,
     resuming,
-    schedules,
     servers,
     service,
     sessions,
@@ -90,6 +89,9 @@ from fq.service.handlers import (
     workflows,
 )
 from fq.service.handlers.pages import configuration, overview, reports, turns
+from fq.service.handlers.schedules import editing as schedule_edits
+from fq.service.handlers.schedules import listing as schedule_lists
+from fq.service.handlers.schedules import running as schedule_runs
 
 # `handled_by` checks each row's types, which this list cannot express.
 HANDLERS: list[tuple[type[Request[Any]], Callable[[Connection, Any], object]]] = [
@@ -132,12 +134,12 @@ HANDLERS: list[tuple[type[Request[Any]], Callable[[Connection, Any], object]]] =
     ListFiles.handled_by(files.list_files),
     GetStanding.handled_by(standing.get_standing),
     Compact.handled_by(sessions.compact),
-    AddSchedule.handled_by(schedules.add),
-    ListSchedules.handled_by(schedules.list_schedules),
-    PauseSchedule.handled_by(schedules.pause),
-    ResumeSchedule.handled_by(schedules.resume),
-    RemoveSchedule.handled_by(schedules.remove),
-    RunSchedule.handled_by(schedules.run_now),
+    AddSchedule.handled_by(schedule_edits.add),
+    ListSchedules.handled_by(schedule_lists.list_schedules),
+    PauseSchedule.handled_by(schedule_edits.pause),
+    ResumeSchedule.handled_by(schedule_edits.resume),
+    RemoveSchedule.handled_by(schedule_edits.remove),
+    RunSchedule.handled_by(schedule_runs.run_now),
     GetOverview.handled_by(overview.get_overview),
     SearchSessions.handled_by(overview.search_sessions),
     ListProjects.handled_by(overview.list_projects),

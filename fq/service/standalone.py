@@ -8,7 +8,7 @@ from typing import NoReturn
 from fq.core.config import load_config
 from fq.core.stop import Stopped
 from fq.models.choice import configured_endpoints
-from fq.service.handlers import schedules
+from fq.service.handlers.schedules import running
 from fq.store.backends.base import StoreDown
 from fq.workers.environments import environment_of
 from fq.workers.notifications.notifier import Notifier
@@ -18,7 +18,7 @@ from fq.workers.worker import Worker, WorkerListener
 
 
 def unattended_work(worker: Worker) -> list[WorkerListener]:
-    return [Scheduler(worker, schedules.submit), Notifier(worker)]
+    return [Scheduler(worker, running.submit), Notifier(worker)]
 
 
 def run_worker(env: Mapping[str, str], queues: Sequence[str], threads: int | None) -> NoReturn:

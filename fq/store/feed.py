@@ -40,3 +40,24 @@ def following(store: Store, cursor: int) -> Iterator[Callable[[], list[tuple[int
             return changes
 
         yield read
+
+
+class ChangedRuns:
+    """Which of some runs have changed, at a cost that does not grow with those that stand still."""
+
+    def __init__(self, store: Store, everyone: Callable[[], list[str]]) -> None:
+        self._store, self._everyone = store, everyone
+        self._cursor: int | None = None
+
+    def take(self) -> list[str]:
+        """Those that changed since the last call, and perhaps others. At first, and after a gap, `everyone`."""
+        try:
+            if self._cursor is None:
+                raise ChangesMissed
+            changes = changes_after(self._store, self._cursor)
+        except ChangesMissed:
+            cursor, runs = latest(self._store), self._everyone()
+            self._cursor = cursor
+            return runs
+        self._cursor += len(changes)
+        return [change.run for _, change in changes]

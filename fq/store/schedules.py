@@ -41,6 +41,7 @@ class Schedule:
     prompt: str = ""
     workflow: str = ""
     inputs: dict[str, str] = field(default_factory=dict)
+    worktree: bool = False
     state: Literal["active", "paused", "failing"] = "active"
     next: int = 0
     last: Tick | None = None

@@ -112,7 +112,7 @@ def test_an_address_stays_out_of_sight(fq, model, client, webhook):
     assert not any(SECRET.encode() in path.read_bytes() for path in fq.state.glob("store.db*"))
 
 
-@pytest.mark.parametrize("text", [SECRET, f'["{SECRET}"]', f'["ntfy://{SECRET}', f'[["ntfy://{SECRET}"]]'])
+@pytest.mark.parametrize("text", [SECRET, "ntfy://…", f'["{SECRET}"]', f'["ntfy://{SECRET}', f'[["ntfy://{SECRET}"]]'])
 def test_a_malformed_address_is_not_repeated(tmp_path, text):
     with pytest.raises(UsageError, match="notify") as raised:
         load_config({"FQ_HOME": str(tmp_path), "FQ_NOTIFY": text}, None)

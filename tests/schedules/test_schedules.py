@@ -92,6 +92,27 @@ def test_failures_pause_it_and_say_so_and_a_new_key_mends_it(fq, model, clock, c
     assert ended(client, "done").failures == 0 and model.headers[-1]["authorization"] == "Bearer sk-renewed-0123456789"
 
 
+def test_a_workflow_in_a_worktree_speaks_up_only_with_something_to_tell(fq, clock, client, webhook):
+    fq.configure(f'notify = "http://{webhook.host}/hook"')
+    steps = 'steps: {look: {shell: \'touch made; cat "$FILE"\', env: {FILE: "{{ inputs.file }}"}}}'
+    fq.write(
+        "workflows/news.yaml",
+        f'inputs: {{file: A file}}\n{steps}\nanswer: "{{{{ steps.look.output }}}}"',
+        folder=fq.config,
+    )
+    fq.write("today", "")
+    fq.git("init"), fq.git("add", "."), fq.git("commit", "-m", "Start")
+    fq.run("schedule", "add", "* * * * *", "--workflow", "news", "file=today", "--worktree")
+    clock.advance(60)
+    quiet = ended(client, "done").last
+    wait_until(lambda: not list(fq.state.glob("notifications/runs/*")))
+    fq.write("today", "news")
+    clock.advance(60)
+    loud = ended(client, "done", after=quiet.at).last
+    wait_until(lambda: loud.run in str(webhook.received))
+    assert webhook.titles == ["fq: Workflow news in work is done"] and not (fq.work / "made").exists()
+
+
 def test_a_tick_has_the_login_rules_and_trust_of_its_own_time(fq, model, clock):
     env = {name: text for name, text in fq.env.items() if not name.startswith("OPENAI")}
     client, login = Client(fq.work, env), ("login", "openai", "--url", f"{model.url}/v1")
@@ -120,6 +141,9 @@ def test_what_would_fail_at_the_first_tick_is_refused_and_asyncio_can_do_it_all(
         ("no time zone", "@daily", "go", {"timezone": "Berlin"}),
         ("nope", "@daily", "go", {"mode": "nope"}),
         ("nope", "@daily", "/nope", {}),
+        ("no workflow 'nope'", "@daily", "", {"workflow": "nope"}),
+        ("no input 'nope'", "@daily", "", {"workflow": "fix-tests", "inputs": {"nope": "1"}}),
+        ("git repository", "@daily", "go", {"worktree": True}),
         ("20,000 characters", "@daily", "x" * 20_001, {}),
     ]:
         with pytest.raises(UsageError, match=told):

@@ -2,7 +2,6 @@
 
 import gc
 import os
-import time
 from pathlib import Path
 
 import click
@@ -11,10 +10,11 @@ from fq.cli.commands.ask import Words
 from fq.cli.commands.shared import as_json, verbs
 from fq.cli.connect import connect
 from fq.cli.output import remark, say, say_json, say_table
-from fq.core.errors import UsageError
 from fq.core.text import one_line
 from fq.protocol.schedules import ListSchedules, RunSchedule, ScheduleInfo
-from fq.wording.figures import ago, duration
+from fq.wording.figures import ago
+from fq.wording.inputs import inputs_of
+from fq.wording.schedules import job_of, next_of
 
 _ID = click.argument("schedule_id", metavar="ID")
 
@@ -29,23 +29,33 @@ def schedule() -> None:
 @click.argument("words", nargs=-1)
 @click.option("--workflow", default="", metavar="NAME", help="Run this workflow. The words are its KEY=VALUE inputs.")
 @click.option("--timezone", default="", metavar="ZONE", help="Such as Europe/Berlin. Default: yours.")
-@click.option("--mode", metavar="MODE", help="The mode of its runs.")
-@click.option("--model", metavar="PROVIDER:NAME", help="Their model.")
-@click.option("--approval", type=click.Choice(["ask", "focused", "auto", "never"]), help="Which changes ask first.")
+@click.option("--mode", "default_mode", metavar="MODE", help="The mode of its runs.")
+@click.option("--model", "default_model", metavar="PROVIDER:NAME", help="Their model.")
+@click.option(
+    "--approval",
+    "approval_policy",
+    type=click.Choice(["ask", "focused", "auto", "never"]),
+    help="Which changes ask first.",
+)
+@click.option("--worktree", is_flag=True, help="Give each run a branch and checkout of its own.")
 @as_json
-def add(cron: str, words: tuple[str, ...], workflow: str, timezone: str, as_json: bool, **choices: str | None) -> None:
+def add(
+    cron: str, words: tuple[str, ...], workflow: str, timezone: str, worktree: bool, as_json: bool, **flags: str | None
+) -> None:
     """Add a schedule, and print its id.
 
     CRON is five fields in quotes, such as '0 9 * * mon-fri', or @hourly, @daily, @weekly, @monthly or @yearly.
     Its runs get this directory and environment.
     """
-    if workflow and (stray := next((word for word in words if "=" not in word[1:]), None)) is not None:
-        raise UsageError(f"{one_line(stray, 40)!r} is no input. Write KEY=VALUE, or leave out --workflow.")
-    inputs = dict(word.split("=", 1) for word in words) if workflow else {}
+    inputs = inputs_of(words) if workflow else {}
     prompt = "" if workflow else " ".join(words)
-    added = connect().add_schedule(cron, prompt, workflow=workflow, inputs=inputs, timezone=timezone, **choices)
+    added = (
+        connect()
+        .using(**flags)
+        .add_schedule(cron, prompt, workflow=workflow, inputs=inputs, timezone=timezone, worktree=worktree)
+    )
     say_json(added) if as_json else say(added.id)
-    remark(f"{added.when} ({added.timezone}). Next: {_next(added)}.")
+    remark(f"{added.when} ({added.timezone}). Next: {next_of(added)}.")
     _warn([added])
 
 
@@ -60,7 +70,7 @@ def show(schedule_id: str, as_json: bool) -> None:
     elif schedule_id:
         say("\n".join(f"{name:<10} {text}" for name, text in _details(listed[0]).items() if text))
     elif listed:
-        rows = [(s.id, s.cron, _next(s), _last(s), os.path.basename(s.cwd), one_line(_job(s), 60)) for s in listed]
+        rows = [(s.id, s.cron, next_of(s), _last(s), os.path.basename(s.cwd), one_line(job_of(s), 60)) for s in listed]
         say_table([("ID", "CRON", "NEXT", "LAST", "IN", "RUNS"), *rows], spare=("IN", "CRON"))
     else:
         say("There are no schedules. `fq schedule add '0 9 * * *' WORDS...` adds one.")
@@ -81,7 +91,7 @@ def pause(schedule_id: str) -> None:
 def resume(schedule_id: str, new_env: bool) -> None:
     """Let it fire again, from its next time on."""
     resumed = connect().resume_schedule(schedule_id, new_environment=new_env)
-    say(f"Next: {_next(resumed)}.")
+    say(f"Next: {next_of(resumed)}.")
     _warn([resumed])
 
 
@@ -119,31 +129,19 @@ def _keep(redis_url_file: Path | None) -> None:
     keep_service_up(connect())
 
 
-def _next(found: ScheduleInfo) -> str:
-    if found.next is None:
-        return "paused by failures" if found.state == "failing" else "paused"
-    left = found.next - time.time()
-    return f"{found.next_local}, {f'in {duration(left)}' if left >= 1 else 'due'}"
-
-
 def _last(found: ScheduleInfo) -> str:
     if not found.last:
         return "never"
     return f"{found.last.status if found.last.run else 'not started'}, {ago(found.last.at)} ago"
 
 
-def _job(found: ScheduleInfo) -> str:
-    inputs = (f"{name}={text}" for name, text in found.inputs.items())
-    return " ".join(["workflow", found.workflow, *inputs]) if found.workflow else found.prompt
-
-
 def _details(found: ScheduleInfo) -> dict[str, str]:
     last = found.last
     return {
-        "Runs": _job(found),
-        "In": f"{found.cwd} on {found.host}",
+        "Runs": job_of(found),
+        "In": f"{found.cwd} on {found.host}" + ", in a worktree" * found.worktree,
         "When": f"{found.cron}  ({found.when}, {found.timezone})",
-        "Next": _next(found),
+        "Next": next_of(found),
         "Last": _last(found) + (f": fq attach {last.run}" if last and last.run else ""),
         "Error": last.error if last else "",
         "Failures": f"{found.failures} in a row" if found.failures else "",

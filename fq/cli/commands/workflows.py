@@ -10,6 +10,7 @@ from fq.cli.output import say, say_json
 from fq.core.errors import UsageError
 from fq.core.text import one_line
 from fq.protocol.workflows import GetWorkflow, ListWorkflows, RunWorkflow, WorkflowInfo, WorkflowStep
+from fq.wording.inputs import inputs_of
 
 
 @click.command()
@@ -28,7 +29,7 @@ def run(workflow: str | None, inputs: tuple[str, ...], graph: bool, **options: A
     if workflow is None and graph:
         raise UsageError("Name the workflow to draw. `fq run` lists them.")
     if workflow is not None and not graph:
-        return start_turn(RunWorkflow(name=workflow, inputs=_pairs(inputs), piped=read_piped()), **options)
+        return start_turn(RunWorkflow(name=workflow, inputs=inputs_of(inputs), piped=read_piped()), **options)
     if workflow is None:
         listed = connect().send(ListWorkflows())
         say_json(listed) if options["as_json"] else say("\n".join(line for info in listed for line in _entry(info)))
@@ -36,18 +37,6 @@ def run(workflow: str | None, inputs: tuple[str, ...], graph: bool, **options: A
         info = connect().send(GetWorkflow(name=workflow))
         say_json(info) if options["as_json"] else say("\n".join(drawing(info)))
     return 0
-
-
-def _pairs(words: tuple[str, ...]) -> dict[str, str]:
-    pairs: dict[str, str] = {}
-    for word in words:
-        name, equals, value = word.partition("=")
-        if not equals:
-            raise UsageError(f"{one_line(word, 60)!r} is not KEY=VALUE. Quote a value that holds spaces.")
-        if name in pairs:
-            raise UsageError(f"The input {name} is given twice.")
-        pairs[name] = value
-    return pairs
 
 
 def _entry(info: WorkflowInfo) -> list[str]:

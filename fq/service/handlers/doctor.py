@@ -10,7 +10,8 @@ from fq.protocol.settings import ListAddedTools, ListModes
 from fq.service import checkup
 from fq.service.checkup import Advice
 from fq.service.connection import Connection
-from fq.service.handlers import schedules, settings
+from fq.service.handlers import settings
+from fq.service.handlers.schedules.listing import list_schedules
 from fq.service.unattended_checks import check_notifications, check_schedules
 from fq.workers.delays import unserved
 
@@ -28,7 +29,7 @@ def diagnose(connection: Connection, request: Diagnose) -> list[Diagnosis]:
             "shell": lambda: checkup.check_shell(caller.env),
             "sandbox": lambda: checkup.check_sandbox(caller.config, caller.env),
             "tools": lambda: _tools(connection),
-            "schedules": lambda: check_schedules(schedules.list_schedules(connection, ListSchedules())),
+            "schedules": lambda: check_schedules(list_schedules(connection, ListSchedules())),
             "notify": lambda: check_notifications(caller.config.settings.notify, connection.worker.state_dir),
         }
     )

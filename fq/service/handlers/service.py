@@ -72,12 +72,10 @@ def stop(connection: Connection, request: StopService) -> None:
         for command in background.running(Path(state_dir(connection.caller.env))):
             still = f"`{one_line(command.command, 80)}` still runs in the background."
             connection.remark(FqError(still, "still_running", command.id))
-    connection.process.asked_to_leave.set()
-    if (worker := connection.process.worker) and any(
-        isinstance(each, Scheduler) and each.has_work for each in worker.listeners
-    ):
-        with suppress(OSError):
+        listeners = connection.process.worker.listeners if connection.process.worker else []
+        if any(isinstance(listener, Scheduler) and listener.has_work for listener in listeners):
             connection.remark("The service fires no schedule until it next starts.")
+    connection.process.asked_to_leave.set()
     time.sleep(DRAIN_SECONDS)
     connection.process.hurry.set()
     threading.Event().wait()

@@ -36,9 +36,10 @@ def run_workflow(connection: Connection, request: RunWorkflow) -> Outcome:
     return following.start(connection, request, lambda: _submit(connection, request))
 
 
-def check(caller: Caller, name: str, inputs: Mapping[str, str]) -> None:
-    """Refuse a wrong name, file or input, and start nothing."""
-    _fill_in(_load(caller, name), inputs)
+def check(connection: Connection, name: str, inputs: Mapping[str, str]) -> None:
+    """Refuse a wrong name, file, input or model, and start nothing."""
+    _fill_in(workflow := _load(connection.caller, name), inputs)
+    _settle_models(connection, workflow)
 
 
 def list_workflows(connection: Connection, request: ListWorkflows) -> list[WorkflowInfo]:

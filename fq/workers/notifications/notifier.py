@@ -4,11 +4,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from fq.core.chore import Chore
 from fq.core.locks import locked
 from fq.core.runs import Run
 from fq.store.backends.base import numbered
+from fq.store.feed import ChangedRuns
 from fq.store.tables import EVENTS, REQUESTS, RUNS
-from fq.workers.chores import ChangedRuns, Chore
 from fq.workers.expiry import ORPHAN_SECONDS
 from fq.workers.notifications import messages, outbox, sender, subscriptions
 from fq.workers.notifications.outbox import Delivery, Recipients
@@ -73,7 +74,7 @@ class Notifier(WorkerListener):
             return
         if self._has_news(run):
             request = REQUESTS.get(worker.store, run_id)
-            message = messages.about_run(run, request.workspace if request else "", worker.state_dir)
+            message = messages.about_run(run, request.project or request.workspace if request else "", worker.state_dir)
             if message.key != subscriptions.last_told(worker, run_id):
                 outbox.post(worker.state_dir, recipients, message)
                 subscriptions.note_told(worker, run_id, message.key)

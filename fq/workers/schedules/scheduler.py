@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from fq.core.chore import Chore
 from fq.core.config import load_config
 from fq.core.errors import FqError, UsageError
 from fq.core.locks import locked
@@ -15,9 +16,9 @@ from fq.policy.secrets import redact, secret_values
 from fq.protocol.wire import ClientContext, new_id
 from fq.store import schedules
 from fq.store.backends.base import StoreDown, StoreFull
+from fq.store.feed import ChangedRuns
 from fq.store.records import Transaction
 from fq.store.schedules import DUE, OPEN_RUNS, Schedule
-from fq.workers.chores import ChangedRuns, Chore
 from fq.workers.notifications import messages, outbox
 from fq.workers.schedules import contexts, cron
 from fq.workers.worker import Worker, WorkerListener
