@@ -1,5 +1,6 @@
-"""Clearing secrets from what a finished run leaves in the state folder: commands' raw output, and loaded tables."""
+"""Clearing secrets from what a finished run leaves in the state folder: raw output, loaded tables and PDFs."""
 
+import shutil
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from fq.workspace.processes.output import SavedOutput
 
 def clear_secrets(worker: Worker, run: Run, request: RunInput, environment: Environment) -> None:
     state = worker.files_of(run)
+    shutil.rmtree(run_folder(state, run.id) / "pages", ignore_errors=True)
     if run.kind == "agent":  # another kind may end while a turn is using the tables
         with suppress(OSError):
             tables = TABLES.get(worker.store, run.transcript)
