@@ -199,7 +199,9 @@ def _job(
     name, shown = f"{run.id}-{invocation.slot}", context.redact(text)
     about = vars(BackgroundCommand(name, run.id, run.session, shown, cwd, time.time(), str(invocation.folder)))
     entry, watched = str(entry_path(context.state_dir, name)), tuple({cwd, context.request.workspace})
-    return CommandSpec(argv, cwd, env, context.environment.umask, timeout, watched=watched, entry=entry, about=about)
+    spec = CommandSpec(argv, cwd, env, context.environment.umask, timeout, watched=watched, entry=entry, about=about)
+    can_write = invocation.confined and not invocation.read_only
+    return replace(spec, mount_points=sandbox.mount_points(context.place)) if can_write else spec
 
 
 def _command(context: RunContext, name: str) -> Command:

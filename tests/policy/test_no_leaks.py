@@ -127,7 +127,7 @@ def test_no_secret_stays_in_raw_output_or_loaded_tables_and_both_can_still_be_re
     )
     fq.run("ask", "--session", "s", "and?")
     middle, described, length = fq.results()[-3:]
-    assert "9000\né password=***" in middle and "ann" in described and "16" in length
+    assert "9000\né password=[fq-redacted]*****\n1" in middle and "ann" in described and "16" in length
     assert "Qz7Falcon42x" not in fq.sent()
 
 

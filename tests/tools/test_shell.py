@@ -103,11 +103,23 @@ def test_the_sandbox_holds_what_focused_lets_pass(fq, shell, tmp_path):
         assert free.count("could") == len(attempts)
 
 
-def test_a_blocked_command_can_be_approved_outside_the_sandbox(fq, model, tmp_path):
-    fq.write("make.py", f"open('{tmp_path}/outside', 'w')")
+def test_empty_stand_ins_for_git_and_fq_guard_until_the_last_confined_command_ends(fq, model):
+    fq.write("late.sh", "until [ -e go ]; do sleep 0.05; done; mkdir -p .git/hooks || touch refused; sleep 100")
     model.script(
-        call("run_shell", command="python make.py"),
-        call("run_shell", command="python make.py", outside_sandbox=True),
+        call("run_shell", command="sh late.sh", background=True), call("run_shell", command="touch a"), say("ok")
+    )
+    fq.code(approval="focused", FQ_VERIFY="false")
+    fq.write("go", "")
+    wait_until((fq.work / "refused").exists)
+    fq.run("ps", "stop", "--all")
+    assert sorted(path.name for path in fq.work.iterdir()) == ["a", "go", "late.sh", "refused"]
+
+
+def test_a_blocked_command_can_be_approved_outside_the_sandbox(fq, model, tmp_path):
+    fq.write("make.sh", f"touch {tmp_path}/outside")
+    model.script(
+        call("run_shell", command="sh make.sh"),
+        call("run_shell", command="sh make.sh", outside_sandbox=True),
         say("ok"),
     )
     fq.code(approval="focused", code=3)

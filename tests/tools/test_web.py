@@ -85,7 +85,7 @@ def test_each_new_host_asks_and_a_page_comes_redacted_in_parts(fq, model, serve)
 
 
 def test_html_keeps_its_content_and_loses_the_rest():
-    html = """<meta charset=windows-1252><title>Café</title><nav>Menu</nav><main><script>x()</script>
+    html = """<meta charset=windows-1252><title>Café</title><nav>Menu</nav><main><a href=#top>¶</a><script>x()</script>
     <ul><li>See <a href=../b>__init__</a><li><img alt=Plot src="data:image/png;base64,AA"></ul><pre>if a:\n  b</pre>"""
     text = to_markdown(html.encode("cp1252"), None, "http://127.0.0.1/x/y/a")
     assert text == "# Café\n\n- See [__init__](http://127.0.0.1/x/b)\n- ![Plot]()\n\n```\nif a:\n  b\n```"

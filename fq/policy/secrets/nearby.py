@@ -68,8 +68,8 @@ def find(text: str, plain: bytes) -> Iterator[Span]:
     for cue in _CUE.finditer(lower):
         if span := _after_cue(text, cue.start(), cue.end()):
             yield span
-    for match in (*_LOGIN.finditer(lower), *_AFTER_USER.finditer(text)):
-        start, end = match.span(match.lastindex or 0)
+    logins = [login.span(1) for login in _LOGIN.finditer(lower)]
+    for start, end in logins + [option.span(option.lastindex or 0) for option in _AFTER_USER.finditer(text)]:
         if _looks_like_password(text[start:end]):
             yield Span(start, end, "password")
     for found in (found for pattern in _CERTAIN for found in pattern.finditer(text)):

@@ -32,6 +32,7 @@ class CommandSpec:
     max_output: float = MAX_OUTPUT_BYTES
     background: bool = False
     watched: tuple[str, ...] = ()  # folders to follow if it renames them
+    mount_points: tuple[str, ...] = ()  # siblings that must exist while it runs
     entry: str = ""  # the file that lists it if it outlives its call, and what that holds
     about: dict[str, object] = field(default_factory=dict)
 

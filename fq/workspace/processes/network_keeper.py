@@ -58,7 +58,9 @@ class Keeper:
         self._link, theirs = socket.socketpair()
         isolated = [bwrap, "--unshare-user", "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/", "--"]
         with theirs:
-            self._child = subprocess.Popen([*isolated, sys.executable, "-I", "-S", "-c", _MAKE_SOCKETS], stdin=theirs)
+            self._child = subprocess.Popen(
+                [*isolated, sys.executable, "-I", "-S", "-c", _MAKE_SOCKETS], stdin=theirs.fileno()
+            )
         self._pid = int(self._link.recv(32))
         # Named through descriptors of this process, they cannot come to mean another's namespaces.
         opened = {kind: os.open(f"/proc/{self._pid}/ns/{kind}", os.O_RDONLY) for kind in ("user", "net")}

@@ -20,6 +20,7 @@ from fq.policy.action import Place
 from fq.policy.paths import PROTECTED_NAMES, SETUP_NAMES
 from fq.policy.secrets import SECRET_FOLDERS, is_secret_variable
 from fq.workspace.processes.seccomp import MACHINES, socket_filter
+from fq.workspace.processes.wrapper import LOCK_DESCRIPTOR
 
 Access = Literal["write", "read", "none"]
 
@@ -38,21 +39,6 @@ _BLOCKED = re.compile(
     re.MULTILINE,
 )
 
-# Only a path that exists can be mounted read-only, so a missing .git or .fq is an empty folder while any
-# confined command runs. Removing it sooner would lift the mount, so each command holds a shared lock on the
-# workspace. The remover waits for that lock in a session of its own, which outlives a killed process group.
-_WITH_PLACEHOLDERS = """\
-exec 9<{workspace} && {flock} -s 9 || exit 126
-made=
-for name in {names}; do [ -e {workspace}/$name ] || made="$made $name"; done
-if [ -n "$made" ]; then
-  (cd {workspace} && {setsid} -f {flock} . {rmdir} $made </dev/null >/dev/null 2>&1 9<&- && {mkdir} -p $made)
-fi
-{run} 9<&-
-status=$?
-[ -z "$made" ] || (cd {workspace} && {flock} -n 9 && {rmdir} $made) 2>/dev/null
-exit $status"""
-
 
 def available() -> bool:
     """Whether a confined command really runs here."""
@@ -68,7 +54,7 @@ def why_unavailable() -> str:
         with tempfile.TemporaryDirectory(prefix="fq-sandbox-") as name:
             folder = Path(name)
             place = Place(folder, folder, folder / "home")
-            argv = confine(["/bin/sh", "-c", ":"], place, writable=True, temp=folder, env={})
+            argv = confine(["/bin/sh", "-c", ":"], place, writable=False, temp=folder, env={})
             trial = subprocess.run(argv, env={}, stdin=subprocess.DEVNULL, capture_output=True, timeout=20)
     except (FqError, OSError, subprocess.TimeoutExpired) as error:
         return str(error)
@@ -92,7 +78,8 @@ def confine(
 ) -> list[str]:
     """The command line that runs `argv` confined. Start it in `place.cwd` with `env`; `temp` must exist.
 
-    `network` is the entrance to a session's network. Without it, the command has one of its own.
+    If `writable`, so must the `mount_points`. `network` is the entrance to a session's network. Without it, the
+    command has one of its own.
     """
     workspace, temp = place.workspace.resolve(), temp.resolve()
     # A link cannot be mounted over, so a command could swap it for a folder of its own.
@@ -102,12 +89,13 @@ def confine(
     if sys.platform == "darwin":
         script = f'{setup}\nexec "$@"'
         return ["/bin/sh", "-c", script, "fq-sandbox", *_seatbelt(layout), *argv]
-    run = f"""{{ printf '{_filter_as_octal()}' | "$@" 8<&0 <&7 7<&-; }} 7<&0"""
-    if writable:
-        tools = {name: system_tool(name) for name in ("flock", "setsid", "mkdir", "rmdir")}
-        names = " ".join(PROTECTED_NAMES)
-        run = _WITH_PLACEHOLDERS.format(workspace=shlex.quote(str(workspace)), names=names, run=run, **tools)
+    run = f"""{{ printf '{_filter_as_octal()}' | "$@" 8<&0 <&7 7<&- {LOCK_DESCRIPTOR}<&-; }} 7<&0"""
     return ["/bin/sh", "-c", f"{setup}\n{run}", "fq-sandbox", *_bubblewrap(layout, network), *argv]
+
+
+def mount_points(place: Place) -> tuple[str, ...]:
+    """Only a path that exists can be mounted read-only. The wrapper puts an empty folder for each that is missing."""
+    return tuple(str(place.workspace.resolve() / name) for name in PROTECTED_NAMES if sys.platform == "linux")
 
 
 def looks_blocked(output: str, exit_code: int | None) -> bool:

@@ -22,12 +22,14 @@ def try_command(env: Mapping[str, str], *, confined: bool) -> None:
         work, temp, state = (Path(scratch, name).resolve() for name in ("work", "tmp", "command"))
         for folder in (work, temp, state):
             folder.mkdir()
-        variables = {"PATH": env.get("PATH", "")}
+        variables, place = {"PATH": env.get("PATH", "")}, Place(work, work, temp)
         argv = [shutil.which("bash", path=env.get("PATH")) or shutil.which("bash") or "/bin/sh", "-c", "echo $((6*7))"]
         if confined:
-            argv = sandbox.confine(argv, Place(work, work, temp), writable=True, temp=temp, env=variables)
+            argv = sandbox.confine(argv, place, writable=True, temp=temp, env=variables)
         command = Command(state)
-        command.run(CommandSpec(argv, str(work), variables, 0o022, SECONDS), [])
+        command.run(
+            CommandSpec(argv, str(work), variables, 0o022, SECONDS, mount_points=sandbox.mount_points(place)), []
+        )
         outcome, output = command.outcome(), command.output.head(0, command.output.size(), 2000).text
     if outcome is None or outcome.exit_code != 0 or "42" not in output.split():
         cause = (outcome.cause or f"exit code {outcome.exit_code}") if outcome else "it was lost"

@@ -18,6 +18,7 @@ import os
 import select
 import signal
 import socket
+import stat
 import sys
 import time
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ from contextlib import ExitStack, contextmanager, suppress
 SEGMENT_BYTES = 1 << 20
 GRACE_SECONDS = 1.0
 POLL_SECONDS = 0.05
+LOCK_DESCRIPTOR = 9
 
 
 class OutputPipe:
@@ -54,7 +56,7 @@ class OutputPipe:
 
 
 class Child:
-    def __init__(self, argv: list[str], cwd: str, env: dict[str, str], umask: int) -> None:
+    def __init__(self, argv: list[str], cwd: str, env: dict[str, str], umask: int, lock: int | None) -> None:
         # A byte arrives here when the child exits, so that one select covers it and its output.
         self._exited, notify = socket.socketpair()
         notify.setblocking(False)
@@ -65,6 +67,7 @@ class Child:
         self.output = OutputPipe(reader)
         self.exit_code: int | None = None
         streams: list[tuple[object, ...]] = [(os.POSIX_SPAWN_DUP2, writer, stream) for stream in (1, 2)]
+        streams += [] if lock is None else [(os.POSIX_SPAWN_DUP2, lock, LOCK_DESCRIPTOR)]
         folder = os.open(".", os.O_RDONLY)
         os.umask(umask)
         try:
@@ -133,6 +136,40 @@ class Child:
             os.killpg(self.pid, number)
             return True
         return False
+
+
+class Placeholders:
+    """Empty folders for the sandbox's mount points that are missing. The sticky bit marks them as fq's.
+
+    Removing one would lift its mount, so each confined command holds a shared lock on their parent, and the last to
+    leave removes them. The command's outer shell inherits the lock, so it holds even if the wrapper is killed.
+    """
+
+    def __init__(self, paths: list[str]) -> None:
+        self._paths = paths
+        self.lock: int | None = None
+
+    def make(self) -> None:
+        if self._paths:
+            self.lock = os.open(os.path.dirname(self._paths[0]), os.O_RDONLY)
+            fcntl.flock(self.lock, fcntl.LOCK_SH)
+        for path in self._paths:
+            with suppress(FileExistsError):
+                os.mkdir(path, stat.S_ISVTX | 0o700)
+
+    def remove(self) -> None:
+        if self.lock is None:
+            return
+        # A new descriptor, since the old one's lock is shared with the shell. The parent may have been renamed.
+        parent = os.open(".", os.O_RDONLY, dir_fd=self.lock)
+        os.close(self.lock)
+        with suppress(BlockingIOError):
+            fcntl.flock(parent, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for name in map(os.path.basename, self._paths):
+                with suppress(OSError):
+                    if os.lstat(name, dir_fd=parent).st_mode & stat.S_ISVTX:
+                        os.rmdir(name, dir_fd=parent)
+        os.close(parent)
 
 
 def sync(descriptor: int) -> None:
@@ -209,9 +246,13 @@ def wrap(worker: socket.socket) -> None:
     for path in job["watched"]:
         with suppress(OSError):
             opened[path] = os.open(path, os.O_RDONLY)
+    placeholders = Placeholders(job["mount_points"])
     try:
-        command = Child(job["argv"], job["cwd"], job["env"], job["umask"])
+        placeholders.make()
+        command = Child(job["argv"], job["cwd"], job["env"], job["umask"], placeholders.lock)
     except (OSError, ValueError) as error:
+        with suppress(OSError):
+            placeholders.remove()
         write_status({"exit_code": None, "cause": f"It could not start: {error}"})
         return
     with ExitStack() as stack:
@@ -220,6 +261,10 @@ def wrap(worker: socket.socket) -> None:
         with suppress(OSError):
             worker.send(b".")
         cause = command.supervise(job["timeout"], job["max_output"])
+        if cause and job["mount_points"]:
+            time.sleep(POLL_SECONDS)  # for the killed shells to let go of the lock
+        with suppress(OSError):
+            placeholders.remove()
         if not (cause or job["background"]) and job["entry"] and command.left_something():
             stack.enter_context(listed(job["entry"], job["about"]))
         write_status({"exit_code": command.exit_code, "cause": cause, "moved": new_names(opened)})

@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 from bs4 import BeautifulSoup
 from markdownify import MarkdownConverter
 
-_NOT_CONTENT = "title, script, style, template, svg, nav, [role=navigation], a.headerlink"
+_NOT_CONTENT = "title, script, style, template, svg, nav, [role=navigation]"
 
 
 def to_markdown(html: bytes, charset: str | None, url: str) -> str:
@@ -18,7 +18,9 @@ def to_markdown(html: bytes, charset: str | None, url: str) -> str:
     for element in page.find_all(["a", "img"]):
         attribute = "href" if element.name == "a" else "src"
         target = str(element.attrs.pop(attribute, ""))
-        if target and not target.startswith(("data:", "javascript:", "#")):
+        if target.startswith("#") and element.get_text(strip=True) in ("#", "¶", "§"):  # a heading's own link
+            element.extract()
+        elif target and not target.startswith(("data:", "javascript:", "#")):
             with suppress(ValueError):
                 element[attribute] = urljoin(url, target)
     mains = page.select("main, [role=main]")
