@@ -28,7 +28,8 @@ def clear_secrets(worker: Worker, run: Run, request: RunInput, environment: Envi
     folders |= {claim.parent for claim in run_folder(state, run.id).glob("*/claim")}
     if not folders:
         return
-    redactor = redactor_for((environment.variables, environment.for_models), (request.workspace, request.cwd), state)
+    places = (request.project_folder, request.workspace, request.cwd)
+    redactor = redactor_for((environment.variables, environment.for_models), places, state)
     for folder in folders:
         with suppress(OSError):
             change = partial(masked, redactor=redactor_of_output(redactor, folder))

@@ -111,7 +111,7 @@ def list_modes(connection: Connection, request: protocol.ListModes) -> protocol.
 
 
 def set_trust(connection: Connection, request: protocol.SetTrust) -> protocol.TrustedFiles:
-    workspace = Path(connection.caller.workspace)
+    workspace = Path(connection.caller.project_folder)
     (trusting.trust if request.trusted else trusting.distrust)(workspace, connection.caller.env)
     files = [os.path.relpath(file, workspace) for file in trusting.project_files(workspace, connection.caller.env)]
     return protocol.TrustedFiles(workspace=str(workspace), files=files)

@@ -74,7 +74,9 @@ class Notifier(WorkerListener):
             return
         if self._has_news(run):
             request = REQUESTS.get(worker.store, run_id)
-            message = messages.about_run(run, request.project or request.workspace if request else "", worker.state_dir)
+            message = messages.about_run(
+                run, request.project or request.project_folder if request else "", worker.state_dir
+            )
             if message.key != subscriptions.last_told(worker, run_id):
                 outbox.post(worker.state_dir, recipients, message)
                 subscriptions.note_told(worker, run_id, message.key)
