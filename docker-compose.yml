@@ -31,7 +31,7 @@ services:
       timeout: 2s
       retries: 15
 
-  worker:
+  worker: &worker
     build: .
     restart: unless-stopped
     init: true
@@ -66,6 +66,22 @@ services:
     volumes:
       - ${FQ_WORKSPACE:-${PWD}}:${FQ_WORKSPACE:-${PWD}}
       - state:/state
+
+  # `docker compose logs web` shows the first pairing link.
+  web:
+    <<: *worker
+    profiles: [web]
+    working_dir: ${FQ_WORKSPACE:-${PWD}}
+    command:
+      - sh
+      - -c
+      - FQ_REDIS_URL="$${FQ_REDIS_URL%@*}@$$REDIS_ADDRESS/$$(echo "$$FQ_REDIS_URL" | sed -n 's|.*@[^/]*/||p')" FQ_QUEUE=compose exec fq web --no-open "$$@"
+      - web
+      - --host=0.0.0.0
+      - --port=7878
+      - --url=http://localhost:7878
+    ports:
+      - 127.0.0.1:7878:7878
 
   ollama:
     image: ollama/ollama

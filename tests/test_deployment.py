@@ -53,8 +53,8 @@ def test_the_image_and_the_services_run_a_command(fq, model, tmp_path):
     inside |= {"REDIS_PORT": str(port), "REDIS_ADDRESS": f"127.0.0.1:{port}"}
     with ExitStack() as stack:
 
-        def start(argv):
-            process = stack.enter_context(subprocess.Popen(argv, env=inside, cwd=tmp_path, stdout=subprocess.DEVNULL))
+        def start(argv, stdout=subprocess.DEVNULL):
+            process = stack.enter_context(subprocess.Popen(argv, env=inside, cwd=tmp_path, stdout=stdout))
             stack.callback(process.kill)
             return process
 
@@ -67,6 +67,8 @@ def test_the_image_and_the_services_run_a_command(fq, model, tmp_path):
         assert fq.code().stdout == "Done.\n" and (fq.work / "made").exists()
         worker.terminate()
         assert worker.wait() == 0
+        web = start([*words(SERVICES["web"]["command"]), "--host=127.0.0.1", f"--port={free_port()}"], subprocess.PIPE)
+        assert web.stdout.readline().startswith(b"http://localhost:7878/")
     installed = subprocess.check_output([programs / "fq-agent", "init", "zsh"], env=inside, text=True)
     assert "_fq_classify" in installed
 
