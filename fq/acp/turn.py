@@ -98,7 +98,7 @@ class Turn:
         if approval.always:
             options.insert(1, ("always", f"Always allow {', '.join(approval.always)}", "allow_always"))
         shown = about(approval.id, approval.tool, approval.args, self._cwd, approval.diff)
-        if approval.kind == "cost":
+        if approval.kind in ("cost", "step"):
             shown["title"] = approval.reason
         if workspace and workspace != workspace_of(self._cwd):
             shown["title"] = f"{shown['title']} (in {workspace})"

@@ -10,7 +10,7 @@ from typing import Literal
 from fq.protocol import events
 from fq.protocol.overview import Turn
 
-Kind = Literal["text", "thinking", "call", "steered", "notice", "stage", "progress", "answered", "end", "void"]
+Kind = Literal["text", "thinking", "call", "steered", "notice", "stage", "step", "progress", "answered", "end", "void"]
 
 
 @dataclass
@@ -31,6 +31,7 @@ class Blocks:
     _reply: list[Block] = field(default_factory=list)  # the text of the model call that is under way
     _calls: dict[str, Block] = field(default_factory=dict)  # by the call's id
     _children: dict[str, Block] = field(default_factory=dict)  # by the end of a child's id
+    _steps: dict[str, Block] = field(default_factory=dict)  # a workflow's that are running, by name
 
     def add(self, event: events.Event) -> None:
         for block in self._changed_by(event):
@@ -63,9 +64,8 @@ class Blocks:
                 return [self._new("notice", event.text)]
             case events.StageEvent():
                 return [self._new("stage", event.text)]
-            case events.StepEvent() if event.status != "pending":
-                counted = f" ({event.done} of {event.total})" if event.total else ""
-                return [self._new("stage", f"{event.step}: {event.status}{counted}")]
+            case events.StepEvent():
+                return self._step(event)
             case events.AnsweredEvent():
                 return [self._new("answered", event=event)]
             case events.ProgressEvent():
@@ -78,6 +78,16 @@ class Blocks:
                     block.kind, block.text = "notice", f"Resumed after: {getattr(block.event, 'error', '')}"
                 return ends
         return []
+
+    def _step(self, event: events.StepEvent) -> Sequence[Block]:
+        """One block for each attempt."""
+        if not (block := self._steps.pop(event.step, None)) and event.status == "pending":
+            return []
+        block = block or self._new("step")
+        block.event = event
+        if event.status == "running":
+            self._steps[event.step] = block
+        return [block]
 
     def _new(self, kind: Kind, text: str = "", event: events.Event | None = None) -> Block:
         self.items.append(Block(f"{self.prefix}-{len(self.items)}", kind, text=text, event=event))
@@ -103,16 +113,18 @@ class Blocks:
         return block
 
     def _child_step(self, event: events.ChildStepEvent) -> Block:
-        name = event.child.rpartition(".")[2]
-        if name not in self._children:
-            self._children[name] = self._new("call", event=event)
-        block = self._children[name]
+        name = event.child.partition(".")[2]
+        # A workflow's children are named for their step, with _ for -.
+        steps = {step.replace("-", "_"): block for step, block in self._steps.items()}
+        if not (block := steps.get(name.partition("-")[0]) or self._children.get(name)):
+            block = self._children[name] = self._new("call", event=event)
         block.steps = block.steps or Blocks(block.id)
-        block.steps.add(event.step)
+        call = getattr(event.step, "call", "")  # items share a block, and their calls may share ids
+        block.steps.add(event.step.replace(call=f"{name} {call}") if call else event.step)
         return block
 
     def _end(self, event: events.EndEvent) -> Sequence[Block]:
-        unanswered = [block for block in self._calls.values() if not block.result]
+        unanswered = [*(block for block in self._calls.values() if not block.result), *self._steps.values()]
         said = any(block.kind == "text" for block in self.items)
         answer = [self._new("text", event.answer)] if event.answer and not said else []
         return [*unanswered, *answer, self._new("end", event=event)]
