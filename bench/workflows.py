@@ -3,19 +3,19 @@
 python -m bench.workflows [steps | items]
 """
 
-import statistics
 import subprocess
 import sys
 import time
+from functools import partial
 
-from bench.harness import InstantModel, header, ms, new_user, row, seconds
+from bench.harness import InstantModel, header, medians, ms, new_user, row, seconds
 from fq.client import Client
 from tests.support.model_server import ModelServer, say
 from tests.support.waiting import wait_until
 from tests.support.zygote import Zygote
 
 STEPS = 100
-ROUNDS = 5
+ROUNDS = 3
 ITEMS = 200
 THREADS = 4
 MODEL_SECONDS = 1.0
@@ -38,24 +38,24 @@ def cost_of_a_step():
         with InstantModel() as model, new_user(model, store == "Redis") as user:
             user.git("init")
             client = Client(user.work, user.env)
-            for kind, command in (*COMMANDS.items(), ("ask", "")):
-                step = f"{{shell: {command}}}" if command else "{ask: Say hello, mode: reader}"
-                define(user, "long", [f"step{number}: {step}" for number in range(STEPS)])
-                rounds = [
-                    (seconds(lambda c=client: finished(c, "long")), bare(user, command)) for _ in range(ROUNDS + 1)
-                ]
-                whole, own = (
-                    statistics.median(each) for each in zip(*((a, a - b) for a, b in rounds[1:]), strict=True)
-                )
-                row(store, kind, ms(whole * 1000), f"{own * 1000 / STEPS:.1f} ms")
+            for kind, command in COMMANDS.items():
+                define(user, "long", [f"step{number}: {{shell: {command}}}" for number in range(STEPS)])
+                whole, bash = medians(ROUNDS, partial(finished, client, "long"), partial(in_bash, user, command))
+                row(store, kind, ms(whole), f"{(whole - bash) / STEPS:.1f} ms")
+            define(user, "long", [f"step{number}: {{ask: Say hello, mode: reader}}" for number in range(STEPS)])
+            whole, asks = medians(ROUNDS, partial(finished, client, "long"), partial(one_by_one, client))
+            row(store, "ask, with its agent's run", ms(whole), f"{whole / STEPS:.1f} ms")
+            row(store, "ask, beyond the same prompts sent one by one", "", f"{(whole - asks) / STEPS:.1f} ms")
 
 
-def bare(user, command):
-    def run_all():
-        for _ in range(STEPS if command else 0):
-            subprocess.run(["bash", "-c", command], cwd=user.work, env=user.env, stdout=subprocess.DEVNULL, check=True)
+def in_bash(user, command):
+    for _ in range(STEPS):
+        subprocess.run(["bash", "-c", command], cwd=user.work, env=user.env, stdout=subprocess.DEVNULL, check=True)
 
-    return seconds(run_all)
+
+def one_by_one(client):
+    for _ in range(STEPS):
+        assert client.using(memory="false").ask("Say hello", mode="reader").wait().status == "done"
 
 
 def slowly(body):

@@ -42,12 +42,6 @@ class GetWorkflow(Request[WorkflowInfo]):
     name: str
 
 
-class GetRunWorkflow(Request[WorkflowInfo]):
-    """The definition that a run started with."""
-
-    run: str
-
-
 class RunWorkflow(Ask):
     """A turn that a workflow answers. What is attached goes to each `ask` step, and a schema to the last."""
 

@@ -65,7 +65,7 @@ from fq.protocol.settings import (
     SetTrust,
     StoreSetting,
 )
-from fq.protocol.workflows import GetRunWorkflow, GetWorkflow, ListWorkflows, RunWorkflow
+from fq.protocol.workflows import GetWorkflow, ListWorkflows, RunWorkflow
 from fq.service.connection import Connection
 from fq.service.handlers import (
     accounts,
@@ -101,7 +101,6 @@ HANDLERS: list[tuple[type[Request[Any]], Callable[[Connection, Any], object]]] =
     RunWorkflow.handled_by(workflows.run_workflow),
     ListWorkflows.handled_by(workflows.list_workflows),
     GetWorkflow.handled_by(workflows.get_workflow),
-    GetRunWorkflow.handled_by(workflows.get_run_workflow),
     Follow.handled_by(following.follow),
     ListRuns.handled_by(listing.list_runs),
     GetRun.handled_by(listing.get_run),

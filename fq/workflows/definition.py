@@ -19,7 +19,7 @@ class StepDefinition:
     text: str = ""  # the prompt, the command, the question about the data, or what to approve
     needs: list[str] = field(default_factory=list)
     when: str = ""
-    for_each: str | list[str] | None = None  # an expression, or the items
+    for_each: str | list[Any] | None = None  # an expression, or the items
     concurrency: int = 4
     back_to: str = ""  # on a failure or a denial
     attempts: int = 1

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from graphlib import CycleError
 from typing import Any, get_args
 
-from yaml import MappingNode, Node, SequenceNode
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from fq.core.errors import FqError, UsageError
 from fq.core.text import one_line
@@ -148,12 +148,12 @@ def _read_options(step: StepDefinition, fields: Fields, modes: Collection[str], 
         raise LineFault(fields["concurrency"], "`concurrency` limits `for_each`, which this step lacks.")
 
 
-def _items(node: Node) -> str | list[str]:
+def _items(node: Node) -> str | list[Any]:
     if not isinstance(node, SequenceNode):
         return text(node, "`for_each`")
     if len(node.value) > MAX_ITEMS:
         raise LineFault(node, f"`for_each` takes up to {MAX_ITEMS:,} items.")
-    return [text(item, "An item") for item in node.value]
+    return [(text if isinstance(item, ScalarNode) else yaml_nodes.json_value)(item, "An item") for item in node.value]
 
 
 def _variables(node: Node) -> dict[str, str]:
@@ -191,7 +191,7 @@ def _check_order(workflow: Workflow, fields: dict[str, Fields]) -> None:
 def _check_templates(workflow: Workflow, step: StepDefinition, fields: Fields) -> None:
     for key, node in fields.items():
         if key in ("when", "for_each"):
-            for item in one_or_more(node):
+            for item in (item for item in one_or_more(node) if isinstance(item, ScalarNode)):
                 check_template(workflow, step, item, expression=item is node, has_item=False)
         elif key in ("ask", "approve", "analyze", "question", "baseline", "env"):
             for item in mapping(node, "`env`").values() if key == "env" else one_or_more(node):

@@ -27,6 +27,7 @@ _ALLOWED = (
     *(nodes.Slice, nodes.Filter, nodes.Test, nodes.Call, nodes.Keyword, nodes.Pair, nodes.CondExpr, nodes.Concat),
     *(nodes.Compare, nodes.Operand, nodes.And, nodes.Or, nodes.UnaryExpr, nodes.Add, nodes.Sub, nodes.Div),
 )
+_BAD_VALUE = (TemplateError, ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
 class TemplateFault(FqError):
@@ -106,7 +107,7 @@ def render(source: str, values: Mapping[str, Any], *, trusted: tuple[str, ...] |
             parts.append(part)
             if (size := size + len(part)) > MAX_RENDERED_CHARS:
                 raise ValueError(f"it is over {MAX_RENDERED_CHARS:,} characters")
-    except (TemplateError, ArithmeticError, LookupError, TypeError, ValueError, AttributeError) as error:
+    except _BAD_VALUE as error:
         raise _failure(source, error) from None
     return "".join(parts)
 
@@ -116,7 +117,7 @@ def evaluate(source: str, values: Mapping[str, Any]) -> Any:
     try:
         value = vars(_compiled(source, True, None).make_module(dict(values)))["result"]
         return json.loads(_to_json(value))
-    except (TemplateError, ArithmeticError, LookupError, TypeError, ValueError, AttributeError) as error:
+    except _BAD_VALUE as error:
         raise _failure(source, error) from None
 
 

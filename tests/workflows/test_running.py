@@ -7,6 +7,9 @@ import pytest
 
 from fq.client import AsyncClient, Client, FqError
 from fq.protocol.runs import Ask
+from fq.store import lifecycle
+from fq.store.records import Records
+from fq.workers.worker import open_store
 from tests.support.model_server import call, fail, say
 from tests.support.waiting import is_alive, wait_until
 
@@ -160,16 +163,54 @@ def test_one_cap_covers_all_steps(fq, model):
 def test_rules_and_the_never_policy_hold_and_values_stay_values(fq):
     define(fq, 'inputs: {x: Any}\nsteps: {say: {shell: \'printf %s "$X" > out\', env: {X: "{{ inputs.x }}"}}}')
     define(fq, "steps: {wipe: {shell: rm out, allow_failure: true}}", "wipe")
-    define(fq, "steps: {keys: {shell: cat .env}}", "keys")
+    define(fq, "steps: {a: {shell: cat .env}, b: {shell: env, env: {X: '{{ steps.a.output }}'}}}", "keys")
     client, hostile = client_of(fq), "$(touch pwned) {{ 7 + 7 }}"
     assert "policy `never`" in client.run_workflow("job", {"x": "a"}, approval="never").wait().error
     assert client.run_workflow("job", {"x": hostile}).wait().status == "done"
     assert [path.read_text() for path in fq.work.iterdir()] == [hostile]
     fq.configure('deny = ["run_shell(rm)"]')
     assert "denies it" in client.run_workflow("wipe").wait().error and (fq.work / "out").exists()
+    define(fq, """steps: {a: {for_each: [{verb: rm}], shell: '$V out', env: {V: "{{ item.verb }}"}}}""", "hidden")
+    run = client.run_workflow("hidden")
+    assert run.wait().approval.args["env"] == {"V": "rm"}
+    assert "denied" in run.wait(lambda approval: False).error and (fq.work / "out").exists()
     fq.write(".env", "PASSWORD=hunter2-very-secret\n")
-    assert "fq-redacted" in client.run_workflow("keys").wait().answer
+    run = client.run_workflow("keys")
+    assert "in place of a secret" in run.wait().error and "hunter2" not in str(list(run.events()))
     wait_until(lambda: b"hunter2-very-secret" not in b"".join(p.read_bytes() for p in fq.state.glob("runs/*/*/out.*")))
+
+
+def test_a_workflow_whose_workers_die_collects_its_commands_after_a_resume(fq):
+    define(
+        fq, "steps: {a: {for_each: [x], shell: 'echo ran >> ledger; until [ -e go ]; do sleep .02; done; echo ok'}}"
+    )
+    run = client_of(fq).run_workflow("job")
+    wait_until(lambda: ledger(fq))
+    records = Records(open_store(fq.env))
+    records.transact(lambda tx: lifecycle.finish(tx, tx.run(run.id), "failed", error="Its worker died."))
+    assert run.wait().status == "failed"
+    run.resume()
+    fq.write("go", "")
+    assert run.wait().answer == "ok" and ledger(fq) == ["ran"]
+
+
+def test_going_back_takes_back_an_open_question(fq):
+    define(
+        fq,
+        """
+steps:
+  make: {shell: echo made >> ledger}
+  sign: {needs: make, approve: Fine?}
+  test: {needs: make, on_failure: make, shell: 'until [ -e go ]; do sleep 0.02; done; [ $(wc -l < ledger) = 2 ]'}
+""",
+    )
+    client = client_of(fq)
+    run = client.run_workflow("job")
+    stale = run.wait().approval
+    fq.write("go", "")
+    fresh = wait_until(lambda: [approval for approval in client.approvals() if approval.id != stale.id])
+    assert client.approvals() == fresh and client.approve(stale.id).unchanged
+    assert run.wait(lambda approval: True).status == "done" and ledger(fq) == ["made", "made"]
 
 
 def test_a_cancel_ends_the_commands_of_all_steps(fq):

@@ -35,11 +35,12 @@ def test_fix_tests_goes_back_until_they_pass_and_commits_only_its_own_work(fq, m
         say("Add up the prices\n\nThe total was the highest price."),
     )
     args = ("run", "fix-tests", f"command={sys.executable} -m unittest", "--approval", "auto")
-    waiting = fq.run(*args, code=3).stderr
+    fq.run(*args, code=3)
+    asked = fq.last_run()["approval"]
     assert "3 != 5" in fq.sent(0) and "2 != 5" in fq.sent(2)
-    assert "+    return sum(prices)" in waiting and "+Totals are sums." in waiting
+    assert "+    return sum(prices)" in asked["reason"] and "+Totals are sums." in asked["reason"]
     assert fq.git("rev-list", "--count", "HEAD") == "1\n"
-    done = fq.run("approve", fq.last_run()["approval"]["id"])
+    done = fq.run("approve", asked["id"])
     assert "Add up the prices" in done.stdout and "verified (tests)" in done.stderr
     committed = fq.git("-c", "core.quotePath=false", "show", "--name-only", "--format=").splitlines()
     assert committed == ["new nötes.md", "prices.py"]

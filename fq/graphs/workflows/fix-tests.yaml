@@ -9,7 +9,7 @@ steps:
   # What is untracked now is yours or the tests' own, and stays out of the commit.
   untracked:
     when: steps.before.status == 'failed'
-    shell: git ls-files --others --exclude-standard
+    shell: git -c core.quotePath=false ls-files --others --exclude-standard
   fix:
     when: steps.before.status == 'failed'
     mode: code
@@ -28,7 +28,9 @@ steps:
     attempts: 4
   new_files:
     when: steps.before.status == 'failed'
-    shell: git ls-files --others --exclude-standard | { grep -vxFf <(printf '%s\n' "$OLD") || true; }
+    shell: |
+      git -c core.quotePath=false ls-files --others --exclude-standard |
+        { grep -vxFf <(printf '%s\n' "$OLD") || true; }
     env: {OLD: "{{ steps.untracked.output }}"}
   changes:
     when: steps.before.status == 'failed'

@@ -59,8 +59,9 @@ def items_of(step: StepDefinition, values: Json) -> list[Any] | None:
     if step.for_each is None:
         return None
     if isinstance(step.for_each, list):
-        return [templates.render(item, values) for item in step.for_each]
-    items = templates.evaluate(step.for_each, values)
+        return [templates.render(item, values) if isinstance(item, str) else item for item in step.for_each]
+    if (items := templates.evaluate(step.for_each, values)) is None:  # as from a step that was skipped
+        return []
     if isinstance(items, str):
         if CUT_MARK in items:
             raise FqError("`for_each` was given output that was too long to keep whole. Print less.")
@@ -77,7 +78,8 @@ def trusted_names(step: StepDefinition) -> tuple[str, ...]:
     if isinstance(step.for_each, str):
         named = templates.references(step.for_each, expression=True)
     else:
-        named = [found for item in step.for_each or () if "{" in item for found in templates.references(item)]
+        texts = [item for item in step.for_each or () if isinstance(item, str) and "{" in item]
+        named = [found for text in texts for found in templates.references(text)]
     return ("inputs", "item") if all(path[0] == "inputs" for path, _ in named) else ("inputs",)
 
 

@@ -9,6 +9,7 @@ from fq.nodes.state import WaitingState
 from fq.nodes.workflow.children import child_request, start_children
 from fq.nodes.workflow.command import StepCommand
 from fq.nodes.workflow.flow import Flow
+from fq.policy.secrets import has_redaction_marker
 from fq.runtime.context import RunContext
 from fq.store.records import Transaction
 from fq.store.tables import SCRATCH, Json
@@ -63,4 +64,6 @@ def _arguments(step: StepDefinition, values: Json) -> Json:
     for name, value in env.items():
         if "\0" in value or len(value.encode(errors="replace")) > MAX_VARIABLE_BYTES:
             raise FqError(f"The variable {name} is over {MAX_VARIABLE_BYTES:,} bytes or holds a NUL. Use a file.")
+        if has_redaction_marker(value):
+            raise FqError(f"The variable {name} would hold a marker in place of a secret. Pass a secret in a file.")
     return {"text": step.text, "env": env, "timeout": step.timeout}

@@ -13,7 +13,6 @@ from fq.nodes.structured_answer import check_schema
 from fq.policy.secrets import redact, secret_values
 from fq.protocol.runs import Outcome
 from fq.protocol.workflows import (
-    GetRunWorkflow,
     GetWorkflow,
     ListWorkflows,
     RunWorkflow,
@@ -26,7 +25,6 @@ from fq.service.caller import Caller
 from fq.service.connection import Connection
 from fq.service.handlers import following
 from fq.service.handlers.ask import model_name, new_request, submit_turn
-from fq.store.tables import REQUESTS
 from fq.workflows.definition import DEFINITION, NO_MODEL, Workflow
 
 MAX_INPUT_CHARS = 100_000
@@ -56,14 +54,6 @@ def list_workflows(connection: Connection, request: ListWorkflows) -> list[Workf
 
 def get_workflow(connection: Connection, request: GetWorkflow) -> WorkflowInfo:
     return _describe(_load(connection.caller, request.name))
-
-
-def get_run_workflow(connection: Connection, request: GetRunWorkflow) -> WorkflowInfo:
-    run = connection.worker.records.run(request.run)
-    stored = REQUESTS.get(connection.worker.store, run.id)
-    if run.kind != "workflow" or not stored:
-        raise UsageError(f"Run {run.id} is not a workflow, or has expired.", "unknown_workflow")
-    return _describe(DEFINITION.validate_python(stored.payload["workflow"]))
 
 
 def _submit(connection: Connection, asked: RunWorkflow) -> None:
