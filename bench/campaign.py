@@ -30,6 +30,7 @@ USERS = 4
 STEPS = 4
 DENIED_STEP = 2
 MOST_TRIES = 100
+KILLS_IN_A_ROW = 3
 FAULTS = ("runs lost", "effects repeated", "steps lost or repeated", "approvals lost or misapplied", "gaps in events")
 WORKFLOW = """
 inputs: {name: The run's name in the ledger}
@@ -84,11 +85,14 @@ class Campaign:
         fq.kill_service()
         fq.start_service(patch=["tests.support.faults", "die_at_boundaries", str(self._armed), journal])
 
-    def run(self, kills, boundaries=BOUNDARIES, at_random=True):
+    def run(self, kills, boundaries=BOUNDARIES, at_random=True, paced=False):
+        """If `paced`, the ledger must grow between every few kills, or a slow machine would finish hardly any run."""
         with ThreadPoolExecutor(USERS) as pool:
             users = [pool.submit(self._use, workflows=number % 2) for number in range(USERS)]
             try:
                 for number in range(kills):
+                    if paced and not number % KILLS_IN_A_ROW:
+                        self._wait_for_an_effect()
                     time.sleep(self.chance.uniform(0, 0.3))
                     if at_random and number % 2:
                         self._kill_something()
@@ -100,6 +104,11 @@ class Campaign:
                 user.result()
         self._audit()
         return self
+
+    def _wait_for_an_effect(self):
+        (ledger := self.fq.work / "ledger").touch()
+        size = ledger.stat().st_size
+        wait_until(lambda: ledger.stat().st_size > size)
 
     def _kill_at(self, boundary):
         (self._armed / boundary).touch()
@@ -197,7 +206,7 @@ def main(kills=1000, seed=1):
         with ModelServer() as model, new_user(model, name == "Redis", zygote) as fq:
             model.respond_with(respond)
             boundaries = [boundary for boundary in BOUNDARIES if journal or "journal" not in boundary]
-            done = Campaign(fq, seed, journal).run(kills if journal else min(kills, 100), boundaries)
+            done = Campaign(fq, seed, journal).run(kills if journal else min(kills, 100), boundaries, paced=True)
             row(
                 name,
                 ", ".join(f"{n} {kind}" for kind, n in done.kills.items()),

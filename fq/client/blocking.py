@@ -114,9 +114,10 @@ class Client:
         model: str | None = None,
         approval: str | None = None,
         session: str | None = None,
+        worktree: bool = False,
     ) -> "RunHandle":
         """Returns once the run is stored. A wrong file or input raises, and nothing runs."""
-        request = RunWorkflow(name=name, inputs=inputs or {}, session=session or "")
+        request = RunWorkflow(name=name, inputs=inputs or {}, session=session or "", worktree=worktree)
         return RunHandle(self, self.using(default_model=model, approval_policy=approval).send(request).run)
 
     def workflows(self) -> list[WorkflowInfo]:

@@ -231,6 +231,7 @@ class StepEvent(Event):
     type = "step"
     step: str
     status: Literal["pending", "running", "done", "skipped", "failed"]
+    kind: str = ""  # ask, shell, analyze or approve; empty for an item's end
     attempt: int = 0  # how often it has been started
     done: int = 0  # of its `for_each` items
     total: int = 0

@@ -181,9 +181,7 @@ def test_rules_and_the_never_policy_hold_and_values_stay_values(fq):
 
 
 def test_a_workflow_whose_workers_die_collects_its_commands_after_a_resume(fq):
-    define(
-        fq, "steps: {a: {for_each: [x], shell: 'echo ran >> ledger; until [ -e go ]; do sleep .02; done; echo ok'}}"
-    )
+    define(fq, "steps: {a: {for_each: [x], shell: 'echo ran >> ledger; until [ -e go ]; do sleep .02; done; echo ok'}}")
     run = client_of(fq).run_workflow("job")
     wait_until(lambda: ledger(fq))
     records = Records(open_store(fq.env))
@@ -211,6 +209,14 @@ steps:
     fresh = wait_until(lambda: [approval for approval in client.approvals() if approval.id != stale.id])
     assert client.approvals() == fresh and client.approve(stale.id).unchanged
     assert run.wait(lambda approval: True).status == "done" and ledger(fq) == ["made", "made"]
+
+
+def test_a_terminal_shows_the_steps_asks_and_leaves_output_as_it_is(fq):
+    define(fq, """steps: {sign: {approve: Go on?}, list: {shell: 'printf "%s\\n" __one__ two three four five'}}""")
+    with fq.terminal("fq", "run", "job") as terminal:
+        terminal.wait_for("Allow?")
+        terminal.enter("y")
+        terminal.wait_for("✓ list\n\n__one__\ntwo")
 
 
 def test_a_cancel_ends_the_commands_of_all_steps(fq):

@@ -56,6 +56,7 @@ class TerminalView(View):
         self._last_reply = ""
         self._doing, self._since = "waiting", time.monotonic()
         self._progress: list[events.ProgressEvent] = []  # the first and the latest
+        self._answer_is_output = False
 
     def width(self) -> int:
         return self._screen.size()[0]
@@ -79,6 +80,8 @@ class TerminalView(View):
                 self._last_reply, self._reply = "".join(self._reply), []
             case events.ProgressEvent():
                 self._progress = [*self._progress[:1], event]
+            case events.StepEvent(status="done") if event.text:
+                self._answer_is_output = event.kind == "shell"
             case events.CancelledEvent():
                 self._interrupted = event.interrupted
         if self._debug and not isinstance(event, events.TextEvent | events.ThinkingEvent):
@@ -108,7 +111,10 @@ class TerminalView(View):
         self.pause()
 
     def end(self, outcome: Outcome) -> None:
-        if outcome.answer.strip() not in ("", self._last_reply.strip()):
+        if self._answer_is_output and outcome.answer:  # which is not Markdown
+            self.pause()
+            self._screen.update(["", *harmless(outcome.answer).split("\n")])
+        elif outcome.answer.strip() not in ("", self._last_reply.strip()):
             self._add_text("text", outcome.answer)
         self.pause()
         last = ending(outcome, self.theme, with_bill=True, interrupted=self._interrupted)

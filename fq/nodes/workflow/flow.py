@@ -137,6 +137,7 @@ class Flow(Mapping[str, Json]):
         return StepEvent(
             step=name,
             status=_SHOWN_AS.get(state.status, state.status),
+            kind=step.kind,
             attempt=state.attempt,
             done=total if result else 0,
             total=total,
