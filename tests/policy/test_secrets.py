@@ -305,6 +305,14 @@ def test_structured_values_are_hidden_by_their_field_or_column():
     assert shown == re.sub("Fig1|k3Jx9QvT2m", "[fq-redacted:secret]", json.dumps(value))
 
 
+def test_a_column_stays_hidden_under_another_name():
+    result = {"columns": ["p", "m", "n", "who"], "rows": [["figtree", "elmtree", "12", "annette"]]}
+    query = {"sql": 'SELECT password p, max("db_pass") AS m, count(password) n, name AS who FROM t', "result": result}
+    assert Redactor().json(query)["result"]["rows"] == [["[fq-redacted:secret]"] * 2 + ["12", "annette"]]
+    result["rows"] = [["", "", "120000", ""]]
+    assert Redactor().json(query)["result"]["rows"][0][2] == "120000"
+
+
 def test_secret_files_are_known_by_name():
     secret = ".env .ENV.local a/.env~ #.env# .env.swp .netrc.bak id_rsa a.pem x/.ssh/config /proc/1/environ .pgpass"
     assert all(map(is_secret_file, secret.split()))

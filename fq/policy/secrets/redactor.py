@@ -25,6 +25,9 @@ _END_CHARS = 20
 _NAMES_A_FILE = re.compile(r"~?(?:/[\w.-]+)*/[\w-]*\.[\w.-]+|~?(?:/[a-z_.-]+){2,}")
 # Stand-ins such as "postgres" or "not-needed" are also ordinary words in source code.
 _ORDINARY_WORDS = re.compile(r"[a-z]{1,11}|[a-z]{1,8}[_-][a-z]{1,8}|sk-no-key-required")
+_ALIAS = re.compile(
+    r"""(?i)\b(?<!count\()(?<!length\()(?<!len\()(?<!count\(distinct )(\w++)(?=[")]*+\s++(?:as\s++)?+"?(\w++))"""
+)
 _LINE = re.compile(rf"^{assignments.GUTTER}(.*)", re.MULTILINE)
 
 
@@ -126,7 +129,7 @@ class Redactor:
 
 
 def _secret_cells(value: Any, under: NameKind = "") -> Iterator[str]:
-    """Tables are `columns` and `rows`, and a column's commonest values are its `top`."""
+    """Tables are `columns` and `rows`, a column's commonest values are its `top`, and `sql` may rename one."""
     if isinstance(value, str) and " " not in value and is_secret_value(under, value):
         yield value
     elif isinstance(value, list | tuple):
@@ -135,6 +138,10 @@ def _secret_cells(value: Any, under: NameKind = "") -> Iterator[str]:
     elif isinstance(value, dict):
         for name, item in value.items():
             yield from _secret_cells(item, kind_of_name(str(value.get("name") if name == "top" else name)))
+        if isinstance(value.get("sql"), str) and isinstance(result := value.get("result"), dict):
+            sources = {alias.lower(): source for source, alias in _ALIAS.findall(value["sql"]) if kind_of_name(source)}
+            columns = [sources.get(str(name).lower(), "") for name in result.get("columns", ())]
+            yield from _secret_cells({"columns": columns, "rows": result.get("rows")})
         if isinstance(value.get("columns"), list) and isinstance(value.get("rows"), list):
             for row in value["rows"]:
                 for name, cell in zip(value["columns"], row, strict=False):
