@@ -27,6 +27,7 @@ from fq.store.leased import LeasedRun
 from fq.store.notes import Topic
 from fq.store.records import Transaction
 from fq.store.transcript import Transcript
+from fq.workspace.worktrees.python_path import python_path
 
 T = TypeVar("T")
 # Nothing is there to press a key, so nothing may wait for one.
@@ -116,6 +117,8 @@ class RunContext:
     def command_env(self) -> dict[str, str]:
         """The client's environment, less the model's keys."""
         kept = {name: value for name, value in self.environment.variables.items() if name not in _FQ_ONLY}
+        if self.request.project:
+            kept |= python_path(self.request.project, self.request.workspace, kept)
         return {**kept, **_NO_TERMINAL, "PWD": self.request.cwd}
 
     @cached_property

@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import subprocess
+import venv
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -248,6 +249,17 @@ def test_only_those_that_nothing_needs_are_removed(fq, model, repository):
     assert {name for name, run in runs.items() if run.id not in kept} == {"idle", "committed"}
     assert runs["committed"].id in fq.git("branch") and runs["idle"].id not in fq.git("branch")
     assert runs["unmerged"].merge().complete and (fq.work / "unmerged").exists()  # its snapshots outlast keep_days
+
+
+def test_an_editable_install_of_the_project_runs_the_worktrees_code(fq, model, repository):
+    venv.create(environment := fq.home / "venv", symlinks=True)
+    [packages] = environment.glob("lib/*/site-packages")
+    fq.write("project.pth", f"{fq.work}/src\n", folder=packages)
+    fq.write("__editable___flat_finder.py", f"MAPPING: dict = {{'flat': '{fq.work}/lib/flat'}}\n", folder=packages)
+    fq.write("src/mine.py", "print(__file__)\n")
+    fq.write("lib/flat/__init__.py", "print(__file__)\n")
+    _, folder = work(fq, model, "python -Bc 'import mine, flat'", PATH=f"{environment}/bin:{fq.env['PATH']}")
+    assert f"{folder}/src/mine.py\n{folder}/lib/flat/__init__.py" in fq.results()[0]
 
 
 def test_what_cannot_have_a_worktree_is_told_so_and_leaves_nothing(fq, model):
