@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from itertools import islice
 
-from fq.core.runs import Run, Session
+from fq.core.runs import Run, RunInput, Session
 from fq.core.text import one_line
 from fq.protocol import overview as protocol
 from fq.service.connection import Connection
@@ -27,7 +27,7 @@ def card_of(worker: Worker, run: Run) -> protocol.RunCard:
     return protocol.RunCard(
         **vars(summary_of(store, run)),
         kind=run.kind,
-        workspace=place.project_folder if place else "",
+        workspace=place.project_folder if isinstance(place, RunInput) else place.workspace if place else "",
         changed_files=has_changes(worker, run),
         needs_environment=not run.finished and any(one and one.wait and one.wait.environment for one in family),
     )
