@@ -207,5 +207,7 @@ def _free_concurrency_slot(tx: Transaction, run: Run) -> None:
         CONCURRENCY.put(tx, run.concurrency.key, rest)
     else:
         CONCURRENCY.delete(tx, run.concurrency.key)
-    for member in rest[: run.concurrency.limit]:
+    # A step's items share one limit, so only the last within it can be blocked. Reading the others, which are at work,
+    # would make this commit conflict with each of theirs.
+    for member in rest[run.concurrency.limit - 1 if run.step else 0 : run.concurrency.limit]:
         tx.run(member).concurrency.blocked = False

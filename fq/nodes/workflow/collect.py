@@ -1,7 +1,10 @@
 """Taking in the steps that have ended, or else waiting for the first that does."""
 
-from fq.core.runs import Run, Wait, Waits
+from dataclasses import asdict
+
+from fq.core.runs import Run, Wait
 from fq.nodes.state import WaitingState
+from fq.nodes.wait import wait
 from fq.nodes.workflow.flow import Flow, StepResult, flow_of
 from fq.nodes.workflow.outcomes import child_result
 from fq.runtime.context import RunContext
@@ -25,7 +28,8 @@ def collect(state: WaitingState, context: RunContext) -> WaitingState:
         if result:
             flow.end(step, result)
             return {}
-    raise Waits(Wait(children=True, first_of=[flow.id_prefix(step) for step in steps]))
+    # Interrupted right here, which spares each step two checkpoints. All of the above can be repeated.
+    return wait({"wait": asdict(Wait(children=True, first_of=[flow.id_prefix(step) for step in steps]))}, context)
 
 
 def _answer(flow: Flow, step: StepDefinition) -> StepResult | None:
