@@ -31,7 +31,7 @@ window.drawn = (selector, words = "") => new Promise((resolve) => {
 });
 window.usable = drawn(".approval button, .turn");
 """
-WEIGHT = "performance.getEntries().filter((entry) => entry.transferSize).map((entry) => [entry.transferSize, entry.decodedBodySize])"
+WEIGHT = "performance.getEntries().filter((e) => e.transferSize).map((e) => [e.transferSize, e.decodedBodySize])"
 
 
 def opened_in(page, address):

@@ -25,7 +25,9 @@ class RunCard(RunSummary):
 
 
 class Overview(Record):
-    unfinished: Sequence[RunCard]  # oldest first
+    waiting: int  # how many need the user
+    working: int
+    unfinished: Sequence[RunCard]  # the oldest of those that wait, then of those that work
     finished: Sequence[RunCard]  # newest first
     more: bool
     cursor: int  # a `Watch` from here misses no later change
@@ -35,11 +37,12 @@ class GetOverview(Request[Overview]):
     """Of all projects."""
 
     limit: int = 30  # of finished runs
+    unfinished: int = 50  # the most to list of each of the two kinds
     before: str = ""  # only finished runs that began before this one
     kind: str = ""
 
 
-class Turn(Record):
+class StoredTurn(Record):
     """A run as a conversation shows it."""
 
     run: RunCard
@@ -49,13 +52,13 @@ class Turn(Record):
     events: Sequence[Event]
 
 
-class GetTurn(Request[Turn]):
+class GetTurn(Request[StoredTurn]):
     run: str
 
 
 class TurnPage(Record):
     session: SessionSummary
-    turns: Sequence[Turn]  # oldest first
+    turns: Sequence[StoredTurn]  # oldest first
     more: bool
 
 

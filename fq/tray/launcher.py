@@ -15,6 +15,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon
 from fq.client import Client, FqError
 from fq.core.text import harmless, one_line
 from fq.protocol.overview import GetOverview, RunCard
+from fq.protocol.runs import RunChanged, Watch
 from fq.tray import hotkey
 from fq.tray.pages import Pages
 from fq.wording.calls import about_call
@@ -26,7 +27,7 @@ ICON_PIXELS = 64
 
 class Launcher(QObject):
     # Threads speak to the widgets only through these.
-    waiting_changed, failed = Signal(list), Signal(str)
+    waiting_changed, failed = Signal(int, list), Signal(str)
 
     def __init__(self, client: Client, pages: Pages) -> None:
         super().__init__()
@@ -39,7 +40,7 @@ class Launcher(QObject):
         self._icon.activated.connect(self._clicked)
         self.waiting_changed.connect(self._show)
         self.failed.connect(self._complain)
-        self._show([])
+        self._show(0, [])
         self._icon.show()
         threading.Thread(target=self._watch, daemon=True).start()
 
@@ -56,21 +57,24 @@ class Launcher(QObject):
         complaint = ""
         while True:
             try:
-                self._read()
-                complaint = ""
-                for _ in self._client.watch():
-                    self._read()
+                cursor, complaint = self._read(), ""
+                for frame in self._client.stream(Watch(since=time.time(), cursor=cursor)).frames():
+                    # One reading covers a burst of changes.
+                    if isinstance(frame, RunChanged) and (frame.cursor or 0) > cursor:
+                        cursor = self._read()
             except FqError as error:
                 if complaint != (complaint := str(error)):
                     self.failed.emit(complaint)
                 time.sleep(RETRY_SECONDS)
 
-    def _read(self) -> None:
-        self.waiting_changed.emit([run for run in self._client.send(GetOverview(limit=0)).unfinished if run.needs_user])
+    def _read(self) -> int:
+        overview = self._client.send(GetOverview(limit=0))
+        self.waiting_changed.emit(overview.waiting, [run for run in overview.unfinished if run.needs_user])
+        return overview.cursor
 
-    def _show(self, waiting: Sequence[RunCard]) -> None:
-        self._icon.setIcon(_icon_with(len(waiting)))
-        self._icon.setToolTip(f"fq: {len(waiting)} waiting" if waiting else "fq")
+    def _show(self, count: int, waiting: Sequence[RunCard]) -> None:
+        self._icon.setIcon(_icon_with(count))
+        self._icon.setToolTip(f"fq: {count} waiting" if count else "fq")
         self._menu.clear()
         for run in waiting[:LISTED]:
             label = f"{os.path.basename(run.workspace)}: {_need(run)}".replace("&", "&&")

@@ -18,7 +18,7 @@ from fq.web import live, screens
 from fq.web.access.devices import device_name
 from fq.web.access.guard import MAX_UPLOAD_BYTES, TOO_LARGE, Guard
 from fq.web.render.templates import render
-from fq.web.screen import Screen, Server
+from fq.web.screen import Screen, WebState
 
 STATIC = Path(__file__).with_name("static")
 
@@ -35,7 +35,7 @@ def all_screens() -> list[Screen]:
     return [live.screen, *(importlib.import_module(module.name).screen for module in modules)]
 
 
-def create_app(server: Server) -> ASGIApp:
+def create_app(server: WebState) -> ASGIApp:
     found = all_screens()
     routes = [
         Mount("/static", _RevalidatedFiles(directory=STATIC)),

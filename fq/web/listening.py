@@ -9,14 +9,14 @@ from urllib.parse import urlsplit
 
 from fq.core.errors import FqError, UsageError
 from fq.core.web_address import DEFAULT_PORT
-from fq.web.access.guard import Site, origin_of
+from fq.web.access.guard import AllowedOrigins, origin_of
 from fq.web.access.peers import tells_users_apart
 
 
 @dataclass(frozen=True)
 class Listening:
     socket: socket.socket
-    site: Site
+    site: AllowedOrigins
     is_private: bool  # only this machine can connect
 
 
@@ -27,10 +27,10 @@ def listen(host: str, port: int | None, url: str, certificate: str | None, key: 
     listener, scheme = _bind(host, port), "https" if certificate else "http"
     bound, port = listener.getsockname()[:2]
     address = ipaddress.ip_address(bound)
-    names = [socket.gethostname(), "localhost"] if address.is_unspecified else [host, bound]
+    names = [socket.gethostname(), "localhost", "127.0.0.1"] if address.is_unspecified else [host, bound]
     names += ["localhost"] if bound in ("127.0.0.1", "::1") else []
     origins = tuple(dict.fromkeys([*public, *(origin_of(scheme, name, port) for name in names)]))
-    site = Site(origins, scheme, address.is_unspecified, tells_users_apart(listener))
+    site = AllowedOrigins(origins, scheme, address.is_unspecified, tells_users_apart(listener))
     return Listening(listener, site, address.is_loopback)
 
 

@@ -30,6 +30,7 @@ CHECK_SECONDS = 0.25
 HEARTBEAT_SECONDS = 5
 # A long reply is sent whole each time, so it is sent less often as it grows.
 BYTES_A_SECOND = 200_000
+_COUNTS = GetOverview(limit=0, unfinished=0)
 screen = Screen()
 
 
@@ -101,7 +102,7 @@ class LiveStream:
                 self.changes.set()
 
     async def _keep_up(self) -> None:
-        self._start(self._watch((await self.client.send(GetOverview(limit=0))).cursor))
+        self._start(self._watch((await self.client.send(_COUNTS)).cursor))
         theme = await self.client.send(GetSetting(name="theme"))
         if self.session:
             oldest = min(self.seen, default="")
@@ -114,8 +115,7 @@ class LiveStream:
             outdated, self.outdated = self.outdated, set()
             for run in sorted(outdated):
                 self._show(TurnView(await self.client.send(GetTurn(run=run))))
-            unfinished = (await self.client.send(GetOverview(limit=0))).unfinished
-            self._notify("state", waiting=sum(run.needs_user for run in unfinished), theme=theme)
+            self._notify("state", waiting=(await self.client.send(_COUNTS)).waiting, theme=theme)
             theme = ""  # the page may have changed it since
             await self.changes.wait()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from fq.core import web_address
 from fq.core.locks import is_locked, try_lock
@@ -15,6 +16,12 @@ def web_folder(env: Mapping[str, str]) -> Path:
 def running_address(env: Mapping[str, str]) -> str:
     """Empty unless a server is running."""
     return web_address.remembered(state_dir(env)) if is_locked(web_folder(env) / "lock") else ""
+
+
+def is_local(address: str) -> bool:
+    """Whether a phone would have no use for it."""
+    host = urlsplit(address).hostname or ""
+    return host in ("::1", "localhost") or host.startswith("127.")
 
 
 def announce(env: Mapping[str, str], address: str) -> None:

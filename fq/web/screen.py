@@ -15,7 +15,7 @@ from fq.core.paths import home_dir
 from fq.protocol import frames
 from fq.protocol.records import Malformed, from_json
 from fq.web.access.devices import Device, Devices
-from fq.web.access.guard import Site
+from fq.web.access.guard import AllowedOrigins
 from fq.web.render.templates import render
 from fq.wording.advice import with_advice
 
@@ -24,12 +24,12 @@ MAX_FIELD_BYTES = 8 << 20
 
 
 @dataclass
-class Server:
+class WebState:
     """What all visits share."""
 
     cwd: str
     env: Mapping[str, str]
-    site: Site
+    site: AllowedOrigins
     devices: Devices
     closing: bool = False
 
@@ -39,7 +39,7 @@ class Visit:
 
     def __init__(self, request: Request, form: FormData) -> None:
         self.request, self.form, self.remarks = request, form, list[str]()
-        self.server: Server = request.app.state.server
+        self.server: WebState = request.app.state.server
         self.device: Device = request.scope["device"]
         self.client = self.client_in(self["project"])
 

@@ -12,7 +12,7 @@ from fq.core.text import harmless
 from fq.protocol import events
 from fq.web.app import STATIC
 from fq.web.render.markup import diff_rows, diff_size, highlighted, markdown
-from fq.web.render.turns import Blocks
+from fq.web.render.turns import BlockList
 
 PIECES = [
     *("<script>x()</script>", "<img src=x onerror=x()>", "<", ">", '"', "'", "`", "\n", "\n\n", "```", "```html\n"),
@@ -82,7 +82,7 @@ STEPS = [
 
 
 def folded(happened):
-    blocks = Blocks("b")
+    blocks = BlockList("b")
     for seq, event in enumerate(happened, 1):
         blocks.add(event.replace(seq=seq))
     return blocks.items

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import ssl
 import subprocess
@@ -11,9 +12,10 @@ import time
 import pytest
 
 from fq.web.access.devices import CODE_SECONDS, UNUSED_DAYS, Devices
-from fq.web.access.guard import MAX_UPLOAD_BYTES
+from fq.web.access.guard import MAX_UPLOAD_BYTES, AllowedOrigins
 from fq.web.access.peers import NOBODY, peer_uid
 from fq.web.app import all_screens
+from fq.web.running import running_address
 from tests.support.model_server import call, say
 from tests.support.user import KEY
 
@@ -113,6 +115,21 @@ def test_links_and_idle_devices_expire_and_a_link_can_be_for_one_user(tmp_path):
     unused = devices.new_link("").partition("=")[2]
     devices.revoke("all")
     assert not devices.spend(unused, me)
+
+
+def test_on_every_interface_it_answers_to_the_address_connected_to_and_to_no_name():
+    site = AllowedOrigins(("http://desk:7878",), "http", any_interface=True)
+    assert site.origins_for(("127.0.0.2", 7878)) == ("http://desk:7878", "http://127.0.0.2:7878")
+    assert site.origins_for(("::1", 80))[1] == "http://[::1]"
+
+
+def test_ctrl_c_ends_it_with_a_stream_open(web, fq):
+    with web.pair().live() as events:
+        next(events)
+        web.process.send_signal(signal.SIGINT)
+        assert list(events) == []
+    assert web.process.wait(30) == 130 and not running_address(fq.env)
+    assert "Error" not in web.stop()
 
 
 def test_a_peer_that_has_closed_its_socket_is_nobody():

@@ -40,7 +40,7 @@ def xdotool(display, *args):
     return subprocess.run(["xdotool", *args], env=env, capture_output=True, text=True, timeout=60).stdout
 
 
-def test_the_icon_counts_notifies_and_its_hotkey_opens_a_paired_chat(web, fq, model, screen, tmp_path):
+def test_the_icon_counts_notifies_and_its_hotkey_opens_a_paired_chat(web, fq, model, screen, tmp_path, request):
     def pixels():
         return (tmp_path / "Xvfb_screen0").read_bytes()
 
@@ -56,6 +56,7 @@ def test_the_icon_counts_notifies_and_its_hotkey_opens_a_paired_chat(web, fq, mo
         XDG_RUNTIME_DIR=tmp_path,
         DBUS_SESSION_BUS_ADDRESS=f"unix:path={tmp_path}/none",
     )
+    request.addfinalizer(lambda: (tray.terminate(), tray.wait(30)))  # a kill would leave its server behind
     wait_until(lambda: "opens a new chat" in tray.stderr.readline() or tray.poll())
     wait_until(lambda: BLUE in pixels())
     before = windows()

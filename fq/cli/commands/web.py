@@ -51,7 +51,7 @@ def web(
         return
     listening = listen(host or "127.0.0.1", port, url, certificate, key)
     announce(place.env, address := listening.site.origins[0])
-    _invite(address, not no_open, with_code=bool(url) or not listening.is_private)
+    _invite(address, not no_open)
     if not certificate and (url.startswith("http:") or not listening.is_private):
         remark(_EXPOSED)
     remark("Ctrl-C stops the server. Runs go on without it.")
@@ -61,16 +61,17 @@ def web(
     serve(listening, place.cwd, place.env, certificate, key)
 
 
-def _invite(address: str, in_browser: bool, with_code: bool = False) -> None:
+def _invite(address: str, in_browser: bool) -> None:
     import segno
 
     from fq.web.access.devices import CODE_SECONDS, Devices
     from fq.web.browser import open_in_browser
+    from fq.web.running import is_local
 
     env = connect().context.env
     say(link := Devices(env).new_link(address))
     sys.stdout.flush()
-    if with_code and sys.stderr.isatty():
+    if sys.stderr.isatty() and not is_local(address):
         segno.make(link).terminal(sys.stderr, compact=True)
     remark(f"That link pairs one browser, within {CODE_SECONDS // 60} minutes. Run `fq web` again for another.")
     if in_browser:

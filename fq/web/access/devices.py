@@ -59,7 +59,7 @@ class Devices:
         path = self._codes / _hashed(code)
         try:
             made, owner = path.stat().st_mtime, json.loads(path.read_bytes())
-            if None not in (owner, uid) and owner != uid:
+            if owner is not None and uid not in (None, owner, 0):  # root may be a tunnel, and needs no link anyway
                 return False
             path.unlink()  # of two who race, only one gets past this
         except FileNotFoundError:

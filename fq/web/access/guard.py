@@ -31,7 +31,7 @@ _HEADERS = {
 
 
 @dataclass(frozen=True)
-class Site:
+class AllowedOrigins:
     """The origins under which the server is meant to be reached."""
 
     origins: tuple[str, ...]  # links use the first
@@ -51,7 +51,7 @@ def origin_of(scheme: str, host: str, port: int | None) -> str:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, site: Site, devices: Devices, shell: str) -> None:
+    def __init__(self, app: ASGIApp, site: AllowedOrigins, devices: Devices, shell: str) -> None:
         """`shell` is the page without any data, which a browser gets until its script asks with a token."""
         self.app, self.site, self.devices, self.shell = app, site, devices, shell
 

@@ -10,7 +10,7 @@ from markdown_it.token import Token
 from markupsafe import Markup, escape
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
-from pygments.token import Comment, Generic, Keyword, Literal, Name, String
+from pygments.token import Comment, Generic, Keyword, Literal, Name, String, is_token_subtype
 from pygments.util import ClassNotFound
 
 from fq.core.text import harmless
@@ -40,6 +40,7 @@ def highlighted(code: str, language: str) -> Markup:
     return _spans(harmless(code), _lexer(language.lower(), False) if len(code) <= HIGHLIGHTED_CHARS else None)
 
 
+@lru_cache(maxsize=64)  # the inbox shows the same diffs at each change
 def diff_rows(text: str, path: str = "") -> Markup:
     """Every line of a unified diff but its file headers, with line numbers, and code in its own colours."""
     lexer = _lexer(path.rpartition("/")[2], True) if len(text) <= HIGHLIGHTED_CHARS else None
@@ -82,7 +83,7 @@ def _lexer(name: str, is_file: bool) -> Lexer | None:
         return None
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=32)  # the finished code of a reply that is still growing
 def _spans(code: str, lexer: Lexer | None) -> Markup:
     tokens = list(lexer.get_tokens(code + "\n")) if lexer else []
     # What is approved must be what is shown, and a lexer may drop or change characters.
@@ -91,7 +92,7 @@ def _spans(code: str, lexer: Lexer | None) -> Markup:
     parts = []
     for number, (kind, text) in enumerate(tokens, 1):
         shown = escape(text[:-1] if number == len(tokens) else text)
-        name = next((name for family, name in _CLASSES if kind in family), "")
+        name = next((name for family, name in _CLASSES if is_token_subtype(kind, family)), "")
         parts.append(f'<span class="t{name}">{shown}</span>' if name and shown else shown)
     return Markup("".join(parts))
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from fq.protocol import events
-from fq.protocol.overview import Turn
+from fq.protocol.overview import StoredTurn
 
 Kind = Literal["text", "thinking", "call", "steered", "notice", "stage", "step", "progress", "answered", "end", "void"]
 
@@ -21,11 +21,11 @@ class Block:
     text: str = ""
     event: events.Event | None = None  # the call, the progress, the answer or the end
     result: events.ToolResultEvent | None = None
-    steps: "Blocks | None" = None  # a sub-agent's
+    steps: "BlockList | None" = None  # a sub-agent's
 
 
 @dataclass
-class Blocks:
+class BlockList:
     prefix: str
     items: list[Block] = field(default_factory=list)
     _reply: list[Block] = field(default_factory=list)  # the text of the model call that is under way
@@ -118,7 +118,7 @@ class Blocks:
         steps = {step.replace("-", "_"): block for step, block in self._steps.items()}
         if not (block := steps.get(name.partition("-")[0]) or self._children.get(name)):
             block = self._children[name] = self._new("call", event=event)
-        block.steps = block.steps or Blocks(block.id)
+        block.steps = block.steps or BlockList(block.id)
         call = getattr(event.step, "call", "")  # items share a block, and their calls may share ids
         block.steps.add(event.step.replace(call=f"{name} {call}") if call else event.step)
         return block
@@ -131,9 +131,9 @@ class Blocks:
 
 
 class TurnView:
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: StoredTurn) -> None:
         self.run, self.prompt, self.images = turn.run, turn.prompt, turn.images
-        self.blocks, self.seq, self.ended = Blocks(f"b-{turn.run.id}"), 0, False
+        self.blocks, self.seq, self.ended = BlockList(f"b-{turn.run.id}"), 0, False
         self.delay = ""  # why no worker has taken it yet
         for event in turn.events:
             self.add(event)

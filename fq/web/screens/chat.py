@@ -76,10 +76,16 @@ async def send(visit: Visit) -> Response:
         await visit.send(Review(focus=rest, session=session), client)
     elif word == "/compact" and session:
         await visit.send(Compact(focus=rest, session=session), client)
-    elif files or not (visit["steer"] and prompt.strip() and await visit.send(Steer(run=visit["steer"], text=prompt))):
+    elif files or not await _steered(visit):
         asked = Ask(prompt=prompt, session=session, attachments=files, titled=True, worktree=bool(visit["worktree"]))
         await visit.send(asked, client)
     return visit.done(go="" if session else f"/chat/{visit['key']}")
+
+
+async def _steered(visit: Visit) -> bool:
+    if not (visit["steer"] and visit["prompt"].strip()):
+        return False
+    return await visit.send(Steer(run=visit["steer"], text=visit["prompt"]))
 
 
 @screen.get("/models")

@@ -1,13 +1,12 @@
 """The paired browsers."""
 
-from urllib.parse import urlsplit
-
 import segno
 from markupsafe import Markup
 from starlette.responses import Response
 
 from fq.web.access.devices import CODE_SECONDS
 from fq.web.render.templates import macro
+from fq.web.running import is_local
 from fq.web.screen import Screen, Visit
 
 screen = Screen()
@@ -15,7 +14,7 @@ screen = Screen()
 
 @screen.get("/settings/devices")
 async def devices(visit: Visit) -> Response:
-    only_here = urlsplit(visit.server.site.origins[0]).hostname in ("127.0.0.1", "::1", "localhost")
+    only_here = is_local(visit.server.site.origins[0])
     return visit.page("settings/devices.html", devices=visit.server.devices.listed(), only_here=only_here)
 
 

@@ -58,6 +58,12 @@ on("click", "[data-sql]", (button) => {
   form.elements.sql.value = button.previousElementSibling.textContent;
   form.requestSubmit($(".primary", form));
 });
+if (!CSS.supports("field-sizing", "content")) {
+  on("input", "textarea", (field) => {
+    field.style.height = "auto";
+    field.style.height = `${field.scrollHeight + 2}px`;
+  });
+}
 on("change", "[data-themes] input", (radio) => setTheme(radio.value));
 
 on("click", "[data-copy]", async (button) => {

@@ -23,14 +23,18 @@ EXCERPT_CHARS = 160
 def card_of(worker: Worker, run: Run) -> protocol.RunCard:
     store = worker.store
     place = REQUESTS.get(store, run.id) or SESSIONS.get(store, run.session)
-    family = [run, *(INNER_RUNS.get(store, child) for child in run.child_runs.unfinished[:4])]
     return protocol.RunCard(
         **vars(summary_of(store, run)),
         kind=run.kind,
         workspace=place.project_folder if isinstance(place, RunInput) else place.workspace if place else "",
         changed_files=has_changes(worker, run),
-        needs_environment=not run.finished and any(one and one.wait and one.wait.environment for one in family),
+        needs_environment=_needs_environment(worker, run),
     )
+
+
+def _needs_environment(worker: Worker, run: Run) -> bool:
+    family = [run, *(INNER_RUNS.get(worker.store, child) for child in run.child_runs.unfinished[:4])]
+    return not run.finished and any(member and member.wait and member.wait.environment for member in family)
 
 
 def get_overview(connection: Connection, request: protocol.GetOverview) -> protocol.Overview:
@@ -42,8 +46,13 @@ def get_overview(connection: Connection, request: protocol.GetOverview) -> proto
     older = (run for run in _runs_before(worker, request.before) if run.id not in unfinished)
     wanted = (run for run in older if run.finished and request.kind in ("", run.kind))
     finished = list(islice(wanted, limit + 1 if limit else 0))
+    waiting, working, most = list[Run](), list[Run](), max(0, request.unfinished)
+    for run in unfinished.values():
+        (waiting if run.approvals or _needs_environment(worker, run) else working).append(run)
     return protocol.Overview(
-        unfinished=[card_of(worker, run) for run in unfinished.values()],
+        waiting=len(waiting),
+        working=len(working),
+        unfinished=[card_of(worker, run) for run in (*waiting[:most], *working[:most])],
         finished=[card_of(worker, run) for run in finished[:limit]],
         more=len(finished) > limit,
         cursor=cursor,

@@ -8,7 +8,7 @@ from fq.core.messages import Message
 from fq.core.runs import Run
 from fq.core.text import cut_middle
 from fq.protocol import events
-from fq.protocol.overview import GetTurn, GetTurns, Turn, TurnPage
+from fq.protocol.overview import GetTurn, GetTurns, StoredTurn, TurnPage
 from fq.protocol.records import from_json
 from fq.protocol.sessions import ImageInfo, SessionSummary
 from fq.service.connection import Connection
@@ -21,7 +21,7 @@ from fq.workers.worker import Worker
 RESULT_CHARS = 600
 
 
-def get_turn(connection: Connection, request: GetTurn) -> Turn:
+def get_turn(connection: Connection, request: GetTurn) -> StoredTurn:
     records = connection.worker.records
     return _turn_of(connection.worker, records.run(records.run(request.run).root))
 
@@ -34,7 +34,7 @@ def get_turns(connection: Connection, request: GetTurns) -> TurnPage:
     return TurnPage(session=SessionSummary(**vars(session)), turns=turns, more=len(shown) > limit)
 
 
-def _turn_of(worker: Worker, run: Run) -> Turn:
+def _turn_of(worker: Worker, run: Run) -> StoredTurn:
     store = worker.store
     # The request loses its prompt as the transcript gains it, so they are read in that order.
     request, run = REQUESTS.get(store, run.id), worker.records.run(run.id)
@@ -44,7 +44,7 @@ def _turn_of(worker: Worker, run: Run) -> Turn:
         prompt, images = first.text, first.images
     elif run.kind == "agent" and request and request.prompt:
         prompt, images = request.prompt, request.images
-    return Turn(
+    return StoredTurn(
         run=card_of(worker, run),
         prompt=prompt,
         images=[ImageInfo(media_type=image.media_type, digest=image.digest, name=image.name) for image in images],
