@@ -1,5 +1,6 @@
 """The application: every screen, behind the guard."""
 
+import hashlib
 import importlib
 import pkgutil
 from pathlib import Path
@@ -18,27 +19,32 @@ from fq.web import live, screens
 from fq.web.access.devices import device_name
 from fq.web.access.guard import MAX_UPLOAD_BYTES, TOO_LARGE, Guard
 from fq.web.render.templates import render
-from fq.web.screen import Screen, WebState
+from fq.web.screen import WebScreen, WebState
 
 STATIC = Path(__file__).with_name("static")
 
 
-class _RevalidatedFiles(StaticFiles):
+class _VersionedFiles(StaticFiles):
+    """Their address changes with their content, so a browser need never ask again."""
+
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
-        response.headers["Cache-Control"] = "no-cache"  # so that an upgrade shows at once
+        response.headers["Cache-Control"] = "max-age=31536000, immutable"
         return response
 
 
-def all_screens() -> list[Screen]:
+def all_screens() -> list[WebScreen]:
     modules = pkgutil.iter_modules(screens.__path__, f"{screens.__name__}.")
     return [live.screen, *(importlib.import_module(module.name).screen for module in modules)]
 
 
 def create_app(server: WebState) -> ASGIApp:
     found = all_screens()
+    content = b"".join(path.read_bytes() for path in sorted(STATIC.iterdir()))
+    static = f"/static/{hashlib.sha256(content).hexdigest()[:12]}"
     routes = [
-        Mount("/static", _RevalidatedFiles(directory=STATIC)),
+        Mount(static, _VersionedFiles(directory=STATIC)),
+        Mount("/static", StaticFiles(directory=STATIC)),  # an installed app keeps its manifest's address
         Route("/pair", _pair, methods=["POST"]),
         Route("/key", _key),
         *(route for screen in found for route in screen.routes),
@@ -47,6 +53,7 @@ def create_app(server: WebState) -> ASGIApp:
     app.state.server, app.router.redirect_slashes = server, False
     shell = render(
         "shell.html",
+        static=static,
         screens=sorted((screen for screen in found if screen.title), key=lambda screen: screen.order),
         modules=sorted(path.name for path in STATIC.glob("*.js") if path.name != "theme.js"),
         upload_limit=MAX_UPLOAD_BYTES,

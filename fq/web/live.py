@@ -24,14 +24,14 @@ from fq.protocol.runs import Follow, RunChanged, Watch
 from fq.protocol.settings import GetSetting
 from fq.web.render.templates import macro
 from fq.web.render.turns import TurnView
-from fq.web.screen import Screen, Visit, explained
+from fq.web.screen import Visit, WebScreen, explained
 
 CHECK_SECONDS = 0.25
 HEARTBEAT_SECONDS = 5
 # A long reply is sent whole each time, so it is sent less often as it grows.
 BYTES_A_SECOND = 200_000
 _COUNTS = GetOverview(limit=0, unfinished=0)
-screen = Screen()
+screen = WebScreen()
 
 
 @screen.get("/live")

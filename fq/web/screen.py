@@ -98,7 +98,7 @@ Handler = Callable[[Visit], Awaitable[Response]]
 
 
 @dataclass
-class Screen:
+class WebScreen:
     """One with a `title` is in the navigation, by its `order`. `icon` is the `d` of a path in a 24 by 24 box."""
 
     title: str = ""

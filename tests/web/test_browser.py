@@ -293,7 +293,11 @@ def test_first_use_on_a_phone_over_plain_http_away_from_localhost(serve, fq, mod
     check_accessible(page)
     page.get_by_role("searchbox").fill("zebra")
     expect(page.get_by_text("Nothing found")).to_be_visible()
-    page.get_by_role("link", name="Settings").click()
+    for place in ("Workflows", "Schedules", "Settings"):
+        button(page, "More").click()
+        page.get_by_role("link", name=place, exact=True).click()
+        expect(page.locator("h1")).to_have_text(place)
+        check_accessible(page)
     for part in ("Models", "Approvals", "Tools", "Memory", "Devices", "General"):
         page.get_by_role("link", name=part, exact=True).click()
         expect(page.locator(".tabs [aria-current]")).to_have_text(part)

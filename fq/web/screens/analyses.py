@@ -10,9 +10,9 @@ from fq.protocol.reports import AnalyzeUploads, GetReportBody, GetReportStyle, Q
 from fq.protocol.runs import GetReport, ReportFormat
 from fq.web.render.templates import macro
 from fq.web.render.turns import TurnView
-from fq.web.screen import Screen, Visit
+from fq.web.screen import Visit, WebScreen
 
-screen = Screen("Analyses", "/analyses", "M4 4v16h16M8.5 16v-4M13 16V7.5M17.5 16v-6", order=40)
+screen = WebScreen("Analyses", "/analyses", "M4 4v16h16M8.5 16v-4M13 16V7.5M17.5 16v-6", order=40)
 
 
 @screen.get("/analyses")

@@ -8,10 +8,10 @@ from fq.client import UsageError
 from fq.protocol.changes import Discard, GetDiff, MergeWorktree, PlanUndo, Selection, Undo
 from fq.protocol.overview import GetTurn
 from fq.web.render.templates import address, macro
-from fq.web.screen import Screen, Visit
+from fq.web.screen import Visit, WebScreen
 from fq.wording.changes import discarded_lines, merged_lines, undone_lines
 
-screen = Screen()
+screen = WebScreen()
 
 
 @screen.get("/runs/{run}/changes")

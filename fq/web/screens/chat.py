@@ -10,9 +10,9 @@ from fq.protocol.runs import Ask, Steer
 from fq.protocol.sessions import Compact, GetArtefact, GetStanding, Review, RunCommand
 from fq.protocol.settings import GetSetting, ListModels, ListModes
 from fq.web.render.turns import TurnView
-from fq.web.screen import Screen, Visit
+from fq.web.screen import Visit, WebScreen
 
-screen = Screen("Chat", "/chat", "M4 5h16v11H10l-4.5 4v-4H4z", order=20)
+screen = WebScreen("Chat", "/chat", "M4 5h16v11H10l-4.5 4v-4H4z", order=20)
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 

@@ -7,9 +7,9 @@ from starlette.responses import Response
 from fq.web.access.devices import CODE_SECONDS
 from fq.web.render.templates import macro
 from fq.web.running import is_local
-from fq.web.screen import Screen, Visit
+from fq.web.screen import Visit, WebScreen
 
-screen = Screen()
+screen = WebScreen()
 
 
 @screen.get("/settings/devices")

@@ -8,9 +8,9 @@ from fq.protocol.overview import GetOverview, GetTurn
 from fq.protocol.runs import AnswerApproval, BeStrict, Cancel, Interrupt, Resume
 from fq.web.render.templates import address
 from fq.web.render.turns import TurnView
-from fq.web.screen import Screen, Visit
+from fq.web.screen import Visit, WebScreen
 
-screen = Screen("Inbox", "/", "M3 13h5l1.5 3h5l1.5-3h5M6 5h12l3 8v6H3v-6z", order=10)
+screen = WebScreen("Inbox", "/", "M3 13h5l1.5 3h5l1.5-3h5M6 5h12l3 8v6H3v-6z", order=10)
 
 
 @screen.get("/")

@@ -9,11 +9,11 @@ from fq.protocol import schedules
 from fq.protocol.overview import ListProjects
 from fq.protocol.settings import ListModes
 from fq.protocol.workflows import ListWorkflows
-from fq.web.screen import Screen, Visit
+from fq.web.screen import Visit, WebScreen
 from fq.wording.inputs import inputs_of
 from fq.wording.schedules import job_of, next_of
 
-screen = Screen("Schedules", "/schedules", "M12 7.5V12l3 2M3.5 12a8.5 8.5 0 1 0 17 0a8.5 8.5 0 1 0-17 0", order=47)
+screen = WebScreen("Schedules", "/schedules", "M12 7.5V12l3 2M3.5 12a8.5 8.5 0 1 0 17 0a8.5 8.5 0 1 0-17 0", order=47)
 
 
 @screen.get("/schedules")

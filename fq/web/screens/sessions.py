@@ -6,10 +6,10 @@ from fq.client import UsageError
 from fq.protocol.overview import SearchSessions
 from fq.protocol.records import to_json
 from fq.protocol.sessions import DeleteSession, GetSession, RenameSession
-from fq.web.screen import Screen, Visit
+from fq.web.screen import Visit, WebScreen
 from fq.wording.sessions import as_markdown
 
-screen = Screen("History", "/sessions", "M12 7v5l3 2M3.5 12a8.5 8.5 0 1 0 17 0a8.5 8.5 0 1 0-17 0", order=30)
+screen = WebScreen("History", "/sessions", "M9 6.5h11M9 12h11M9 17.5h11M4 6.5h1M4 12h1M4 17.5h1", order=30)
 
 
 @screen.get("/sessions")

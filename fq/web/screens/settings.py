@@ -13,9 +13,9 @@ from fq.protocol.overview import ListProjects
 from fq.protocol.sessions import GetStanding
 from fq.protocol.settings import ListAddedTools, ListModes, ListSettings, StoreSetting
 from fq.web.render.templates import macro
-from fq.web.screen import Screen, Visit
+from fq.web.screen import Visit, WebScreen
 
-screen = Screen("Settings", "/settings", "M4 7h9m4 0h3M4 17h3m4 0h9M15 4.5v5M9 14.5v5", order=90)
+screen = WebScreen("Settings", "/settings", "M4 7h9m4 0h3M4 17h3m4 0h9M15 4.5v5M9 14.5v5", order=90)
 
 
 async def _page(visit: Visit, part: str, **requests: Request[Any]) -> Response:

@@ -6,9 +6,9 @@ from starlette.responses import Response
 
 from fq.protocol.overview import GetOverview, ListProjects
 from fq.protocol.workflows import GetWorkflow, ListWorkflows, RunWorkflow
-from fq.web.screen import Screen, Visit
+from fq.web.screen import Visit, WebScreen
 
-screen = Screen("Workflows", "/workflows", "M4 4h6v5H4zM14 15h6v5h-6zM7 9v4.5a4 4 0 0 0 4 4h3", order=45)
+screen = WebScreen("Workflows", "/workflows", "M4 4h6v5H4zM14 15h6v5h-6zM7 9v4.5a4 4 0 0 0 4 4h3", order=45)
 
 
 @screen.get("/workflows")

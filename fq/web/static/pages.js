@@ -68,7 +68,7 @@ function show(content, inPlace) {
   main.ariaBusy = "false";
   document.body.classList.toggle("unpaired", !isPaired());
   const place = page().dataset.place ?? `/${location.pathname.split("/")[1]}`;
-  for (const link of $$("#nav .place")) link.ariaCurrent = link.pathname === place ? "page" : null;
+  for (const link of $$("#nav a.place")) link.ariaCurrent = link.pathname === place ? "page" : null;
   setWaiting();
   if (inPlace) return;
   main.scrollTop = 0;

@@ -37,7 +37,7 @@ document.addEventListener("toggle", prepare, true);
 on("focusin", "input[list]", ({ list }) => {
   if (!list.children.length) text(list.dataset.options).then((html) => list.replaceChildren(parse(html)), complain);
 });
-on("click", ".menu button", (button) => button.closest(".menu").hidePopover(), true);
+on("click", ".menu :is(button, a)", (button) => button.closest(".menu").hidePopover(), true);
 on("click", "[data-open]", (button) => document.getElementById(button.dataset.open).showModal());
 on("click", "[data-close]", (button) => button.closest("dialog").close());
 on("click", "[data-reveal]", (button) => {
