@@ -83,7 +83,7 @@ class TickCampaign(Campaign):
                 os.kill(pid, signal.SIGKILL)
             return pid
 
-    def _use(self):
+    def _use(self, workflows):
         if not self._driver.acquire(blocking=False):  # there is one clock
             return
         while not self.over.is_set():

@@ -98,6 +98,7 @@ def test_an_address_stays_out_of_sight(fq, model, client, webhook):
     address = f"json://{webhook.host}/{SECRET}"
     refused = fq.run("setting", "set", "notify", f"nonsense://{SECRET}", code=2).stderr
     assert "address 1 (nonsense://…): apprise does not understand" in refused
+    assert SECRET not in fq.run("setting", "set", "notify", address, FQ_HOME=fq.home / "other").stdout
     fq.write(".fq/config.toml", f'notify = ["{address}"]')
     assert client.send(GetSetting(name="notify")) == "[]"
     fq.run("trust")

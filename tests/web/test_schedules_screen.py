@@ -20,3 +20,7 @@ def test_a_schedule_is_added_shown_run_paused_and_removed(web, model):
     assert f'<a href="/runs/{run.id}">Last run: done' in web.get("/schedules")
     web.post(path, action="remove")
     web.post(path, status=404, action="remove")
+
+    web.post("/settings/set/notify", value="json://127.0.0.1:1/hidden")
+    page = web.get("/schedules")
+    assert "Sent to json://…" in page and "/hidden" not in page

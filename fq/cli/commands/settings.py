@@ -15,7 +15,8 @@ def _store(name: str, text: str | None) -> None:
     path = connect().send(settings.StoreSetting(name=name, text=text))
     if chat := chat_state():
         chat.flags[name] = text if name in ("default_model", "default_mode") else None
-    say(f"{name} is {'back to its default' if text is None else f'now {text}'}, in {path}.")
+    now = "set" if name == "notify" else f"now {text}"  # its addresses hold secrets
+    say(f"{name} is {'back to its default' if text is None else now}, in {path}.")
 
 
 @verbs

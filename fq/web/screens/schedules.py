@@ -7,19 +7,21 @@ from starlette.responses import Response
 
 from fq.protocol import schedules
 from fq.protocol.overview import ListProjects
-from fq.protocol.settings import ListModes
+from fq.protocol.settings import ListModes, ListSettings
 from fq.protocol.workflows import ListWorkflows
 from fq.web.screen import Visit, WebScreen
 from fq.wording.inputs import inputs_of
 from fq.wording.schedules import job_of, next_of
 
-screen = WebScreen("Schedules", "/schedules", "M12 7.5V12l3 2M3.5 12a8.5 8.5 0 1 0 17 0a8.5 8.5 0 1 0-17 0", order=47)
+screen = WebScreen("Schedules", "/schedules", "M4 6h16v14H4zM4 10.5h16M8.5 3.5v4M15.5 3.5v4", order=47)
 
 
 @screen.get("/schedules")
 async def listing(visit: Visit) -> Response:
-    listed = await visit.send(schedules.ListSchedules())
-    return visit.page("schedules.html", schedules=listed, job_of=job_of, next_of=next_of)
+    listed, [notify] = await asyncio.gather(
+        visit.send(schedules.ListSchedules()), visit.send(ListSettings(name="notify"))
+    )
+    return visit.page("schedules.html", schedules=listed, addresses=notify.value, job_of=job_of, next_of=next_of)
 
 
 @screen.get("/schedules/new")

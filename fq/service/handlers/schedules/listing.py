@@ -69,5 +69,5 @@ def _why_it_may_not_fire(connection: Connection, host: str, queue: str) -> str:
     if queue and (reason := unserved(worker, queue)):
         return str(reason)
     if not others and not is_locked(f"{service_path(os.environ)}.keeper"):
-        return "After a logout or a restart, nothing will fire it until fq is next used. `fq init service` mends that."
+        return "After a logout or a restart, no schedule fires until fq is next used. `fq init service` mends that."
     return ""
