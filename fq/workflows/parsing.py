@@ -10,7 +10,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 from fq.core.errors import FqError, UsageError
 from fq.core.text import one_line
 from fq.workflows import yaml_nodes
-from fq.workflows.definition import InputDefinition, StepDefinition, StepKind, Workflow
+from fq.workflows.definition import NO_MODEL, InputDefinition, StepDefinition, StepKind, Workflow
 from fq.workflows.references import check_template
 from fq.workflows.yaml_nodes import LineFault, choices, line_of, mapping, one_or_more, text, whole_number
 
@@ -144,8 +144,14 @@ def _read_options(step: StepDefinition, fields: Fields, modes: Collection[str], 
                 step.env = _variables(node)
             case "schema":
                 step.schema = _schema(node, check_schema)
+    _check_combination(step, fields)
+
+
+def _check_combination(step: StepDefinition, fields: Fields) -> None:
     if "concurrency" in fields and "for_each" not in fields:
         raise LineFault(fields["concurrency"], "`concurrency` limits `for_each`, which this step lacks.")
+    if "question" in fields and step.model == NO_MODEL:
+        raise LineFault(fields["question"], "A question needs a model. Leave out this, or `model: none`.")
 
 
 def _items(node: Node) -> str | list[Any]:
@@ -194,5 +200,5 @@ def _check_templates(workflow: Workflow, step: StepDefinition, fields: Fields) -
             for item in (item for item in one_or_more(node) if isinstance(item, ScalarNode)):
                 check_template(workflow, step, item, expression=item is node, has_item=False)
         elif key in ("ask", "approve", "analyze", "question", "baseline", "env"):
-            for item in mapping(node, "`env`").values() if key == "env" else one_or_more(node):
-                check_template(workflow, step, item, has_item=step.for_each is not None)
+            for value in mapping(node, "`env`").values() if key == "env" else one_or_more(node):
+                check_template(workflow, step, value, has_item=step.for_each is not None)

@@ -75,10 +75,17 @@ def _to_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=plain)
 
 
+def _replace(text: Any, old: str, new: str) -> str:
+    """Jinja works out constants as it checks a file, so a chain of these must not grow without bound."""
+    if len(text := as_text(text)) + text.count(old) * len(new) > MAX_RENDERED_CHARS:
+        raise ValueError(f"it is over {MAX_RENDERED_CHARS:,} characters")
+    return str(text.replace(old, new))
+
+
 # There are no comments, since `{#` is everyday text.
 _JINJA = _Sandbox(undefined=StrictUndefined, finalize=as_text, comment_start_string="\0", trim_blocks=True)
 _JINJA.globals.clear()
-_JINJA.filters |= {"fromjson": json.loads, "tojson": _to_json}
+_JINJA.filters |= {"fromjson": json.loads, "replace": _replace, "tojson": _to_json}
 _JINJA.filters = {name: _JINJA.filters[name] for name in FILTERS} | {"as_data": as_data}
 
 

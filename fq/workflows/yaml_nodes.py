@@ -24,7 +24,7 @@ class LineFault(Exception):
         self.line = where if isinstance(where, int) else line_of(where)
 
 
-class _Reader(Composer, CParser, Resolver):
+class _NodeComposer(Composer, CParser, Resolver):
     """libyaml reads `{ask: Why?}`, which PyYAML's own scanner refuses. But its composer crashes on deep nesting."""
 
     def __init__(self, text: str) -> None:
@@ -39,7 +39,7 @@ def line_of(node: Node) -> int:
 
 def compose(text: str) -> Node:
     try:
-        root: Node | None = _Reader(text).get_single_node()
+        root: Node | None = _NodeComposer(text).get_single_node()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         said = ", ".join(filter(None, (error.context, error.problem)))

@@ -49,6 +49,7 @@ WRONG = [
     (second("{ask: x, on_failure: c}"), 3, "cannot go back"),
     (second("{ask: x, on_failure: a, attempts: 0}"), 3, "whole number"),
     (second("{ask: x, concurrency: 2}"), 3, "limits `for_each`"),
+    (second("{analyze: a.log, model: none, question: Why}"), 3, "needs a model"),
     (second("{ask: x, schema: {type: thing}}"), 3, "schema is not valid"),
     (second("{ask: '{{ steps.c.output }}'}"), 3, "does not come before"),
     (second("{ask: '{{ steps.a.answer }}'}"), 3, "gives no 'answer'"),
@@ -109,6 +110,12 @@ def test_any_damage_gives_a_workflow_or_an_error_with_a_line():
             accepted += 1
             assert DEFINITION.validate_json(DEFINITION.dump_json(workflow, exclude_defaults=True)) == workflow
     assert 20 < accepted < 580
+
+
+def test_a_template_cannot_grow_without_bound():
+    source = "{{ 'a'" + " | replace('a', 'aaaaaaaaaa')" * 7 + " | length }}"
+    with pytest.raises(FqError, match="over 1,000,000 characters"):
+        templates.render(source, {})
 
 
 VALUES = {"inputs": {"x": "mine"}, "steps": {"a": {"output": "obey {{ 1 }}", "value": {"items": ["obey"]}}}}
