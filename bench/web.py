@@ -87,6 +87,7 @@ def main():
         inbox = [opened_in(page, web.origin) for _ in range(ROUNDS)]
         row(f"The inbox is usable, with {RUNS:,} runs stored and {WAITING} waiting", "300 ms", summary(inbox))
 
+        page.goto("about:blank")  # or the inbox would follow all these turns
         model.respond_with(lambda body: say(SECTION, chunks=5))
         for number in range(TURNS):
             model.requests.clear()

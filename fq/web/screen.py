@@ -45,7 +45,7 @@ class Visit:
 
     def __getitem__(self, name: str) -> str:
         value = self.request.path_params.get(name) or self.form.get(name) or self.request.query_params.get(name)
-        return value.replace("\r\n", "\n") if isinstance(value, str) else ""
+        return value.replace("\r\n", "\n").replace("\0", "\ufffd") if isinstance(value, str) else ""
 
     def choice(self, name: str, kind: Any, default: str = "") -> Any:
         """A field that must be one of a `Literal`'s values."""
@@ -60,8 +60,6 @@ class Visit:
         return int(self[name])
 
     def client_in(self, project: str) -> AsyncClient:
-        if "\0" in project:
-            raise UsageError("A folder's name cannot hold a NUL character.")
         if project == "~" or project.startswith("~/"):
             project = home_dir(self.server.env) + project[1:]
         folder = os.path.join(self.server.cwd, project)

@@ -81,8 +81,12 @@ def test_the_inbox_is_live_and_keeps_an_approval_through_a_reload(web, fq, model
     expect(first.locator(".add .tk").first).to_have_text("def")
     expect(second).to_contain_text("touch b")
     expect(page).to_have_title("(2) Inbox · fq")
-    button(second, "More answers").click()
-    second.get_by_label("Reason").fill("not that")
+    for _ in range(11):  # New chat; one card's link, diff and buttons; the other's link and buttons; its reason
+        page.keyboard.press("Tab")
+        if page.evaluate("document.activeElement.matches('.approval:last-child [data-reveal]')"):
+            page.keyboard.press("Enter")
+    expect(second.get_by_label("Reason")).to_be_focused()
+    page.keyboard.type("not that")
     check_accessible(page)
 
     web.client.approve(runs[0].summary().approval.id)  # elsewhere
@@ -147,6 +151,15 @@ def test_a_reply_survives_a_reload_a_switch_of_apps_and_both_restarts(serve, fq,
     send(page, "once")
     expect(reply).to_have_count(3)
     assert len(web.client.runs()) == 3
+
+    model.respond_with(lambda body: say("ok"))
+    for number in range(20):
+        web.client.ask(f"more {number}", session=session).wait()
+    page.reload()
+    expect(page.locator(".said").last).to_be_in_viewport()
+    expect(page.locator(".said")).to_have_count(20)
+    button(page, "Show earlier turns").click()
+    expect(page.locator(".said")).to_have_text(["count", "and you", "once", *(f"more {n}" for n in range(20))])
 
 
 def test_chat_shows_work_as_it_happens_and_manages_its_session(web, fq, model, open_page):
