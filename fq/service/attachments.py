@@ -16,7 +16,7 @@ from fq.runtime.context import session_folder
 from fq.service.caller import Caller
 from fq.store import artefacts
 from fq.store.records import Transaction
-from fq.tools.sql_files import TABULAR
+from fq.tools.data.sql_files import TABULAR
 from fq.workspace.files import images, mentions
 
 MAX_ATTACHED = 20

@@ -1,4 +1,4 @@
-"""Which tools a run has. Each module in this package registers its own when it is imported.
+"""Which tools a run has. Each module in this package and in `data` registers its own when it is imported.
 
 A mode lists names and patterns. `script:*` and `mcp:*` stand for all tools of that kind, and `script:read` and
 `mcp:read` for those that change nothing.
@@ -16,7 +16,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 
-import fq.tools
+import fq.tools.data
 from fq.core.errors import FqError
 from fq.core.messages import ToolCall, ToolSpec
 from fq.core.modes import Mode
@@ -33,8 +33,9 @@ _MEMORY = ("save_memory", "search_memory", "list_memory")
 
 @cache
 def built_in() -> dict[str, Tool]:
-    for module in pkgutil.iter_modules(fq.tools.__path__, "fq.tools."):
-        importlib.import_module(module.name)
+    for package in (fq.tools, fq.tools.data):
+        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+            importlib.import_module(module.name)
     return BUILT_IN
 
 

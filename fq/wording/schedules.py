@@ -1,10 +1,7 @@
 """A schedule in words, for the terminal and the web app."""
 
 import time
-from collections.abc import Iterable
 
-from fq.core.errors import UsageError
-from fq.core.text import one_line
 from fq.protocol.schedules import ScheduleInfo
 from fq.wording.figures import duration
 

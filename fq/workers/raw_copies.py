@@ -10,8 +10,8 @@ from fq.policy.secrets import redactor_for
 from fq.policy.secrets.masking import masked
 from fq.runtime.context import run_folder, session_folder
 from fq.store.notes import COMMANDS, TABLES
+from fq.tools.data.database import drop_if_secret
 from fq.tools.long_output import redactor_of_output
-from fq.tools.session_tables import drop_if_secret
 from fq.workers.worker import Worker
 from fq.workspace.processes.output import SavedOutput
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from fq.core.messages import ToolCall
 from fq.graphs.mode_files import built_in_modes
 from fq.tools import registry
-from fq.tools.sql_files import with_table_names
+from fq.tools.data.sql_files import with_table_names
 from tests.support.model_server import call, calls, say
 
 MCP_SERVER = Path(__file__).parents[1] / "support/mcp_server.py"

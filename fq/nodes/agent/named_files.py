@@ -11,8 +11,9 @@ from fq.core.errors import FqError
 from fq.core.text import fence
 from fq.runtime.context import RunContext
 from fq.runtime.unasked import reads_unasked
-from fq.tools import data, registry
-from fq.tools.sql_files import LOADABLE, TABULAR
+from fq.tools import registry
+from fq.tools.data.sql_files import LOADABLE, TABULAR
+from fq.tools.data.tables import about_file
 from fq.workspace.files.opening import digest, open_regular
 
 MAX_FILES = 5
@@ -81,7 +82,7 @@ def _given_table(context: RunContext, path: Path) -> str:
 
 
 def _loaded(context: RunContext, name: str, path: Path) -> str:
-    about = fence(context.redact(data.about_file(context, path)), "attached_file")
+    about = fence(context.redact(about_file(context, path)), "attached_file")
     return f"The columns of {name}. To see its rows, call query_data with SQL.\n{about}"
 
 

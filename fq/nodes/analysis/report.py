@@ -17,7 +17,7 @@ from fq.runtime.context import RunContext
 from fq.store import artefacts
 from fq.store.backends.base import StoreFull
 from fq.store.records import Transaction
-from fq.tools.reports import report_name
+from fq.tools.data.reports import report_name
 
 SUMMARY_CHARS = 3000
 

@@ -14,7 +14,7 @@ from fq.workflows.definition import NO_MODEL, StepDefinition
 
 
 def analyze(flow: Flow, step: StepDefinition) -> None:
-    from fq.tools.reports import analysis_of
+    from fq.tools.data.reports import analysis_of
 
     context = flow.context
     model = "" if step.model == NO_MODEL else model_of(flow, step)

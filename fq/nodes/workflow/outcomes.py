@@ -23,7 +23,7 @@ def child_result(context: RunContext, child_id: str) -> StepResult:
 
 
 def _findings(context: RunContext, child_id: str) -> Json:
-    from fq.tools.reports import report_of
+    from fq.tools.data.reports import report_of
 
     findings = report_of(context.leased.store, context.leased.records.run(child_id)).findings
     plain = [{name: getattr(finding, name) for name in _FINDING_FIELDS} for finding in findings]

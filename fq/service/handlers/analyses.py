@@ -10,7 +10,7 @@ from fq.service import shell_notices
 from fq.service.connection import Connection
 from fq.service.handlers import following
 from fq.service.handlers.ask import model_name, new_request
-from fq.tools.reports import analysis_of, report_of
+from fq.tools.data.reports import analysis_of, report_of
 
 _NO_MODEL = "No model is set up, so this is what SQL alone measured. To add one, run: fq doctor"
 

@@ -15,7 +15,7 @@ from fq.service.attachments import save_uploads
 from fq.service.connection import Connection
 from fq.service.handlers import analyses
 from fq.store.tables import REQUESTS
-from fq.tools.reports import report_of
+from fq.tools.data.reports import report_of
 
 SHOWN_ROWS = 200
 

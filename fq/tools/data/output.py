@@ -13,7 +13,7 @@ from fq.data.report.svg import WIDE, svg
 from fq.data.report.terminal_chart import draw
 from fq.runtime.context import RunContext
 from fq.tools.base import ToolInvocation, ToolResult, tool, with_files
-from fq.tools.data import query_failure, run_sql
+from fq.tools.data.tables import query_failure, run_sql
 from fq.workspace.files import atomic
 from fq.workspace.files.opening import explained
 

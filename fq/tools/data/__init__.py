@@ -1,0 +1,1 @@
+"""Tools for tables and analyses."""
