@@ -60,4 +60,4 @@ class Project:
         self.plan = restoring.undo(
             self.snapshots, steps, Selection(**selection), lambda _, step: self.recorded.append(step)
         )
-        return {file.path: file.action for file in self.plan.listed()}
+        return {file.path.replace(str(self.root.parent), ".."): file.action for file in self.plan.listed()}

@@ -57,8 +57,8 @@ def repository(project):
         ("mv app.log a", {"app.log": "lost", "a": "keep"}),
         ("mv app.log c; echo x > app.log", {"app.log": "lost", "c": "keep"}),
         ("cp app.log c", {"c": "remove"}),
-        ("mv ../outside c", {"c": "keep"}),
-        ("cat ../outside > c; rm ../outside", {"c": "keep"}),
+        ("mv ../outside c", {"c": "keep", "../outside": "lost"}),
+        ("cat ../outside > c; rm ../outside", {"c": "keep", "../outside": "lost"}),
     ],
 )
 def test_what_cannot_come_back_is_named_and_its_last_copy_kept(project, command, actions):
@@ -124,7 +124,7 @@ def test_a_move_that_may_be_the_users_is_not_taken_back_unasked(project):
 def test_a_named_file_in_an_ignored_folder_too_large_to_scan_is_reported(project, monkeypatch):
     monkeypatch.setattr(scanning, "MAX_IGNORED_PATHS", 1)
     steps = project.run("rm data/in/p.csv; touch data/in/new; rm -f data/in/absent; echo x > ../outside")
-    assert project.undo(steps) == {"data/in/p.csv": "lost", "data/in/new": "leave"}
+    assert project.undo(steps) == {"data/in/p.csv": "lost", "data/in/new": "leave", "../outside": "leave"}
 
 
 def test_a_moved_file_stays_if_its_old_place_cannot_take_it(project):

@@ -37,7 +37,7 @@ def status(as_json: bool) -> int:
     folder = worktrees_dir(state_dir(client.context.env))
     worktrees = client.send(ListWorktrees()) if found.pid and not found.error and os.path.isdir(folder) else []
     if as_json:
-        say_json(found.replace(worktrees=worktrees))
+        say_json(found.replace(worktrees=worktrees) if found.pid else found)
     elif not found.pid:
         say("The service is not running. It starts when it is needed.")
     elif found.error:

@@ -83,7 +83,9 @@ class _Planner:
             if self._is_selected(name) and name not in settled and not self._is_inside_a_move(name):
                 self._plan_file(name, deltas)
         for name in filter(self._is_selected, uncovered):
-            self._plan.set(name, *uncovered[name])
+            # What the run made there, and is gone again, leaves nothing to take back.
+            if uncovered[name][0] != "leave" or not os.path.isabs(name) or os.path.lexists(name):
+                self._plan.set(name, *uncovered[name])
         self._spare_last_copies()
         self._drop_needless_folders()
         return self._plan
