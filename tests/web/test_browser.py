@@ -10,7 +10,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support.model_server import call, calls, say
+from tests.support.model_server import call, calls, fail, say
 
 ROOT = Path(__file__).parents[2]
 PICTURE = (ROOT / "fq/web/static/icon-192.png").read_bytes()
@@ -222,6 +222,15 @@ def test_chat_shows_work_as_it_happens_and_manages_its_session(web, fq, model, o
     expect(page.get_by_label("Message", exact=True)).to_have_value("too late")
     hold.set()
     assert model.requests[-1]["model"] == "other"  # the choices went on with the session
+
+    model.script(call("ask_user", question="Which?"), fail(400, "Broken."), say("Mended."))
+    send(page, "ask me")
+    expect(page.get_by_label("Your reply")).to_be_visible()
+    send(page, "the blue one")
+    page.get_by_label("Model", exact=True).fill("openai:third")
+    button(page, "Try again").click()
+    expect(page.locator(".prose").last).to_have_text("Mended.")
+    assert model.requests[-1]["model"] == "third" and "the blue one" in fq.results()[-1]
 
     button(page, "Conversation menu").click()
     button(page, "Rename").click()

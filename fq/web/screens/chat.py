@@ -6,7 +6,7 @@ from starlette.responses import Response
 
 from fq.client import FqError, UsageError
 from fq.protocol.overview import GetTurns, ListProjects, SearchSessions, TurnPage
-from fq.protocol.runs import Ask, Steer
+from fq.protocol.runs import AnswerApproval, Ask, Steer
 from fq.protocol.sessions import Compact, GetArtefact, GetStanding, Review, RunCommand
 from fq.protocol.settings import GetSetting, ListModels, ListModes
 from fq.web.render.turns import TurnView
@@ -76,6 +76,10 @@ async def send(visit: Visit) -> Response:
         await visit.send(Review(focus=rest, session=session), client)
     elif word == "/compact" and session:
         await visit.send(Compact(focus=rest, session=session), client)
+    elif visit["question_id"] and prompt.strip() and not files:  # steering would leave the question waiting
+        receipt = await visit.send(AnswerApproval(approval=visit["question_id"], approved=True, text=prompt.strip()))
+        if receipt.unchanged:
+            raise UsageError(f"{receipt.unchanged} Send this again if it still matters.")
     elif files or not await _steered(visit):
         asked = Ask(prompt=prompt, session=session, attachments=files, titled=True, worktree=bool(visit["worktree"]))
         await visit.send(asked, client)

@@ -67,5 +67,5 @@ async def stop(visit: Visit) -> Response:
 
 @screen.post("/runs/{run}/resume")
 async def resume(visit: Visit) -> Response:
-    await visit.send(Resume(run=visit["run"]))
+    await visit.send(Resume(run=visit["run"]), visit.client.using(default_model=visit["model"]))
     return visit.done()

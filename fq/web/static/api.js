@@ -2,7 +2,7 @@
 
 export class Refusal extends Error {}
 
-export const UNREACHABLE = "Cannot reach fq. Is `fq web` still running?";
+export const UNREACHABLE = "Cannot reach fq. Is “fq web” still running?";
 export const isPaired = () => localStorage.getItem("token") !== null;
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 export const messageOf = (error) => (error instanceof Refusal ? error.message : UNREACHABLE);

@@ -7,6 +7,8 @@ import { saveDraft } from "./drafts.js";
 const NEAR_PX = 60;
 let atEnd = true;
 
+const isNearEnd = (box) => box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_PX;
+
 function toEnd() {
   const scroller = $("#scroller");
   if (scroller && atEnd) scroller.scrollTop = scroller.scrollHeight;
@@ -26,11 +28,18 @@ addEventListener("updated", toEnd);
 
 let lastTop = 0;
 on("scroll", "#scroller", (box) => {
-  const isNear = box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_PX;
+  const isNear = isNearEnd(box);
   if (isNear || box.scrollTop < lastTop) atEnd = isNear;
   lastTop = box.scrollTop;
 }, true);
-on("click", "#scroller summary", () => (atEnd = false));
+// What the user unfolds must not scroll away.
+on("click", "#scroller summary", () => {
+  atEnd = false;
+  requestAnimationFrame(() => (atEnd = isNearEnd($("#scroller"))));
+});
+on("formdata", "#turns form[data-post$='/resume']", (_, { formData }) => {
+  formData.set("model", $("#composer [name=model]")?.value ?? "");
+});
 on("submit", "#composer", () => (atEnd = true));
 
 on("click", "[data-earlier]", async (button) => {

@@ -16,9 +16,11 @@ async function submit(form, button) {
   $("output", form)?.replaceChildren();
   try {
     const steer = $("[data-working]")?.dataset.working ?? "";
-    const sent = (form.dataset.draft && draftOf(form).sent) || { key: await newKey(), steer };
+    const question = $("[data-question]")?.dataset.question ?? "";
+    const sent = (form.dataset.draft && draftOf(form).sent) || { key: await newKey(), steer, question };
     saveDraft(form, sent);
     data.set("steer", sent.steer);
+    data.set("question_id", sent.question);
     const result = await post(form.dataset.post, data, sent.key);
     setFiles(form, filesOf(form).filter((file) => !files.includes(file)));
     await finish(form, data, result);
