@@ -1,6 +1,7 @@
 """The `fq` command. It lives for a moment, so it skips the garbage collector and Python's slow shutdown."""
 
 import gc
+import io
 import os
 import sys
 
@@ -13,13 +14,26 @@ def _fill_closed_streams() -> None:
             setattr(sys, name, open(descriptor, "w" if descriptor else "r"))  # noqa: SIM115
 
 
+def _run(args: list[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # an ASCII locale would turn data into `?`
+    # With no option there is nothing to parse, and importing click would be a fifth of a question's time.
+    separated = args[:2] == ["ask", "--"]
+    if separated or (args[:1] == ["ask"] and not any(word.startswith("-") for word in args)):
+        from fq.cli.output import exit_code_of
+        from fq.cli.turns import ask_words
+
+        return exit_code_of(lambda: ask_words(args[1 + separated :]))
+    from fq.cli.main import run
+
+    return run(args)
+
+
 def main() -> None:
     gc.disable()
     _fill_closed_streams()
     try:
-        from fq.cli.main import run
-
-        code = run(sys.argv[1:])
+        code = _run(sys.argv[1:])
         sys.stdout.flush()
         sys.stderr.flush()
     except BrokenPipeError:  # as after `| head -1`

@@ -1,15 +1,12 @@
 """The command table. A command's module is imported only when it is used."""
 
-import errno
-import io
-import sys
 from collections.abc import Sequence
 
 import click
 
 from fq import __version__
-from fq.cli.output import complain
-from fq.core.errors import EXIT_CANCELLED, FqError
+from fq.cli.output import exit_code_of
+from fq.core.errors import EXIT_CANCELLED
 
 # Help section, then module: its commands.
 SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -77,11 +74,9 @@ def fq() -> None:
 
 def run(args: Sequence[str], command: click.Command = fq, name: str = "fq", obj: object = None) -> int:
     """Run a command and give its exit code. Chat's slash commands come through here too."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # an ASCII locale would turn data into `?`
     try:
         with command.make_context(name, list(args), obj=obj) as context:
-            return int(command.invoke(context) or 0)
+            return exit_code_of(lambda: command.invoke(context))
     except click.exceptions.Exit as ending:
         return ending.exit_code
     except click.ClickException as error:
@@ -89,11 +84,3 @@ def run(args: Sequence[str], command: click.Command = fq, name: str = "fq", obj:
         return error.exit_code
     except click.Abort:
         return EXIT_CANCELLED
-    except FqError as error:
-        complain(error)
-        return error.exit_code
-    except OSError as error:
-        if error.errno == errno.EPIPE or not error.filename:
-            raise
-        complain(FqError(f"Cannot use {error.filename}: {error.strerror}."))
-        return 1

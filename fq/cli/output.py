@@ -1,8 +1,9 @@
 """Printing. Whatever came from a model, a tool or a file goes through `harmless` on its way to a terminal."""
 
+import errno
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from fq.core.errors import FqError
 from fq.core.text import harmless
@@ -33,6 +34,20 @@ def remark(text: str) -> None:
 
 def complain(error: FqError) -> None:
     remark(f"fq: {with_advice(str(error), error.code, error.subject)}")
+
+
+def exit_code_of(command: Callable[[], int | None]) -> int:
+    """Run it, and say what went wrong."""
+    try:
+        return int(command() or 0)
+    except FqError as error:
+        complain(error)
+        return error.exit_code
+    except OSError as error:
+        if error.errno == errno.EPIPE or not error.filename:
+            raise
+        complain(FqError(f"Cannot use {error.filename}: {error.strerror}."))
+        return 1
 
 
 def say_table(rows: Sequence[Sequence[object]], spare: Sequence[str] = ()) -> None:

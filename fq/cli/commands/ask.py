@@ -1,18 +1,11 @@
 """`fq ask`."""
 
-import json
-import os
-import sys
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-from fq.cli.connect import connect
-from fq.cli.output import remark, say
-from fq.client import Client
-from fq.core.errors import UsageError
-from fq.protocol.runs import Ask, GetRun
+from fq.cli.turns import ask_words
 
 
 def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -78,79 +71,4 @@ def ask(words: tuple[str, ...], **options: Any) -> int:
     Piped input and @FILE are attached. The answer goes to standard output, and progress to standard error.
     Ctrl-C cancels the run. Ctrl-\\ detaches from it, as closing the terminal does.
     """
-    from fq.cli.stdin import read_piped
-
-    prompt, piped = " ".join(words), read_piped()
-    if not prompt.strip() and not piped.strip():
-        raise UsageError("There is nothing to ask. Write `fq ask WORDS...`, or pipe text in.")
-    return start_turn(Ask(prompt=prompt, piped=piped), os.environ.get("FQ_SESSION", ""), **options)
-
-
-def start_turn(
-    request: Ask,
-    usual_session: str = "",
-    *,
-    session: str | None,
-    last_session: bool,
-    images: tuple[str, ...],
-    detach: bool,
-    as_json: bool,
-    schema: str | None,
-    require_verified: bool,
-    ephemeral: bool,
-    worktree: bool,
-    **flags: str | None,
-) -> int:
-    """Submit it with `turn_options`, and show it. Gives the exit code."""
-    from fq.cli.following import Follower, choose_view
-
-    if session is not None and last_session:
-        raise UsageError("--session and --continue each choose the session. Give one of them.")
-    if ephemeral and (session is not None or last_session):
-        raise UsageError("--ephemeral starts a session of its own. Leave out --session and --continue.")
-    if "clipboard" in images and not os.path.exists("clipboard"):
-        from fq.cli.clipboard import save_image
-
-        images = tuple(save_image() if name == "clipboard" else name for name in images)
-    session = session or ("" if last_session or ephemeral or worktree else usual_session)
-    request = request.replace(images=images, session=session, last_session=last_session, worktree=worktree)
-    request = request.replace(
-        schema=None if schema is None else _read_schema(schema), require_verified=require_verified, ephemeral=ephemeral
-    )
-    client = connect().using(**flags)
-    if detach:
-        say(client.send(request).run)
-        return 0
-    if sys.stdout.isatty() and not as_json:
-        from fq.cli.terminal_turn import TerminalTurn
-
-        follower: Follower = TerminalTurn(client, session)
-    else:
-        follower = Follower(client, choose_view(as_json))
-    exit_code = follower.start(request)
-    if ephemeral:
-        _delete_if_ended(client, follower.run_id)
-    return exit_code
-
-
-def _read_schema(name: str) -> object:
-    try:
-        with open(name, "rb") as file:
-            schema = json.loads(file.read())
-    except OSError as error:
-        raise UsageError(f"Cannot read the schema {name}: {error.strerror}. --schema takes a file's name.") from None
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"The schema {name} is not valid JSON: {error}.") from None
-    if not isinstance(schema, dict):
-        raise UsageError(f'The schema {name} must be a JSON object, such as {{"type": "string"}}.')
-    return schema
-
-
-def _delete_if_ended(client: Client, run_id: str) -> None:
-    """If it goes on, the service deletes it when it ends."""
-    from fq.protocol.sessions import DeleteSession
-
-    if (status := client.send(GetRun(run=run_id)).status) in ("done", "failed", "cancelled"):
-        client.send(DeleteSession(session=run_id, erase=True))
-    if status == "failed":
-        remark("This run was ephemeral, so it is erased and cannot be resumed. Ask again.")
+    return ask_words(words, **options)

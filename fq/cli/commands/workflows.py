@@ -4,9 +4,10 @@ from typing import Any
 
 import click
 
-from fq.cli.commands.ask import start_turn, turn_options
+from fq.cli.commands.ask import turn_options
 from fq.cli.connect import connect
 from fq.cli.output import say, say_json
+from fq.cli.turns import start_turn
 from fq.core.errors import UsageError
 from fq.core.text import one_line
 from fq.protocol.workflows import GetWorkflow, ListWorkflows, RunWorkflow, WorkflowInfo, WorkflowStep

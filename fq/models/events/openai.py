@@ -28,7 +28,7 @@ class CompletionsReader(EventReader):
         if delta := choices[0].get("delta") or choices[0].get("message"):
             if content := delta.get("content"):
                 self._read_content(content)
-            if len(delta) > 1 or not content:
+            if len(delta) > 1 + ("role" in delta) or not content:
                 self._read_rest(delta)
         if reason := choices[0].get("finish_reason"):
             self._finish(reason)

@@ -50,6 +50,7 @@ class _Launcher:
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._server: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+        self._spare: socket.socket | None = None
 
     def start(self) -> socket.socket:
         with self._lock:
@@ -72,6 +73,22 @@ class _Launcher:
             return self._server[1]
 
     def new_wrapper(self) -> socket.socket:
+        with self._lock:
+            spare, self._spare = self._spare, None
+        if spare:
+            try:
+                spare.recv(1, socket.MSG_DONTWAIT)  # returns only if it has died
+                spare.close()
+            except BlockingIOError:
+                return spare
+        return self._fork()
+
+    def prepare_next(self) -> None:
+        """The fork takes a millisecond, which can pass while another command runs."""
+        with self._lock:
+            self._spare = self._spare or self._fork()
+
+    def _fork(self) -> socket.socket:
         ours, theirs = socket.socketpair()
         with theirs, self._lock:
             server = self.start()
@@ -98,6 +115,7 @@ class Command:
         """
         with LAUNCHER.new_wrapper() as link, ExitStack() as stack:
             link.sendall(json.dumps({**vars(job), "folder": str(self.folder)}).encode() + b"\n")
+            LAUNCHER.prepare_next()
             for stop in stops:
                 stack.enter_context(stop.on_stop(lambda: _hang_up(link)))
             with suppress(ConnectionError):

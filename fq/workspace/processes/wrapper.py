@@ -236,7 +236,9 @@ def new_names(opened: dict[str, int]) -> dict[str, str]:
 def wrap(worker: socket.socket) -> None:
     os.setsid()
     with worker.makefile("rb") as stream:
-        job = json.loads(stream.readline())
+        if not (line := stream.readline()):  # it was kept ready, and the worker has gone
+            return
+    job = json.loads(line)
     os.chdir(job["folder"])
     lock = os.open("lock", os.O_CREAT | os.O_RDWR, 0o600)
     fcntl.flock(lock, fcntl.LOCK_EX)
