@@ -24,6 +24,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.serde.types import INTERRUPT
 
 from fq.core.runs import Run
+from fq.core.stop import Stopped
 from fq.store.leased import LeasedRun
 from fq.store.records import Transaction
 from fq.store.tables import CHECKPOINTS, Json
@@ -33,12 +34,13 @@ _SERIALIZER = JsonPlusSerializer(allowed_msgpack_modules=None)
 
 
 class RunSaver(BaseCheckpointSaver[int]):
-    """Makes one commit for each step. What a resume could do without waits in memory for the next commit or read."""
+    """At most one commit for each step. What a resume could do without waits in memory for the next commit or read."""
 
-    def __init__(self, leased: LeasedRun, after_step: Callable[[], None]) -> None:
+    def __init__(self, leased: LeasedRun, after_step: Callable[[], None], *, defers: bool = False) -> None:
+        """`defers`: a checkpoint goes with the next write. Each node must then write before it has an effect."""
         super().__init__(serde=_SERIALIZER)
         self._leased = leased
-        self._after_step = after_step
+        self._after_step, self._defers = after_step, defers
         self._unsaved: dict[tuple[str, str], Any] = {}  # by thread and key
         self._lock = Lock()  # LangGraph saves from threads of its own
 
@@ -85,7 +87,11 @@ class RunSaver(BaseCheckpointSaver[int]):
             self._unsaved[thread, f"{namespace} {checkpoint['id']}"] = saved
         if metadata.get("step", 0) > 0:  # until a node has run, the run can just as well start again
             self._flush(stepped=True)
-            self._after_step()
+            try:
+                self._after_step()
+            except Stopped:
+                self._flush()
+                raise
         return _config(thread, namespace, checkpoint["id"])
 
     def put_writes(
@@ -131,7 +137,9 @@ class RunSaver(BaseCheckpointSaver[int]):
         with self._lock:
             entries = {address: self._pack(value) for address, value in self._unsaved.items()}
             self._unsaved = {}
-            if entries:
+            if stepped and self._defers:
+                self._leased.defer(save)
+            elif entries or self._leased.deferred:
                 self._leased.write(save)
 
     def _load(self, thread: str) -> Iterator[CheckpointTuple]:

@@ -44,6 +44,12 @@ class LeasedRun:
         self.lease = run.execution.lease
         self.stop = stop
         self._lock = threading.Lock()
+        self.deferred: list[Callable[[Transaction, Run], None]] = []
+
+    def defer(self, change: Callable[[Transaction, Run], None]) -> None:
+        """Have the next write make this change too, so that nothing later is stored without it."""
+        with self._lock:
+            self.deferred.append(change)
 
     def write(self, change: Callable[[Transaction, Run], T]) -> T:
         """Commit a change exactly once, waiting out an outage. Raises `Stopped` once the lease is gone."""
@@ -57,11 +63,14 @@ class LeasedRun:
             if run.execution.lease != self.lease:
                 raise Stopped
             run.execution.last_write = mark
+            for earlier in self.deferred:
+                earlier(tx, run)
             tried.append(change(tx, run))
             return run, tried[-1]
 
         with self._lock:
             self.run, result = _patiently(self.stop, lambda: self._records.transact(fenced))
+            self.deferred = []
             return result
 
     def emit(self, event: Event) -> None:

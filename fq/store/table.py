@@ -60,6 +60,8 @@ class StoreTable(Generic[T]):
 
     def drop(self, writer: Writer) -> None:
         writer.batch.drops.add(self.bucket)
+        for address in [address for address in writer.batch.writes if address[0] == self.bucket]:
+            del writer.batch.writes[address]
 
     def decode(self, data: bytes) -> T:
         return self._adapter.validate_json(data)
