@@ -82,8 +82,10 @@ def _replace(text: Any, old: str, new: str) -> str:
     return str(text.replace(old, new))
 
 
-# There are no comments, since `{#` is everyday text.
-_JINJA = _Sandbox(undefined=StrictUndefined, finalize=as_text, comment_start_string="\0", trim_blocks=True)
+# There are no comments, since `{#` is everyday text. The optimiser takes cubic time over a deep expression.
+_JINJA = _Sandbox(
+    optimized=False, undefined=StrictUndefined, finalize=as_text, comment_start_string="\0", trim_blocks=True
+)
 _JINJA.globals.clear()
 _JINJA.filters |= {"fromjson": json.loads, "replace": _replace, "tojson": _to_json}
 _JINJA.filters = {name: _JINJA.filters[name] for name in FILTERS} | {"as_data": as_data}

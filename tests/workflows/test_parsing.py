@@ -152,3 +152,9 @@ def test_earlier_output_reaches_a_model_only_as_data(source):
 def test_a_template_reaches_nothing_of_python(source):
     with pytest.raises(FqError, match="a value has no"):
         templates.render(source, VALUES)
+
+
+@pytest.mark.timeout(10)
+def test_a_deep_expression_is_checked_at_once():
+    with pytest.raises(FqError, match="too deeply nested"):
+        templates.references(f"a{'-' * 300}b", expression=True)
