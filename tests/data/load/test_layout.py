@@ -170,3 +170,9 @@ def test_a_first_row_of_words_that_recur_below_it_is_data(read):
 def test_a_last_row_that_adds_up_under_another_name_is_pointed_out(read):
     loaded = read("region,people\nNorth,10\nSouth,25\nEast,7\nWales,3\nEngland and Wales,45\n")
     assert len(loaded.rows) == 5 and "line 6 is loaded as data, but may be a total" in loaded.notes
+
+
+@pytest.mark.timeout(10)
+def test_a_long_run_of_quotes_in_a_damaged_row_is_read_at_once():
+    cell = '"' * 80 + "x"
+    assert list(Dialect(";").records([f"{cell};1\n"])) == [(1, [cell, "1"])]

@@ -72,7 +72,9 @@ class Dialect:
         """Quotes count only where they enclose a whole field; any other is part of the text."""
         quote, delimiter = self.quote, re.escape(self.delimiter)
         end = rf" *(?:{delimiter}|$)"
-        quoted = rf" *{quote}((?:[^{quote}]|{quote}{quote}|(?<!{delimiter}){quote}(?!{end}))*){quote}{end}"
+        # Two quotes in a row are a pair, unless the second ends the field. Trying both would take exponential time.
+        stray = rf"(?<!{delimiter}){quote}(?!{end}|{quote}(?!{end}))"
+        quoted = rf" *{quote}((?:[^{quote}]|{quote}{quote}|{stray})*){quote}{end}"
         fields = re.finditer(rf"{quoted}|([^{delimiter}]*){delimiter}", text + self.delimiter)
         return [field[2] if field[1] is None else field[1].replace(quote * 2, quote) for field in fields]
 
