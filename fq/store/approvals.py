@@ -137,7 +137,7 @@ def grants_key(reader: Reader, run: Run) -> str:
 
 
 def _check(approval: Approval, given: Answer) -> None:
-    if given.command and approval.tool != "run_shell":
+    if given.command and not describe(approval).command:
         raise UsageError(f"{approval.id} is not about a command, so there is none to edit.")
     if given.scope == "always" and not (approval.always or given.command):
         raise UsageError(f"{approval.id} is too risky or too broad to allow for good. Approve it once.")
