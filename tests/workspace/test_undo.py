@@ -99,8 +99,10 @@ def test_overlapping_sub_agents_are_undone_as_one(fq, model):
             call("run_shell", command=f"until [ -e {signal} ]; do sleep 0.01; done"),
             call("read_file", path="v.txt"),
             *(call("write_file", path="v.txt", content=str(number)) for number in (1, 2, 3)),
+            # A command that ended between a write and its record would leave that write's owner uncertain.
+            call("run_shell", command=f"touch {signal}.done"),
         ],
-        "watcher": [call("run_shell", command=f"touch {signal}; until grep -q [23] v.txt; do sleep 0.01; done")],
+        "watcher": [call("run_shell", command=f"touch {signal}; until [ -e {signal}.done ]; do sleep 0.01; done")],
         "go": [calls(*(("delegate", {"mode": "general", "task": task}) for task in ("writer", "watcher")))],
     }
     model.respond_with(
