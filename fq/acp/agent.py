@@ -5,7 +5,7 @@ import base64
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 from urllib.parse import unquote, urlsplit
 
 import acp
@@ -18,7 +18,7 @@ from fq.acp.turn import Turn, send_updates
 from fq.acp.updates import Update, chunk, replay
 from fq.client import AsyncClient, Client, FqError, UsageError
 from fq.protocol.frames import Remark
-from fq.protocol.runs import AnswerApproval, Ask, Interrupt, StartRun
+from fq.protocol.runs import AnswerApproval, Ask, Interrupt, PolicyName, SetPolicy, StartRun
 from fq.protocol.service import WarmUp
 from fq.protocol.sessions import GetSession
 from fq.protocol.settings import CheckSettings, ListModels, ListModes
@@ -37,6 +37,10 @@ class _Session:
     speaking: asyncio.Lock = field(default_factory=asyncio.Lock)
     models: list[str] = field(default_factory=list)
     announcing: asyncio.Task[None] | None = None
+
+    @property
+    def under_way(self) -> list[Turn]:
+        return [*filter(None, [self.asked]), *self.turns]
 
     @property
     def options(self) -> list[Update]:
@@ -112,7 +116,7 @@ class Agent:
     async def cancel(self, session_id: str, **_: Any) -> None:
         with suppress(FqError):
             session = self._session(session_id)
-            for turn in reversed([*filter(None, [session.asked]), *session.turns]):
+            for turn in reversed(session.under_way):
                 session.client.send(Interrupt(run=turn.run_id))
 
     async def _follow(self, session: _Session, turn: Turn) -> str:
@@ -135,6 +139,8 @@ class Agent:
             chosen.send(CheckSettings())
             session.client = chosen
             options = session.options
+            for turn in session.under_way if option == "approval" else ():
+                chosen.send(SetPolicy(run=turn.run_id, policy=cast(PolicyName, value)))
         if option == "mode":
             changed: Update = {"sessionUpdate": "current_mode_update", "currentModeId": value}
             await send_updates(self._editor, session_id, [changed, _options_update(options)])

@@ -11,6 +11,7 @@ from fq.protocol.sessions import Compact, GetSession, Review, RunCommand
 from fq.protocol.settings import ListPrompts
 from fq.wording.changes import undone_lines
 from fq.wording.figures import ago, dollars, tokens
+from fq.wording.inputs import own_command
 
 # Takes the client, the session and the words after its name. Gives its answer, or a run to follow.
 Command = Callable[[Client, str, str], str | StartRun]
@@ -82,8 +83,8 @@ def available(client: Client) -> Update:
 
 def run(client: Client, session: str, line: str) -> str | StartRun | None:
     """None if the line is no command."""
-    if line.startswith("!") and not line.startswith("![") and "\n" not in line.strip():
-        return RunCommand(command=line[1:].strip(), session=session)
+    if (own := own_command(line)) is not None:
+        return RunCommand(command=own, session=session)
     name, _, words = line.strip().partition(" ")
     command = _COMMANDS.get(name[1:]) if name.startswith("/") else None
     return command(client, session, words.strip()) if command else None

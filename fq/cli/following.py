@@ -4,6 +4,7 @@ import select
 import signal
 import sys
 from contextlib import ExitStack, closing, suppress
+from typing import cast
 
 from fq.cli.lines import approval_lines, whereabouts
 from fq.cli.terminal.controls import Controls, Typing
@@ -13,7 +14,7 @@ from fq.client.stream import Stream
 from fq.core.errors import EXIT_CANCELLED, EXIT_FAILED, EXIT_WAITING, FqError
 from fq.protocol.events import Event, QueuedEvent
 from fq.protocol.frames import Frame, Remark
-from fq.protocol.runs import Cancel, Follow, Interrupt, Outcome, Paused, StartRun, Unpaused
+from fq.protocol.runs import Cancel, Follow, Interrupt, Outcome, Paused, PolicyName, SetPolicy, StartRun, Unpaused
 from fq.protocol.wire import new_id
 from fq.wording.advice import how_to_answer, with_advice
 
@@ -87,8 +88,8 @@ class Follower:
                 self._on_frame(frame)
             if stream.finished:
                 return
-            if self._escaped and self._stored:  # it must not overtake its run
-                self._interrupt()
+            if self._stored:  # a key's request must not overtake its run
+                self._act_on_keys()
             controls.draw()
             timeout = FRAME_SECONDS if self.view.animated and not controls.pause else STILL_SECONDS
             ready = select.select([*stream.descriptors, *controls.descriptors], [], [], min(stream.timeout, timeout))[0]
@@ -118,6 +119,13 @@ class Follower:
                 self._escaped = True
             case "later" | "interrupt" if pause := self._controls.pause:
                 self._leave_waiting(pause, [])
+
+    def _act_on_keys(self) -> None:
+        if policy := self.typing.new_policy:
+            self.typing.new_policy = ""
+            self.client.send(SetPolicy(run=self.run_id, policy=cast(PolicyName, policy)))
+        if self._escaped:
+            self._interrupt()
 
     def _leave_waiting(self, pause: Paused, lines: list[str]) -> None:
         self._stop_showing()

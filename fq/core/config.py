@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from fq.core.entries.hooks import check_hooks
 from fq.core.entries.mcp_json import read_mcp_json
-from fq.core.errors import UsageError
+from fq.core.errors import FqError, UsageError
 from fq.core.paths import config_dir
 from fq.core.project_rules import anchored, rule_folders
 from fq.core.settings import Policy, Settings
@@ -38,7 +38,7 @@ class Config:
     # Kept out of the settings, which are stored with the run, because they can hold keys.
     mcp_servers: list[dict[str, Any]] = field(default_factory=list)
     hooks: list[dict[str, Any]] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
+    notices: list[str | FqError] = field(default_factory=list)
 
     def add(self, source: str, values: Mapping[str, Any]) -> None:
         """Lay one source over the earlier ones. Rules add up, so that no source drops another's."""
@@ -115,11 +115,11 @@ def _add_project(config: Config, workspace: Path, env: Mapping[str, str]) -> Non
             _add_tightening_rules(config, root, workspace)
     if not config.trusted:
         if has_folder or _mentions(dotenv, b"FQ_"):
-            config.notices.append(
-                f"The .fq and .env of {workspace} can only add deny and ask rules until you run `fq trust`."
-            )
+            message = f"Until they are trusted, the .fq and .env of {workspace} can only add deny and ask rules."
+            config.notices.append(FqError(message, "untrusted"))
         if shared := shared_setup(workspace, env):
-            config.notices.append(f"Left out until you run `fq trust`: {', '.join(shared)} of {workspace}.")
+            message = f"Left out until they are trusted: {', '.join(shared)} of {workspace}."
+            config.notices.append(FqError(message, "untrusted"))
         return
     try:
         config.mcp_servers += read_mcp_json(workspace / MCP_FILE) if (workspace / MCP_FILE).is_file() else []

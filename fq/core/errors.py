@@ -36,6 +36,9 @@ ErrorCode = Literal[
     "wrong_host",  # the run
     "no_report",  # the run
     "untrusted",
+    "no_model",
+    "missing_key",  # the provider
+    "binary_input",
     "in_worktree",  # a remark; the run that made it
     "refused",  # the model declined
     "model_failed",

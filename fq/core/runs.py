@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from fq.core.messages import Image, Usage
 from fq.core.modes import Mode
+from fq.core.settings import Policy
 
 Status = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]
 Ending = Literal["done", "failed", "cancelled"]
@@ -89,10 +90,16 @@ class TurnState:
     interrupted: bool = False
     window_used: float = 0.0  # the share of the model's window, after its last reply
     trust: Literal["", "all", "strict"] = ""
+    policy: Policy | None = None  # chosen by the user since the run began
     check: Check = field(default_factory=Check)
     misfits: int = 0  # answers in a row that did not fit the schema
     hook_blocks: int = 0  # times that a Stop hook has sent it back
     halted: str = ""  # why a hook has ended it
+
+    def policy_now(self, submitted: Policy) -> Policy:
+        """For a root run and its sub-agents, given the policy that it was submitted with."""
+        policy = self.policy or submitted
+        return "ask" if self.trust == "strict" and policy != "never" else policy
 
 
 @dataclass(slots=True)
@@ -216,18 +223,6 @@ class Approval:
 
 def run_of(approval_id: str) -> str:
     return approval_id.rpartition("-")[0]
-
-
-@dataclass
-class Session:
-    id: str
-    title: str
-    workspace: str
-    created: float
-    updated: float
-    last_run: str
-    untitled: bool = False  # its title is still the start of its first prompt
-    ephemeral: bool = False  # it is in no list, and is deleted when it ends
 
 
 @dataclass

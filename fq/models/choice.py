@@ -14,7 +14,7 @@ from fq.models.logins import PREFIX
 from fq.models.providers import LANGCHAIN, PROVIDERS, Endpoint, Provider, is_private
 
 CLAUDE_SETTINGS = ".claude/settings.json"
-LOGIN = "the key saved by `fq login`"
+LOGIN = "the key saved at login"
 LIST_SECONDS = 20.0
 PROBE_SECONDS = 2.0
 REMEMBER_SECONDS = 30.0
@@ -83,13 +83,12 @@ def _whatever_is_there(env: Mapping[str, str]) -> Endpoint:
     keys = ", ".join(provider.key_variables[0] for provider in PROVIDERS.values() if not provider.local)
     advice = [
         "No model is set up. Do one of these:",
-        f"  - With an API key: run `fq login`, or set one of {keys}.",
+        f"  - With an API key: log in with it, or set one of {keys}.",
         "  - Free, on this machine: install Ollama (https://ollama.com), then `ollama pull qwen3`.",
         "    A running LM Studio or llama-server is found too.",
-        "  - With another compatible server: `fq login openai --url URL`, or set OPENAI_BASE_URL.",
-        "`fq doctor` then tries the model.",
+        "  - With another compatible server: log in to openai with its address, or set OPENAI_BASE_URL.",
     ]
-    raise NoModelError("\n".join(advice + list(dict.fromkeys(failures))))
+    raise NoModelError("\n".join(advice + list(dict.fromkeys(failures))), "no_model")
 
 
 def _configured(env: Mapping[str, str]) -> list[Endpoint]:
@@ -116,8 +115,8 @@ def _usable(name: str, env: Mapping[str, str]) -> Endpoint:
     endpoint = endpoint_for(provider, env)
     if not endpoint.key and not _key_is_optional(endpoint):
         variables = " or ".join(provider.key_variables)
-        advice = f"Get one at {provider.key_page}, then run `fq login {provider.name}` or set {variables}."
-        raise MissingKeyError(f"{provider.name} needs a key.\n{advice}")
+        advice = f"Get one at {provider.key_page}, then log in with it or set {variables}."
+        raise MissingKeyError(f"{provider.name} needs a key.\n{advice}", "missing_key", provider.name)
     return endpoint
 
 

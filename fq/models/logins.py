@@ -30,7 +30,7 @@ def read_logins(env: Mapping[str, str]) -> dict[str, dict[str, str]]:
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, LookupError, TypeError, AttributeError):
-        raise UsageError(f"{path} is damaged. Delete it, then run `fq login` again.") from None
+        raise UsageError(f"{path} is damaged. Delete it, then log in again.") from None
 
 
 def login_variables(env: Mapping[str, str]) -> dict[str, str]:

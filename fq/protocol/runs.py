@@ -9,6 +9,7 @@ from fq.protocol.frames import Change, Frame, Request
 from fq.protocol.records import Record
 
 Status = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]
+PolicyName = Literal["ask", "focused", "auto", "never"]
 ReportFormat = Literal["md", "html", "json"]
 
 
@@ -70,9 +71,14 @@ class StartRun(Change[Outcome]):
         return Follow(run=self.key, after=frame.seq) if isinstance(frame, Event) else self
 
 
-class Ask(StartRun):
-    prompt: str
+class StartInSession(StartRun):
     session: str = ""  # empty: a new one, with the run's id
+    ephemeral: bool = False  # keep the session out of lists and memory, and delete it when it ends
+    worktree: bool = False  # from this run on, the session works on a branch and checkout of its own
+
+
+class Ask(StartInSession):
+    prompt: str
     last_session: bool = False
     piped: bytes = b""
     images: Sequence[str] = ()  # paths
@@ -80,8 +86,6 @@ class Ask(StartRun):
     titled: bool = False  # have the model name the session once it has gone quiet
     schema: Mapping[str, object] | None = None  # a JSON Schema that the answer must fit
     require_verified: bool = False  # else the outcome's code is not_verified
-    ephemeral: bool = False  # keep the session out of lists and memory, and delete it when it ends
-    worktree: bool = False  # from this turn on, the session works on a branch and checkout of its own
 
 
 class Analyze(StartRun):
@@ -95,7 +99,10 @@ class Analyze(StartRun):
 
 class GetReport(Request[str]):
     run: str
-    format: ReportFormat = "md"
+    format: PolicyName = Literal["ask", "focused", "auto", "never"]
+
+
+ReportFormat = "md"
 
 
 class RunSummary(Record):
@@ -176,6 +183,16 @@ class BeStrict(Change[None]):
     """Make every change of this run ask, and forget what "always" saved for its project."""
 
     run: str
+
+
+class SetPolicy(Change[bool]):
+    """Judge the run's next calls, and its sub-agents', by this policy. False if it has ended or is no agent's turn.
+
+    A question that is already open stays open.
+    """
+
+    run: str
+    policy: PolicyName
 
 
 class Cancel(Change[Status]):

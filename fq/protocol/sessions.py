@@ -6,10 +6,12 @@ from typing import Literal
 from fq.protocol.events import TodoItem, TokenUsage
 from fq.protocol.frames import Change, Request
 from fq.protocol.records import Record
-from fq.protocol.runs import RunSummary, StartRun
+from fq.protocol.runs import RunSummary, StartInSession, StartRun
 
 
 class SessionSummary(Record):
+    """It is stored in this form too."""
+
     id: str
     title: str
     workspace: str
@@ -17,7 +19,7 @@ class SessionSummary(Record):
     updated: float
     last_run: str
     untitled: bool = False  # its title is still the start of its first prompt
-    ephemeral: bool = False
+    ephemeral: bool = False  # it is in no list, and is deleted when it ends
 
 
 class SessionList(Record):
@@ -109,20 +111,16 @@ class Compact(StartRun):
     focus: str = ""
 
 
-class RunCommand(StartRun):
+class RunCommand(StartInSession):
     """Run the user's own command, unasked and unconfined. The model sees it and its result at the next turn."""
 
     command: str
-    session: str = ""  # empty: a new one
-    ephemeral: bool = False  # as for `Ask`
 
 
-class Review(StartRun):
+class Review(StartInSession):
     """Ask a reviewer who has not seen the conversation. Its report is the answer, and joins the conversation."""
 
     focus: str = ""  # empty: the uncommitted changes
-    session: str = ""  # empty: a new one
-    ephemeral: bool = False
 
 
 class Standing(Record):
@@ -134,6 +132,7 @@ class Standing(Record):
     policy: str
     theme: str
     window_used: float  # from 0 to 1
+    worktree: str = ""  # the run that made the one which the session works in
 
 
 class GetStanding(Request[Standing]):
@@ -142,3 +141,5 @@ class GetStanding(Request[Standing]):
 
 class ListFiles(Request[list[str]]):
     """The project's files and folders that git would not ignore, from the client's directory. Folders end in `/`."""
+
+    session: str = ""  # if it has a worktree, the files are those there

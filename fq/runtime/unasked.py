@@ -14,7 +14,7 @@ def reads_unasked(context: RunContext, tool: str, name: str) -> bool:
     if matching_hooks(context.environment.hooks, "PreToolUse", tool_names(tool)):
         return False  # the hook may refuse it
     settings = context.settings
-    policy = "ask" if context.run.parent or context.run.turn.trust == "strict" else settings.approval_policy
+    policy = "ask" if context.run.parent else context.run.turn.policy_now(settings.approval_policy)
     rules = Rules(tuple(settings.allow), tuple(settings.ask), tuple(settings.deny))
     decision = decide(Action(tool, "none", reads=(name,)), context.place, policy, rules, sandbox="off")
     path = context.path(name)

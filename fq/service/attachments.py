@@ -42,7 +42,7 @@ def attach(request: RunInput, caller: Caller, asked: Ask, session: str) -> Attac
     if piped.startswith(PDF_START):
         raise UsageError("The piped input is a PDF. Name it in the prompt instead, as @FILE.")
     if (text := text_of(piped)) is None and not images.media_type_of(piped):
-        raise UsageError("The piped input is binary. Pipe text or an image; for a data file, use `fq analyze`.")
+        raise UsageError("The piped input is binary. Pipe text or an image.", "binary_input")
     shell = caller.env.get("_FQ_SHELL_CONTEXT", "")
     named = mentions.find(request.prompt, Path(caller.cwd), caller.env)
     files = named.files

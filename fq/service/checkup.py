@@ -39,7 +39,8 @@ def run_checks(checks: Mapping[str, Callable[[], str]]) -> list[Diagnosis]:
 
 def check_settings(config: Config) -> str:
     if config.notices:
-        raise Advice(" ".join(config.notices))
+        code = next((notice.code for notice in config.notices if isinstance(notice, FqError)), None)
+        raise Advice(" ".join(map(str, config.notices)), code)
     return f"{config.folders[0] / 'config.toml'}; approval_policy is {config.settings.approval_policy}"
 
 

@@ -32,6 +32,7 @@ from fq.protocol.runs import (
     ListApprovals,
     ListRuns,
     Resume,
+    SetPolicy,
     Steer,
     Watch,
 )
@@ -108,6 +109,7 @@ HANDLERS: list[tuple[type[Request[Any]], Callable[[Connection, Any], object]]] =
     Watch.handled_by(listing.watch),
     AnswerApproval.handled_by(answers.answer),
     BeStrict.handled_by(answers.be_strict),
+    SetPolicy.handled_by(answers.set_policy),
     Cancel.handled_by(answers.cancel),
     Interrupt.handled_by(answers.interrupt),
     ListBackground.handled_by(background.list_running),

@@ -84,7 +84,7 @@ def expand(prompt: str, folders: SetupFolders) -> tuple[str, list[str]]:
     if found := _named(name, saved):
         return found.filled(arguments), []
     if not folders.trusted and _has_file(name, replace(folders, trusted=True)):
-        raise UsageError(f"/{name} is this project's own, so it needs `fq trust`. Read its file first.", "untrusted")
+        raise UsageError(f"/{name} is this project's own, and its set-up files are not trusted.", "untrusted")
     if arguments and os.path.exists(f"/{name}"):
         return prompt, []
     near = difflib.get_close_matches(name, saved.by_name, 1, 0.75)

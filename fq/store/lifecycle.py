@@ -129,12 +129,16 @@ def finish(tx: Transaction, run: Run, status: Ending, **result: Any) -> None:
     else:
         CHECKPOINTS.of(run.id).drop(tx)
     seconds = round(run.ended - run.created, 3)
-    usage = TokenUsage(**vars(run.spending.usage))
-    tx.emit(run, _END_EVENTS[status](**result, usage=usage, cost=run.spending.cost, seconds=seconds))
+    tx.emit(run, _END_EVENTS[status](**result, usage=usage_of(run), cost=run.spending.cost, seconds=seconds))
     _free_concurrency_slot(tx, run)
     if run.parent:
         _tell_parent(tx, run, pending, result.get("answer", ""))
     tx.batch.durable = tx.batch.durable or status == "cancelled"
+
+
+def usage_of(*runs: Run) -> TokenUsage:
+    """Their tokens together, as clients are told of them."""
+    return TokenUsage(**vars(sum((run.spending.usage for run in runs), Usage())))
 
 
 def outcome(tx: Transaction, run_id: str) -> Json | None:

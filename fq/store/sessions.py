@@ -4,8 +4,9 @@ import re
 import time
 
 from fq.core.errors import UsageError
-from fq.core.runs import Run, Session
+from fq.core.runs import Run
 from fq.core.text import one_line
+from fq.protocol.sessions import SessionSummary
 from fq.store import artefacts
 from fq.store.approvals import project_key
 from fq.store.records import Transaction
@@ -32,7 +33,9 @@ def is_ephemeral(reader: Reader, session_id: str, *, asked: bool) -> bool:
 def note_turn(tx: Transaction, run: Run, workspace: str, *, continuable: bool, ephemeral: bool = False) -> None:
     """If `continuable`, its session becomes the one that `--continue` goes on with."""
     now, title = time.time(), one_line(run.prompt, TITLE_CHARS)
-    session = SESSIONS.get(tx, run.session) or Session(run.session, title, workspace, now, now, run.id, untitled=True)
+    session = SESSIONS.get(tx, run.session) or SessionSummary(
+        id=run.session, title=title, workspace=workspace, created=now, updated=now, last_run=run.id, untitled=True
+    )
     RECENT_SESSIONS.delete(tx, session.last_run)
     session.workspace, session.updated, session.last_run = workspace, now, run.id
     if session.untitled and session.title.startswith("!"):  # a command says less than the prompt after it
@@ -46,7 +49,7 @@ def note_turn(tx: Transaction, run: Run, workspace: str, *, continuable: bool, e
         LAST_SESSION.put(tx, project_key(run.origin.host, workspace), session.id)
 
 
-def remove(tx: Transaction, session: Session, host: str) -> None:
+def remove(tx: Transaction, session: SessionSummary, host: str) -> None:
     SESSIONS.delete(tx, session.id)
     RECENT_SESSIONS.delete(tx, session.last_run)
     if LAST_SESSION.get(tx, key := project_key(host, session.workspace)) == session.id:

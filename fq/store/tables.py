@@ -1,11 +1,14 @@
 """What is stored. A table marked "per" is used through `.of(id)`, and is deleted with its owner."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from fq.core.messages import Message
-from fq.core.runs import Approval, Run, RunInput, Session, Status
+from fq.core.runs import Approval, Run, RunInput, Status
 from fq.protocol.changes import FileAction
+from fq.protocol.records import from_json
+from fq.protocol.sessions import SessionSummary
 from fq.store.migrations import run_from_format_1
 from fq.store.table import StoreTable
 
@@ -106,10 +109,21 @@ class RunTable(StoreTable[Run]):
         return b"2:" + super().encode(value)
 
 
+class SessionTable(StoreTable[SessionSummary]):
+    def __init__(self) -> None:
+        self.bucket = "sessions"
+
+    def decode(self, data: bytes) -> SessionSummary:
+        return from_json(SessionSummary, json.loads(data))
+
+    def encode(self, value: SessionSummary) -> bytes:
+        return json.dumps(vars(value), ensure_ascii=False).encode(errors="replace")
+
+
 RUNS = RunTable("runs", Run)  # by id, which sorts by time
 INNER_RUNS = RunTable("inner-runs", Run)  # ids with a dot, which `fq runs` leaves out
 REQUESTS = StoreTable("requests", RunInput)
-SESSIONS = StoreTable("sessions", Session)
+SESSIONS = SessionTable()
 HOSTS = StoreTable("hosts", HostName)
 WORKERS = StoreTable("workers", WorkerInfo)
 CONCURRENCY = StoreTable("lines", list[str])  # by concurrency key: its unfinished runs, in order

@@ -82,7 +82,7 @@ def _run(path: Path, invocation: ToolInvocation, /, **args: Any) -> ToolResult:
     context, scratch = invocation.context, invocation.folder / "scratch"
     workspace = Path(context.request.project_folder)
     if path.is_relative_to(workspace / ".fq") and not is_trusted(workspace, context.environment.variables):
-        raise FqError("The project's set-up has changed, so its tools do nothing until the user runs `fq trust`.")
+        raise FqError("The project's set-up has changed, so its tools do nothing until the user trusts it again.")
     if not invocation.repeated or invocation.folder.exists():
         scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_private(invocation.folder / "input", json.dumps(args).encode())

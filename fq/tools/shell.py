@@ -197,7 +197,17 @@ def _job(
         argv = sandbox.confine(argv, place, writable=not invocation.read_only, temp=temp, env=env, network=network)
     run, cwd = context.run, context.request.cwd
     name, shown = f"{run.id}-{invocation.slot}", context.redact(text)
-    about = vars(BackgroundCommand(name, run.id, run.session, shown, cwd, time.time(), str(invocation.folder)))
+    about = vars(
+        BackgroundCommand(
+            id=name,
+            run=run.id,
+            session=run.session,
+            command=shown,
+            cwd=cwd,
+            started=time.time(),
+            folder=str(invocation.folder),
+        )
+    )
     entry, watched = str(entry_path(context.state_dir, name)), tuple({cwd, context.request.workspace})
     spec = CommandSpec(argv, cwd, env, context.environment.umask, timeout, watched=watched, entry=entry, about=about)
     can_write = invocation.confined and not invocation.read_only

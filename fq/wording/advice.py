@@ -30,6 +30,9 @@ _ADVICE: dict[ErrorCode | None, tuple[str, str]] = {
     "no_report": ("", " `fq attach {}` shows what it did."),
     "in_worktree": ("", " `fq diff {0}` shows its work, and `fq merge {0}` brings it here."),
     "untrusted": (" Read them, then run `fq trust`.", ""),
+    "no_model": ("\nLog in with `fq login`, or `fq login openai --url URL`. `fq doctor` then tries the model.", ""),
+    "missing_key": ("", " Log in with `fq login {}`."),
+    "binary_input": (" For a data file, use `fq analyze`.", ""),
 }
 
 

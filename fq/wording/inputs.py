@@ -1,4 +1,4 @@
-"""A workflow's inputs, as people type them."""
+"""What people type, where more than one front end reads it."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,14 @@ from fq.core.errors import UsageError
 from fq.core.text import one_line
 
 
+def own_command(prompt: str) -> str | None:
+    """The command, if the prompt is `!COMMAND`. A paste of several lines is not, nor is a Markdown image."""
+    line = prompt.strip()
+    return line[1:].strip() if line.startswith("!") and not line.startswith("![") and "\n" not in line else None
+
+
 def inputs_of(words: Iterable[str]) -> dict[str, str]:
+    """A workflow's inputs."""
     pairs: dict[str, str] = {}
     for word in words:
         name, equals, value = word.partition("=")

@@ -10,6 +10,8 @@ POLICIES = {
     "auto": "Everything runs at once, unconfined",
     "never": "Read only",
 }
+# Shift-Tab also changes a run that is under way, so it never passes through `auto`.
+NEXT_POLICY = {"ask": "focused", "focused": "never", "never": "ask", "auto": "ask"}
 CARRY_OUT = "Carry out the plan."
 _LEAST_PATH = 12
 
@@ -23,6 +25,7 @@ def standing_line(standing: Standing, cwd: str, width: int, *, mode: bool = True
     """A narrow screen loses the start of the directory."""
     used = f"{max(0.01, standing.window_used) if standing.window_used else 0:.0%}"
     parts = [f"{standing.mode} mode"] * mode + [f"approval: {standing.policy}", f"window {used} full"]
+    parts = ["worktree"] * bool(standing.worktree) + parts
     rest, path = " · ".join(["", *parts]), short_path(cwd)
     room = max(_LEAST_PATH, width - len(rest) - 1)
     return (path if len(path) <= room else "…" + path[1 - room :]) + rest

@@ -6,7 +6,8 @@ import time
 from pathlib import Path
 
 from fq.core.locks import is_locked
-from fq.core.runs import Run, Session
+from fq.core.runs import Run
+from fq.protocol.sessions import SessionSummary
 from fq.store import sessions
 from fq.store.backends.base import numbered
 from fq.store.notes import COMMANDS
@@ -40,7 +41,7 @@ def ephemeral_seconds(run: Run) -> int:
     return 60 if run.session == run.id else 86_400
 
 
-def remove_session(worker: Worker, session: Session, *, erase: bool) -> None:
+def remove_session(worker: Worker, session: SessionSummary, *, erase: bool) -> None:
     """Its runs must have finished. `erase` also clears the store's free pages of it."""
     from fq.memory.book import book_in
     from fq.runtime.context import session_folder

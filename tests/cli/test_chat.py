@@ -242,3 +242,42 @@ def test_a_short_answer_loads_no_slow_library(fq, model):
     ) as screen:
         assert screen.wait_for_exit() == 0 and b"Paris." in screen.raw and b"fq.cli.steps" in screen.raw
     assert not [name for name in (b"prompt_toolkit", b" rich", b"markdown_it", b"pydantic") if name in screen.raw]
+
+
+def test_the_policy_changes_for_the_run_under_way(fq, model):
+    writes = [call("write_file", path=name, content="x") for name in "abc"]
+    for write in writes:
+        write.text, write.hold = "Writing", threading.Event()
+    model.script(*writes, say("Over."))
+    with chat(fq, "--mode", "code", rows=60) as screen:
+        screen.enter("go")
+        screen.wait_for("Wri")
+        for write, keys, policy in zip(
+            writes, ["\x1b[Z", "\x1b[Z", "/approval auto\r"], ["focused", "never", "auto"], strict=True
+        ):
+            screen.send(keys)
+            screen.wait_for(f"policy is now {policy}")
+            write.hold.set()
+            screen.wait_for(f"● write_file {write.calls[0][1]['path']}")
+        screen.wait_for(lambda: "Over." in screen.text and "approval: auto" in screen.text)
+    assert sorted(path.name for path in fq.work.iterdir()) == ["a", "c"] and "`never`" in fq.results()[1]
+
+
+def test_a_chat_in_a_worktree_leaves_the_checkout_alone_until_it_merges(fq, model):
+    fq.write("a.txt", "one\n")
+    for command in ("init", "add .", "commit -m first"):
+        fq.git(*command.split())
+    model.script(say("That is LaTeX."))
+    with chat(fq, "--worktree", "--approval", "never", rows=60) as screen:
+        screen.run("!echo two > made_there.txt", "worktree · approval: never")
+        assert not (fq.work / "made_there.txt").exists()
+        screen.paste("! Undefined control sequence.\ntouch pasted")
+        screen.run("", "That is LaTeX.")
+        screen.send("@mdthr")
+        screen.wait_for("made_there.txt")
+        screen.control("u")
+        screen.run("/merge", "Added made_there.txt")
+        screen.run("!touch later", "later")
+        screen.control("d")
+        assert screen.wait_for_exit() == 0 and "This chat's worktree is" in screen.text
+    assert sorted(path.name for path in fq.work.glob("[a-z]*")) == ["a.txt", "made_there.txt"]

@@ -150,7 +150,7 @@ def test_a_projects_hook_runs_only_while_it_is_trusted(fq, model):
     model.script(shell("true"), say("ok"), shell("true", "echo 'touch changed' >> .claude/hooks/note.sh"), say("ok"))
     fq.code(FQ_VERIFY="false")
     fq.run("trust")
-    assert "fq trust" in fq.code(FQ_VERIFY="false").stderr
+    assert "no longer trusted" in fq.code(FQ_VERIFY="false").stderr
     assert (fq.work / "ledger").read_text() == "ran\n" and not (fq.work / "changed").exists()
 
 

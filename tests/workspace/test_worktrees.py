@@ -126,7 +126,7 @@ def test_it_has_the_projects_trust_rules_hooks_grants_and_memory(fq, model, repo
     fq.git("worktree", "add", str(foreign := tmp_path / "worktrees" / run.id))
     subprocess.run(["cp", "-r", fq.work / ".fq", foreign], check=True)
     subprocess.run(["cp", f"{folder}.json", foreign.parent], check=True)
-    assert "until you run `fq trust`" in fq.run("ask", "go", cwd=foreign).stderr and "hooked" not in fq.sent()
+    assert "then run `fq trust`" in fq.run("ask", "go", cwd=foreign).stderr and "hooked" not in fq.sent()
 
 
 def test_the_policies_and_the_sandbox_hold_there(fq, model, repository):

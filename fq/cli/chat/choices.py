@@ -76,7 +76,7 @@ def _rewind(chat: ChatState, args: list[str]) -> None:
 @click.argument("policy", type=click.Choice(list(POLICIES)), required=False)
 @click.pass_obj
 def approval(chat: ChatState, policy: str | None) -> None:
-    """Choose which changes ask first, for this chat. Shift-Tab takes the next."""
+    """Choose which changes ask first, for this chat."""
     if chosen := policy or Picker("approval", list(POLICIES.items())).at(chat.standing().policy).pick():
         override(chat, "approval_policy", chosen)
         say(f"{POLICIES[chat.standing().policy]}.")

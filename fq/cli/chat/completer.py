@@ -24,6 +24,9 @@ _MENTION = re.compile(r"(?<![\w/@])@((?:\\ |[^\s@])*)\Z")
 class ChatCompleter(Completer):
     """It lists the project's files once, so each prompt gets a new one."""
 
+    def __init__(self, session: str) -> None:
+        self._session = session
+
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         text = document.text_before_cursor
         *before, typed = text.removeprefix("/").replace("\n", " ").split(" ")
@@ -55,7 +58,7 @@ class ChatCompleter(Completer):
     @cached_property
     def _project_paths(self) -> list[str]:
         with suppress(FqError):
-            return connect().send(ListFiles())
+            return connect().send(ListFiles(session=self._session))
         return []
 
 

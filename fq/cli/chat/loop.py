@@ -7,26 +7,29 @@ import time
 from contextlib import suppress
 
 from fq.cli.chat import slash
-from fq.cli.chat.completer import ChatCompleter
+from fq.cli.chat.during_run import ChatTyping
 from fq.cli.chat.prompt import PromptReader
 from fq.cli.commands.shared import ChatState
 from fq.cli.connect import connect
 from fq.cli.output import complain, say
-from fq.cli.terminal.controls import Typing
 from fq.cli.theme import Theme
 from fq.core.errors import FqError, UsageError
 from fq.core.text import harmless, one_line
 from fq.protocol.background import ListBackground, StopBackground
+from fq.protocol.changes import ListWorktrees
 from fq.protocol.runs import GetRun
 from fq.protocol.service import WarmUp
 from fq.protocol.sessions import DeleteSession, GetSession, ListSessions, RunCommand
 from fq.protocol.settings import CheckSettings, GetSetting
 from fq.protocol.wire import new_id
 from fq.wording.advice import with_advice
+from fq.wording.inputs import own_command
 from fq.wording.standing import CARRY_OUT
 
 
-def start(session: str | None, last_session: bool, ephemeral: bool, flags: dict[str, str | None]) -> None:
+def start(
+    session: str | None, last_session: bool, flags: dict[str, str | None], *, ephemeral: bool, worktree: bool
+) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("fq chat needs a terminal. In a pipe or a script, use `fq ask`.")
     if ephemeral and (session or last_session):
@@ -35,21 +38,20 @@ def start(session: str | None, last_session: bool, ephemeral: bool, flags: dict[
     client, began = connect().using(**flags), time.time()
     client.send(WarmUp())
     client.send(CheckSettings())
-    if not (session or ephemeral) and (last_session or client.send(GetSetting(name="chat_start")) == "last"):
+    if not (session or ephemeral) and (
+        last_session or (not worktree and client.send(GetSetting(name="chat_start")) == "last")
+    ):
         session = client.send(ListSessions(limit=1)).last
-    chat = ChatState(session or new_id(), flags, _typing)
-    chat.ephemeral = ephemeral
+    chat = ChatState(session or new_id(), flags, ChatTyping)
+    chat.ephemeral, chat.worktree = ephemeral, worktree
     greeting = f"Going on with session {session}. " if session else ""
     print(Theme(chat.standing().theme)("dim", harmless(f"{greeting}/help lists the commands and keys. Ctrl-D leaves.")))
     with suppress(EOFError):
         _converse(chat)
     _end_background(chat, began)
+    _name_worktrees(chat)
     for used in chat.sessions if ephemeral else ():
         _delete_if_ended(used)
-
-
-def _typing() -> Typing:
-    return Typing("run", lambda line: line.startswith("!") or slash.is_command(line), ChatCompleter())
 
 
 def _converse(chat: ChatState) -> None:
@@ -73,8 +75,8 @@ def _handle(chat: ChatState, typed: str) -> None:
     if offered and line.lower() in ("y", "yes"):
         chat.flags["default_mode"] = "code"
         slash.send(chat, CARRY_OUT)
-    elif line.startswith("!"):
-        _run_command(chat, line[1:].strip())
+    elif (command := own_command(line)) is not None:
+        _run_command(chat, command)
     elif slash.is_command(line):
         slash.run(chat, line)
         chat.offers_plan = chat.offers_plan or (offered and line.startswith(("/approval", "/model")))
@@ -86,7 +88,7 @@ def _run_command(chat: ChatState, command: str) -> None:
     """A lone `cd` would end with its shell, so it moves the chat."""
     program, _, folder = command.partition(" ")
     if program != "cd" or any(mark in folder for mark in ";&|\n"):
-        slash.follow(chat, RunCommand(command=command, session=chat.session))
+        slash.follow(chat, RunCommand(command=command))
         return
     try:
         os.chdir(os.path.expandvars(os.path.expanduser(folder.strip().strip("'\"").replace("\\ ", " ") or "~")))
@@ -107,6 +109,12 @@ def _end_background(chat: ChatState, began: float) -> None:
                 say(f"Stopped {shown}.")
             else:
                 say(with_advice(f"{shown} still runs in the background.", "still_running", command.id))
+
+
+def _name_worktrees(chat: ChatState) -> None:
+    for found in connect().send(ListWorktrees()) if chat.worktree or chat.standing().worktree else ():
+        if found.session in chat.sessions and found.state != "merged":
+            say(with_advice(f"This chat's worktree is {found.path}.", "in_worktree", found.run))
 
 
 def _delete_if_ended(session: str) -> None:

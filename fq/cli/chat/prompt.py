@@ -18,7 +18,7 @@ from fq.cli.theme import Theme
 from fq.core.errors import FqError
 from fq.core.paths import state_dir
 from fq.core.text import harmless
-from fq.wording.standing import POLICIES, standing_line
+from fq.wording.standing import standing_line
 
 _PLAN_OFFER = "Carry out this plan? y does it in code mode. Anything else goes on planning."
 
@@ -43,7 +43,7 @@ class PromptReader:
         draft, chat.draft = chat.draft, ""
         print()
         return self._session.prompt(
-            default=draft, completer=ChatCompleter(), style=style_of(Theme(self._standing.theme))
+            default=draft, completer=ChatCompleter(chat.session), style=style_of(Theme(self._standing.theme))
         )
 
     def _message(self) -> StyleAndTextTuples:
@@ -73,8 +73,7 @@ class PromptReader:
 
         @keys.add("s-tab", filter=~has_completions)
         def next_policy(event: KeyPressEvent) -> None:
-            names = list(POLICIES)
-            self._chat.flags["approval_policy"] = names[(names.index(self._standing.policy) + 1) % len(names)]
+            self._chat.next_policy()
             self._standing = self._chat.standing()
 
         @keys.add("c-v")

@@ -13,7 +13,7 @@ from fq.cli.commands.shared import ChatState
 from fq.cli.completion import Choices, values_of
 from fq.cli.output import say_table
 from fq.core.errors import UsageError
-from fq.protocol.runs import Ask, StartRun
+from fq.protocol.runs import Ask, StartInSession
 from fq.protocol.sessions import GetSession, Review
 
 _SHARED = (
@@ -24,7 +24,7 @@ _ALIASES = {"": "help", "?": "help", "exit": "quit", "q": "quit"}
 _KEYS = [
     ("!COMMAND", "Run a command. The model sees the result."),
     ("@FILE", "Attach a file or an image. Ctrl-V pastes an image."),
-    ("Shift-Tab", "Take the next approval policy."),
+    ("Shift-Tab", "Go round the policies ask, focused and never, during a run too."),
     ("Alt-Enter", "Add a line, as \\ and Enter does."),
     ("Enter", "During a run: steer it with what you have typed."),
     ("Esc", "Interrupt the run. Ctrl-C also ends its background commands."),
@@ -68,6 +68,8 @@ def run(chat: ChatState, line: str) -> None:
         args = rest.split()
     if name in _SESSION_VERBS and not args and not _has_begun(chat):
         raise UsageError("This conversation has no turn yet.")
+    if name in ("merge", "discard") and all(arg.startswith("-") for arg in args):
+        args += filter(None, [chat.standing().worktree])
     with suppress(click.Abort):  # out of a picker
         if not choices.choose(chat, name, args, rest):
             main.run(args, commands.commands[name], f"/{name}", chat)
@@ -80,11 +82,12 @@ def _has_begun(chat: ChatState) -> bool:
 
 
 def send(chat: ChatState, prompt: str) -> None:
-    follow(chat, Ask(prompt=prompt, session=chat.session, titled=True))
+    follow(chat, Ask(prompt=prompt, titled=True))
 
 
-def follow(chat: ChatState, request: StartRun) -> None:
-    chat.show(lambda follower: follower.start(request.replace(ephemeral=chat.ephemeral)))
+def follow(chat: ChatState, request: StartInSession) -> None:
+    request = request.replace(session=chat.session, ephemeral=chat.ephemeral, worktree=chat.worktree)
+    chat.show(lambda follower: follower.start(request))
 
 
 @commands.command()
@@ -92,7 +95,7 @@ def follow(chat: ChatState, request: StartRun) -> None:
 @click.pass_obj
 def review(chat: ChatState, focus: tuple[str, ...]) -> None:
     """Have a fresh reviewer look at the uncommitted changes, or at what you name."""
-    follow(chat, Review(focus=" ".join(focus), session=chat.session))
+    follow(chat, Review(focus=" ".join(focus)))
 
 
 @commands.command("help")

@@ -7,6 +7,10 @@ import click
 
 from fq.cli.turns import ask_words
 
+in_worktree = click.option(
+    "--worktree", is_flag=True, help="Work on a branch and checkout of its own, until `fq merge`."
+)
+
 
 def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
     policies = click.Choice(["ask", "focused", "auto", "never"])
@@ -34,7 +38,7 @@ def turn_options(command: Callable[..., Any]) -> Callable[..., Any]:
             "--require-verified", is_flag=True, help="Exit with 1 unless code was changed and a check then passed."
         ),
         click.option("--ephemeral", is_flag=True, help="Keep nothing of this session, in history or memory."),
-        click.option("--worktree", is_flag=True, help="Work on a branch and checkout of its own, until `fq merge`."),
+        in_worktree,
     )
     for option in reversed(options):
         command = option(command)

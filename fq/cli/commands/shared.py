@@ -12,6 +12,7 @@ from fq.client import Client
 from fq.core.errors import EXIT_CANCELLED, FqError, UsageError
 from fq.protocol.sessions import GetStanding, Standing
 from fq.protocol.settings import GetSetting
+from fq.wording.standing import NEXT_POLICY
 
 if TYPE_CHECKING:
     from fq.cli.following import Follower
@@ -24,12 +25,14 @@ confirmed = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 class ChatState:
     """The choices of a running chat. Its commands find it as the context's object."""
 
-    def __init__(self, session: str, flags: dict[str, str | None], new_typing: Callable[[], "Typing"]) -> None:
+    def __init__(
+        self, session: str, flags: dict[str, str | None], new_typing: Callable[["ChatState"], "Typing"]
+    ) -> None:
         self.session, self.flags, self._new_typing = session, flags, new_typing
         self.sessions = {session}  # all that it has been in
         self.draft = ""
         self.queued: list[str] = []  # typed during a run, to be handled after it
-        self.debug = self.ephemeral = self.offers_plan = False
+        self.debug = self.ephemeral = self.worktree = self.offers_plan = False
 
     @property
     def client(self) -> Client:
@@ -41,13 +44,17 @@ class ChatState:
             return self.client.send(GetStanding(session=self.session))
         return Standing(workspace="", mode="auto", model="", policy="ask", theme="dark", window_used=0)
 
+    def next_policy(self) -> str:
+        policy = self.flags["approval_policy"] = NEXT_POLICY[self.standing().policy]
+        return policy
+
     def show(self, follow: Callable[["Follower"], int], *, cancels: bool = True) -> int:
         """What was typed for after the run is handled then, unless it was stopped: then that returns to the editor."""
         from fq.cli.following import Follower
         from fq.cli.terminal.view import TerminalView
         from fq.cli.theme import Theme
 
-        typing, exit_code = self._new_typing(), EXIT_CANCELLED
+        typing, exit_code = self._new_typing(self), EXIT_CANCELLED
         view = TerminalView(Theme(self.client.send(GetSetting(name="theme"))), self.debug)
         follower = Follower(self.client, view, cancels=cancels, typing=typing)
         try:

@@ -3,11 +3,10 @@
 import os
 import re
 import signal
-from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
-from fq.cli.terminal.keyboard import ESCAPE, Keyboard
+from fq.cli.terminal.keyboard import ESCAPE, SHIFT_TAB, Keyboard
 from fq.cli.views import View
 from fq.client import Client, UsageError
 from fq.core.text import harmless, one_line
@@ -25,16 +24,20 @@ _FINISH_FIRST = "Enter ends the line that you were typing, and Ctrl-U clears it.
 class Typing:
     """What is typed during a run, and where it goes. By default it is left unread, for the shell."""
 
-    def __init__(
-        self,
-        goes_to: Literal["", "shell", "run"] = "",
-        is_command: Callable[[str], bool] = lambda line: False,
-        completer: "Completer | None" = None,
-    ) -> None:
-        self.goes_to, self.is_command, self.completer = goes_to, is_command, completer
+    def __init__(self, goes_to: Literal["", "shell", "run"] = "") -> None:
+        self.goes_to = goes_to
+        self.completer: Completer | None = None
         self.ahead = ""  # keys for the shell
         self.queued: list[str] = []  # commands, and words that came too late to steer
         self.draft = ""
+        self.new_policy = ""  # until the run has been told of it
+
+    def take_command(self, line: str) -> bool:
+        """False if the line is for the model."""
+        return False
+
+    def next_policy(self) -> None:
+        """Shift-Tab was pressed."""
 
 
 class Controls:
@@ -96,6 +99,9 @@ class Controls:
         keys = self._keyboard.read()
         if interrupts := keys.endswith(ESCAPE):
             keys = keys.rstrip(ESCAPE)
+        while keys.startswith(SHIFT_TAB) and self._typing.goes_to == "run":
+            keys = keys.removeprefix(SHIFT_TAB)
+            self._typing.next_policy()
         if self._question and not self._draft_text:
             result = self._question.take(keys)
             if result == "later":
@@ -130,7 +136,7 @@ class Controls:
                 continue
             if typing.goes_to != "run":
                 typing.ahead += f"{line}\r"
-            elif typing.is_command(line) or not self._steer(line):
+            elif not (typing.take_command(line) or self._steer(line)):
                 typing.queued.append(line)
 
     def _steer(self, text: str) -> bool:

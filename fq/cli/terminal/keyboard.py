@@ -8,6 +8,7 @@ import termios
 from contextlib import suppress
 
 ESCAPE = "\x1b"
+SHIFT_TAB = "\x1b[Z"
 # An Esc with nothing after it for this long is the key itself, and not the start of an arrow key.
 ESCAPE_SECONDS = 0.05
 

@@ -89,7 +89,7 @@ def _diagnose(endpoint: Endpoint, status: int, body: str) -> tuple[Kind, str, st
         return (
             "auth",
             "needs an API key",
-            f"Run `fq login {endpoint.provider}`, or set {endpoint.preset.key_variables[0]}.",
+            f"Log in to {endpoint.provider} with one, or set {endpoint.preset.key_variables[0]}.",
         )
     if _TOO_LARGE.search(body):
         return "overflow", "cannot take this much input within its rate limit", "Send less, or raise the limit."

@@ -79,7 +79,7 @@ def ground_rules(context: RunContext) -> list[str]:
     lines = [f'{platform.system()}, in the folder "." ({context.request.cwd})']
     if context.request.project:
         lines.append("It is a git worktree: a copy of the project without its ignored files. Change only this copy.")
-    tools, policy = registry.available(context), context.settings.approval_policy
+    tools, policy = registry.available(context), context.run.turn.policy_now(context.settings.approval_policy)
     if any(tool.effect != "none" for tool in tools.values()):
         lines.append(f"Approval policy: {policy} ({_POLICIES[policy]})")
     if "run_shell" in tools and policy != "auto" and context.settings.sandbox == "on" and sandbox.available():

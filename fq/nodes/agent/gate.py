@@ -167,13 +167,13 @@ def _refusal(slot: int, reason: str, risk: str = "") -> Clearance:
 
 def _decide(context: RunContext, action: Action, *, outside: bool = False) -> Decision:
     settings, run, store = context.settings, context.run, context.leased.store
-    trust = context.leased.records.run(run.root).turn.trust
-    policy = "ask" if trust == "strict" and settings.approval_policy != "never" else settings.approval_policy
+    turn = context.leased.records.run(run.root).turn
+    policy = turn.policy_now(settings.approval_policy)
     granted = GRANTS.get(store, context.project) or []
     rules = Rules((*settings.allow, *granted), tuple(settings.ask), tuple(settings.deny))
     # Finding out costs a process, so it is left until a command needs it.
     state = "missing" if settings.sandbox == "on" and action.command and not sandbox.available() else settings.sandbox
-    decision = decide(action, context.place, policy, rules, sandbox=state, all_for_run=trust == "all")
+    decision = decide(action, context.place, policy, rules, sandbox=state, all_for_run=turn.trust == "all")
     if not (outside and decision.confined):
         return decision
     verdict: Verdict = "allow" if policy == "auto" else "deny" if policy == "never" else "ask"

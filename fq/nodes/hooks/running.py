@@ -66,7 +66,7 @@ def _run_once(context: RunContext, hook: Hook, occasion: object, fields: Callabl
 
     project = Path(context.request.project_folder)
     if hook.project and not is_trusted_copy(context.place.workspace, project, context.environment.variables):
-        reply = HookReply(notice=f"{label} did not run: the project's set-up has changed, and needs `fq trust`.")
+        reply = HookReply(notice=f"{label} did not run: the project's set-up has changed, and is no longer trusted.")
     else:
         if not begun:
             _write_input(context, hook.event, folder, fields())
@@ -118,7 +118,7 @@ def _write_input(context: RunContext, event: HookEvent, folder: Path, fields: Js
         "session_id": context.run.session or context.leased.records.run(context.run.root).transcript,
         "transcript_path": str(transcript) if event in _WITH_TRANSCRIPT else "",
         "cwd": context.request.cwd,
-        "permission_mode": _PERMISSION_MODES[context.settings.approval_policy],
+        "permission_mode": _PERMISSION_MODES[context.run.turn.policy or context.settings.approval_policy],
         "hook_event_name": event,
     }
     write_private(folder / "input", json.dumps(common | fields).encode() + b"\n")

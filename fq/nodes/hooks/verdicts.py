@@ -14,15 +14,15 @@ def amended(context: RunContext, decision: Decision, reply: HookReply, *actions:
     """`actions` are the call as the model made it and as it will run, so that no rewriting gets round a rule."""
     if decision.verdict == "deny" or not (reply.decision or reply.updated_input):
         return decision
-    policy, reason = context.settings.approval_policy, one_line(reply.reason, 300)
+    turn = context.leased.records.run(context.run.root).turn
+    policy, reason = turn.policy_now(context.settings.approval_policy), one_line(reply.reason, 300)
     if reply.decision == "deny":
         return replace(decision, verdict="deny", reason=f"a hook refuses it. {reply.reason}".strip())
     ruled = policy != "auto" and any(_is_ruled(context, action) for action in actions)
     if reply.decision == "ask" or (ruled and decision.verdict == "allow"):
         reason = f"a hook asks first. {reason}".strip() if reply.decision == "ask" else "a rule asks first"
         return replace(decision, verdict="deny" if policy == "never" else "ask", reason=reason, always=())
-    is_strict = context.leased.records.run(context.run.root).turn.trust == "strict"
-    if reply.decision == "allow" and decision.verdict == "ask" and not (ruled or is_strict):
+    if reply.decision == "allow" and decision.verdict == "ask" and not (ruled or turn.trust == "strict"):
         return replace(decision, verdict="allow", reason=f"a hook allows it. {reason}".strip())
     return decision
 

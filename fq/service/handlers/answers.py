@@ -4,7 +4,7 @@ from fq.core.errors import UsageError
 from fq.core.runs import Answer, Run, RunInput, run_of
 from fq.core.text import one_line
 from fq.protocol.events import NoticeEvent, SteeredEvent
-from fq.protocol.runs import AnswerApproval, AnswerReceipt, Ask, BeStrict, Cancel, Interrupt, Status, Steer
+from fq.protocol.runs import AnswerApproval, AnswerReceipt, Ask, BeStrict, Cancel, Interrupt, SetPolicy, Status, Steer
 from fq.service import attachments
 from fq.service.connection import Connection
 from fq.store import approvals, interruption, lifecycle
@@ -31,6 +31,19 @@ def answer(connection: Connection, request: AnswerApproval) -> AnswerReceipt:
 
 def be_strict(connection: Connection, request: BeStrict) -> None:
     connection.commit(request, lambda tx: approvals.be_strict(tx, tx.run(request.run)))
+
+
+def set_policy(connection: Connection, request: SetPolicy) -> bool:
+    def change(tx: Transaction) -> bool:
+        run = tx.run(tx.run(request.run).root)
+        if run.finished or run.kind not in ("agent", "review"):
+            return False
+        run.turn.policy, run.turn.trust = request.policy, ""
+        tx.emit(run, NoticeEvent(text=f"The approval policy is now {request.policy}."))
+        tx.batch.durable = True
+        return True
+
+    return connection.commit(request, change)
 
 
 def steer(connection: Connection, request: Steer) -> bool:

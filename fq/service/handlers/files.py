@@ -5,6 +5,7 @@ from itertools import islice
 from pathlib import Path
 
 from fq.protocol.sessions import ListFiles
+from fq.service import worktree_sessions
 from fq.service.connection import Connection
 from fq.workspace.files.ignoring import user_ignore_file, walk
 
@@ -12,6 +13,7 @@ MOST_FILES = 100_000
 
 
 def list_files(connection: Connection, request: ListFiles) -> list[str]:
+    worktree_sessions.follow(connection, request.session)
     caller = connection.caller
     found = [
         path

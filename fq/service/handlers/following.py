@@ -5,13 +5,14 @@ from collections.abc import Callable
 
 from fq.core.errors import FqError, UsageError
 from fq.core.runs import Run
-from fq.protocol.events import EndEvent, TokenUsage
+from fq.protocol.events import EndEvent
 from fq.protocol.records import from_json
 from fq.protocol.runs import Follow, Outcome, Paused, StartRun, Unpaused
 from fq.service import shell_notices
 from fq.service.connection import Connection
 from fq.service.handlers.listing import pending_approval
 from fq.store.backends.base import numbered
+from fq.store.lifecycle import usage_of
 from fq.store.tables import EVENTS, REQUESTS, RUNS
 from fq.workers.delays import run_ahead_of, why_delayed
 from fq.workers.notifications import subscriptions
@@ -57,7 +58,7 @@ def follow(connection: Connection, request: Follow) -> Outcome:
                 shell_notices.mark_told(worker, run)
                 connection.send((told := pause) or Unpaused())
             if pause and request.until_paused:
-                usage, cost = TokenUsage(**vars(run.spending.usage)), run.spending.cost
+                usage, cost = usage_of(run), run.spending.cost
                 return Outcome(run=run.id, status="waiting", approval=pause.approval, usage=usage, cost=cost)
             if not pause and time.monotonic() - started > DELAY_SECONDS:
                 said = _explain_delay(connection, run, said)

@@ -6,11 +6,12 @@ from contextlib import suppress
 from itertools import islice, takewhile
 
 from fq.core.runs import Run, run_of
-from fq.protocol.events import PendingApproval, TokenUsage
+from fq.protocol.events import PendingApproval
 from fq.protocol.runs import GetRun, ListApprovals, ListRuns, RunChanged, RunList, RunSummary, Watch
 from fq.service.connection import Connection
 from fq.store import approvals, feed
 from fq.store.backends.base import Store
+from fq.store.lifecycle import usage_of
 from fq.store.tables import REQUESTS, RUNS, UNFINISHED
 from fq.workers.delays import unserved
 
@@ -65,7 +66,7 @@ def summary_of(store: Store, run: Run) -> RunSummary:
         queue=run.queue,
         created=round(run.created, 3),
         seconds=round((run.ended or time.time()) - run.created, 3),
-        usage=TokenUsage(**vars(run.spending.usage)),
+        usage=usage_of(run),
         cost=run.spending.cost,
         error=run.error or None,
         worktree=run.worktree,

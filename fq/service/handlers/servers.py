@@ -1,6 +1,6 @@
 """Signing in to MCP servers. The SDK is imported only here, when it is needed."""
 
-from fq.core.errors import UsageError
+from fq.core.errors import FqError, UsageError
 from fq.protocol.settings import BeginServerLogin, FinishServerLogin, ServerLogout
 from fq.service.caller import Caller
 from fq.service.connection import Connection
@@ -31,5 +31,6 @@ def _find(caller: Caller, name: str) -> Server:
     remote = {server.name: server for server in read_servers(caller.environment.mcp_servers)[0] if server.is_http}
     if name not in remote:
         known = f"There is no MCP server {name!r} with a url. There are: {', '.join(remote) or 'none'}."
-        raise UsageError(" ".join([known, *caller.config.notices]))
+        code = next((notice.code for notice in caller.config.notices if isinstance(notice, FqError)), None)
+        raise UsageError(" ".join([known, *map(str, caller.config.notices)]), code)
     return remote[name].expanded(caller.env)

@@ -3,12 +3,12 @@
 from functools import partial
 
 from fq.core.errors import UsageError
-from fq.core.messages import Message, Usage
-from fq.core.runs import Run, Session
+from fq.core.messages import Message
+from fq.core.runs import Run
 from fq.core.text import one_line
 from fq.graphs.mode_files import built_in_modes
 from fq.protocol import sessions as protocol
-from fq.protocol.events import TodoItem, TokenUsage
+from fq.protocol.events import TodoItem
 from fq.protocol.runs import Outcome
 from fq.service import shell_notices, worktree_sessions
 from fq.service.connection import Connection
@@ -16,6 +16,7 @@ from fq.service.handlers import answers, following
 from fq.service.handlers.ask import model_name, new_request
 from fq.service.handlers.listing import summary_of
 from fq.store import artefacts
+from fq.store.lifecycle import usage_of
 from fq.store.notes import TODOS
 from fq.store.records import Transaction
 from fq.store.tables import (
@@ -31,7 +32,7 @@ from fq.workers import expiry
 from fq.workers.worker import Worker
 
 
-def find(connection: Connection, session_id: str) -> Session:
+def find(connection: Connection, session_id: str) -> protocol.SessionSummary:
     """With no id: the window's session, else the project's last."""
     worker, caller = connection.worker, connection.caller
     named = session_id or caller.env.get("FQ_SESSION") or LAST_SESSION.get(worker.store, caller.project) or ""
@@ -42,7 +43,7 @@ def find(connection: Connection, session_id: str) -> Session:
     raise UsageError(f"There is no session {named!r} with a turn in it.", "unknown_session")
 
 
-def turns_of(worker: Worker, session: Session) -> list[Run]:
+def turns_of(worker: Worker, session: protocol.SessionSummary) -> list[Run]:
     members = SESSION_RUNS.of(session.id).items(worker.store)
     found = RUNS.get_many(worker.store, [run_id for run_id, kind in members if kind == "agent"])
     return sorted(found, key=lambda run: run.created)
@@ -52,8 +53,7 @@ def list_sessions(connection: Connection, request: protocol.ListSessions) -> pro
     store = connection.worker.store
     found = SESSIONS.get_many(store, RECENT_SESSIONS.values(store, reverse=True, limit=request.limit or -1))
     last = LAST_SESSION.get(store, connection.caller.project) or ""
-    listed = [protocol.SessionSummary(**vars(session)) for session in found]
-    return protocol.SessionList(sessions=listed, last=last, workspace=connection.caller.workspace)
+    return protocol.SessionList(sessions=found, last=last, workspace=connection.caller.workspace)
 
 
 def get_session(connection: Connection, request: protocol.GetSession) -> protocol.SessionDetails:
@@ -68,7 +68,7 @@ def get_session(connection: Connection, request: protocol.GetSession) -> protoco
     return protocol.SessionDetails(
         **vars(session),
         turns=[summary_of(worker.store, run) for run in turns],
-        usage=TokenUsage(**vars(sum((run.spending.usage for run in members if run), Usage()))),
+        usage=usage_of(*filter(None, members)),
         cost=None if None in costs else sum(filter(None, costs)),
         todos=[TodoItem(**vars(todo)) for todo in TODOS.get(worker.store, session.id).todos],
         artefacts=[protocol.ArtefactInfo(**vars(kept)) for kept in artefacts.listed(worker.store, session.id)],

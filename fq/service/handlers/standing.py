@@ -6,6 +6,7 @@ from fq.core.errors import FqError
 from fq.models.choice import choose_endpoint
 from fq.protocol.sessions import GetStanding, Standing
 from fq.service.connection import Connection
+from fq.service.worktree_sessions import WORKTREE
 from fq.store.backends.base import Store
 from fq.store.tables import RUNS, SESSION_RUNS
 
@@ -24,6 +25,7 @@ def get_standing(connection: Connection, request: GetStanding) -> Standing:
         policy=settings.approval_policy,
         theme=settings.theme,
         window_used=_window_used(connection.worker.store, request.session) if request.session else 0,
+        worktree=WORKTREE.get(connection.worker.store, request.session).id if request.session else "",
     )
 
 

@@ -6,21 +6,14 @@ Each has a file in the state folder's `background/`, which its wrapper holds loc
 import json
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from fq.core.locks import is_locked
+from fq.protocol.background import BackgroundInfo
 from fq.workspace.processes.wrapper import GRACE_SECONDS
 
 
-@dataclass(frozen=True)
-class BackgroundCommand:
-    id: str
-    run: str
-    session: str
-    command: str  # redacted
-    cwd: str
-    started: float
+class BackgroundCommand(BackgroundInfo):
     folder: str  # its call's
 
 

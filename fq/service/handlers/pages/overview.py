@@ -5,9 +5,10 @@ import time
 from collections.abc import Iterator
 from itertools import islice
 
-from fq.core.runs import Run, RunInput, Session
+from fq.core.runs import Run, RunInput
 from fq.core.text import one_line
 from fq.protocol import overview as protocol
+from fq.protocol.sessions import SessionSummary
 from fq.service.connection import Connection
 from fq.service.handlers.listing import summary_of
 from fq.store import feed
@@ -82,13 +83,13 @@ def _runs_before(worker: Worker, before: str) -> Iterator[Run]:
         before = page[-1].id
 
 
-def _recent(worker: Worker, before: str = "") -> Iterator[Session]:
+def _recent(worker: Worker, before: str = "") -> Iterator[SessionSummary]:
     while page := RECENT_SESSIONS.items(worker.store, reverse=True, before=before, limit=PAGE):
         yield from SESSIONS.get_many(worker.store, [session for _, session in page])
         before = page[-1][0]
 
 
-def _match(worker: Worker, session: Session, words: list[str]) -> str | None:
+def _match(worker: Worker, session: SessionSummary, words: list[str]) -> str | None:
     """An excerpt, which is empty if the title and project say it all. None if a word is missing."""
     heading = f"{session.title} {os.path.basename(session.workspace)}".casefold()
     if not (missing := [word for word in words if word not in heading]):

@@ -10,7 +10,7 @@ from fq.core.text import cut_middle
 from fq.protocol import events
 from fq.protocol.overview import GetTurn, GetTurns, StoredTurn, TurnPage
 from fq.protocol.records import from_json
-from fq.protocol.sessions import ImageInfo, SessionSummary
+from fq.protocol.sessions import ImageInfo
 from fq.service.connection import Connection
 from fq.service.handlers import sessions
 from fq.service.handlers.pages.overview import card_of
@@ -31,7 +31,7 @@ def get_turns(connection: Connection, request: GetTurns) -> TurnPage:
     members = SESSION_RUNS.of(session.id).items(worker.store, before=request.before)
     shown = [run_id for run_id, kind in members if kind != "rewound" and "." not in run_id]
     turns = [_turn_of(worker, run) for run in RUNS.get_many(worker.store, shown[-limit:])]
-    return TurnPage(session=SessionSummary(**vars(session)), turns=turns, more=len(shown) > limit)
+    return TurnPage(session=session, turns=turns, more=len(shown) > limit)
 
 
 def _turn_of(worker: Worker, run: Run) -> StoredTurn:
