@@ -1,6 +1,7 @@
 """What a front end with pages needs: runs with their projects, and sessions a page at a time."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from fq.protocol.events import Event
 from fq.protocol.frames import Request
@@ -85,6 +86,24 @@ class SearchSessions(Request[SessionMatches]):
     query: str = ""
     before: str = ""
     limit: int = 40
+
+
+class SessionLink(Record):
+    id: str
+    title: str
+    activity: Literal["", "running", "waiting"]  # of its last run
+
+
+class Outline(Record):
+    """What can change about sessions with no run changing."""
+
+    recent: Sequence[SessionLink]
+    title: str | None  # of the session that was named. None: there is no such session
+    rewound: Sequence[str]  # those of its latest runs that a rewind dropped
+
+
+class GetOutline(Request[Outline]):
+    session: str = ""
 
 
 class ListProjects(Request[list[str]]):

@@ -1,10 +1,10 @@
 import pytest
 
-from fq.cli.chat.completer import best_matches
 from fq.cli.steps import Steps
 from fq.cli.terminal.editor import LineEditor
 from fq.cli.theme import Theme
 from fq.protocol.events import ChildEvent, ChildStepEvent, ToolCallEvent, ToolOutputEvent, ToolResultEvent
+from fq.wording.mentions import best_matches
 
 
 def began(slot, tool="run_shell", run="r", **args):

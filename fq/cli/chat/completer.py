@@ -1,8 +1,6 @@
 """Completing slash commands and @files."""
 
-import heapq
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -16,9 +14,7 @@ from fq.cli.connect import connect
 from fq.client import FqError
 from fq.core.text import harmless
 from fq.protocol.sessions import ListFiles
-
-MOST_MATCHES = 50
-_MENTION = re.compile(r"(?<![\w/@])@((?:\\ |[^\s@])*)\Z")
+from fq.wording.mentions import best_matches, escaped, mention_at_end, unescaped
 
 
 class ChatCompleter(Completer):
@@ -30,9 +26,9 @@ class ChatCompleter(Completer):
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         text = document.text_before_cursor
         *before, typed = text.removeprefix("/").replace("\n", " ").split(" ")
-        if mention := _MENTION.search(text[-500:]):
-            for path in self._paths_like(mention[1].replace("\\ ", " ")):
-                yield Completion(re.sub(r"([ \\'\"])", r"\\\1", path), -len(mention[1]), harmless(path))
+        if (mention := mention_at_end(text)) is not None:
+            for path in self._paths_like(unescaped(mention)):
+                yield Completion(escaped(path), -len(mention), harmless(path))
         elif text.startswith("/") and (not before or before[0] in commands.commands):
             names = [] if before else sorted(pair for pair in self._names if pair[0].startswith(typed))
             for value, about in completions(commands, list(filter(None, before)), typed) if before else names:
@@ -60,15 +56,3 @@ class ChatCompleter(Completer):
         with suppress(FqError):
             return connect().send(ListFiles(session=self._session))
         return []
-
-
-def best_matches(typed: str, paths: list[str]) -> list[str]:
-    """Paths with these letters in this order. Letters that stand together, and in the last name, count most."""
-    typed = typed.lower()
-    in_order = re.compile("".join(f"[^{letter}]*+{letter}" for letter in map(re.escape, typed)))
-
-    def rank(path: str) -> tuple[int, ...]:
-        name = (lower := path.lower()).rstrip("/").rpartition("/")[2]
-        return not name.startswith(typed), typed not in name, typed not in lower, not in_order.match(name), len(path)
-
-    return heapq.nsmallest(MOST_MATCHES, (path for path in paths if in_order.match(path.lower())), key=rank)
