@@ -99,10 +99,7 @@ class Analyze(StartRun):
 
 class GetReport(Request[str]):
     run: str
-    format: PolicyName = Literal["ask", "focused", "auto", "never"]
-
-
-ReportFormat = "md"
+    format: ReportFormat = "md"
 
 
 class RunSummary(Record):
