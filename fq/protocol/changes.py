@@ -140,6 +140,7 @@ class WorktreeInfo(Record):
     branch: str
     state: Literal["in use", "unmerged", "merged"]
     size: int  # bytes on disk
+    title: str = ""  # the prompt of the run that made it, until that expires
 
 
 class ListWorktrees(Request[list[WorktreeInfo]]):

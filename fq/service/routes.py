@@ -17,7 +17,7 @@ from fq.protocol.configuration import (
 )
 from fq.protocol.frames import Request
 from fq.protocol.memory import AddMemory, DeleteMemory, ListMemory, PinMemory, SearchMemory
-from fq.protocol.overview import GetOverview, GetTurn, GetTurns, ListProjects, SearchSessions
+from fq.protocol.overview import GetOutline, GetOverview, GetTurn, GetTurns, ListProjects, SearchSessions
 from fq.protocol.reports import AnalyzeUploads, GetReportBody, GetReportStyle, QueryAnalysis
 from fq.protocol.runs import (
     Analyze,
@@ -89,7 +89,7 @@ from fq.service.handlers import (
     standing,
     workflows,
 )
-from fq.service.handlers.pages import configuration, overview, reports, turns
+from fq.service.handlers.pages import configuration, outline, overview, reports, turns
 from fq.service.handlers.schedules import editing as schedule_edits
 from fq.service.handlers.schedules import listing as schedule_lists
 from fq.service.handlers.schedules import running as schedule_runs
@@ -142,6 +142,7 @@ HANDLERS: list[tuple[type[Request[Any]], Callable[[Connection, Any], object]]] =
     RemoveSchedule.handled_by(schedule_edits.remove),
     RunSchedule.handled_by(schedule_runs.run_now),
     GetOverview.handled_by(overview.get_overview),
+    GetOutline.handled_by(outline.get_outline),
     SearchSessions.handled_by(overview.search_sessions),
     ListProjects.handled_by(overview.list_projects),
     GetTurn.handled_by(turns.get_turn),

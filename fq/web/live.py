@@ -1,7 +1,8 @@
 """A page's one stream of server-sent events.
 
-    changed  some run's status or approval may have changed
+    changed  some run's status or approval, or the list of sessions, may have changed
     state    the number of runs that wait, and at first the theme
+    outline  the recent sessions, and the title and rewound runs of the page's own
     problem  why the stream ends
     patch    HTML that replaces the element with its id, or else is added to a named one
 
@@ -16,20 +17,23 @@ from contextlib import suppress
 
 from starlette.responses import Response, StreamingResponse
 
-from fq.client import FqError
+from fq.client import FqError, UsageError
 from fq.protocol.events import Event
 from fq.protocol.frames import Remark
-from fq.protocol.overview import GetOverview, GetTurn, GetTurns
+from fq.protocol.overview import GetOutline, GetOverview, GetTurn, GetTurns, Outline
 from fq.protocol.runs import Follow, RunChanged, Watch
 from fq.protocol.settings import GetSetting
+from fq.web.render.patches import Patcher
 from fq.web.render.templates import macro
 from fq.web.render.turns import TurnView
 from fq.web.screen import Visit, WebScreen, explained
 
 CHECK_SECONDS = 0.25
 HEARTBEAT_SECONDS = 5
-# A long reply is sent whole each time, so it is sent less often as it grows.
-BYTES_A_SECOND = 200_000
+# No run announces a rename, a rewind or a deletion, so they are looked for.
+OUTLINE_SECONDS = 1
+# A large block is sent whole each time, so it is sent less often as it grows.
+BYTES_A_SECOND = 1_000_000
 _COUNTS = GetOverview(limit=0, unfinished=0)
 screen = WebScreen()
 
@@ -45,13 +49,14 @@ class LiveStream:
         self.visit, self.client, self.session = visit, visit.client, visit["session"]
         pairs = (pair.partition(":") for pair in visit["seen"].split(","))
         self.seen = {run: int(seq) for run, _, seq in pairs if seq.isascii() and seq.isdecimal() and len(seq) < 12}
-        self.views: dict[str, TurnView] = {}
+        self.patchers: dict[str, Patcher] = {}
         self.followers: dict[str, asyncio.Task[None]] = {}
         self.outdated: set[str] = set()  # runs to read anew
         self.stale: set[str] = set()  # runs whose status must be shown again
         self.news, self.changes = asyncio.Event(), asyncio.Event()
-        self.notices: dict[str, object] = {}  # the next `changed` and `state`
+        self.notices: dict[str, object] = {}  # by name, the next event of each kind but `patch`
         self.tasks: set[asyncio.Task[None]] = set()
+        self.outline: Outline | None = None
         self.failure: BaseException | None = None
 
     async def lines(self) -> AsyncIterator[str]:
@@ -70,9 +75,7 @@ class LiveStream:
                     yield text or ":\n\n"
                     spoke = time.monotonic()
                     await asyncio.sleep(min(1, len(text) / BYTES_A_SECOND))
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(CHECK_SECONDS):
-                        await self.news.wait()
+                await _wait_for(self.news, CHECK_SECONDS)
         finally:
             for task in list(self.tasks):
                 task.cancel()
@@ -104,26 +107,38 @@ class LiveStream:
     async def _keep_up(self) -> None:
         self._start(self._watch((await self.client.send(_COUNTS)).cursor))
         theme = await self.client.send(GetSetting(name="theme"))
-        if self.session:
+        await self._read_outline()
+        if self.outline and self.outline.title is not None:
             oldest = min(self.seen, default="")
             page = await self.client.send(GetTurns(session=self.session))
             for turn in (turn for turn in page.turns if turn.run.id >= oldest):
                 self._show(TurnView(turn))
-        self.outdated |= self.seen.keys() - self.views.keys()
+        self.outdated |= self.seen.keys() - self.patchers.keys()
         while True:
             self.changes.clear()
             outdated, self.outdated = self.outdated, set()
             for run in sorted(outdated):
-                self._show(TurnView(await self.client.send(GetTurn(run=run))))
+                with suppress(UsageError):  # deleted meanwhile
+                    self._show(TurnView(await self.client.send(GetTurn(run=run))))
             self._notify("state", waiting=(await self.client.send(_COUNTS)).waiting, theme=theme)
             theme = ""  # the page may have changed it since
-            await self.changes.wait()
+            while not self.changes.is_set():
+                await _wait_for(self.changes, OUTLINE_SECONDS)
+                await self._read_outline()
+
+    async def _read_outline(self) -> None:
+        outline = await self.client.send(GetOutline(session=self.session))
+        if outline != self.outline:
+            recent = macro("parts.html", "recent_chats", outline.recent, self.session)
+            self._notify("outline", recent=recent, title=outline.title, rewound=outline.rewound)
+            self._notify("changed")
+        self.outline = outline
 
     def _show(self, view: TurnView) -> None:
         run = view.run.id
         if follower := self.followers.pop(run, None):
             follower.cancel()
-        self.views[run] = view
+        self.patchers[run] = Patcher(view)
         if not view.ended:
             self.followers[run] = self._start(self._follow(view))
         self.stale.add(run)
@@ -144,22 +159,22 @@ class LiveStream:
 
     def _pending(self) -> list[str]:
         found = []
-        for run, view in sorted(self.views.items()):
+        for run, patcher in sorted(self.patchers.items()):
             had = self.seen.get(run)
-            if had is None:
-                parts = [("turns", macro("turn.html", "turn", view))]
-            elif view.seq > had or run in self.stale:
-                changed = (block for block in view.blocks.items if block.seq > had)
-                parts = [(f"blocks-{run}", macro("turn.html", "block", view, block)) for block in changed]
-                parts.append((f"turn-{run}", macro("turn.html", "standing", view)))
-            else:
-                continue
-            self.seen[run] = seq = max(view.seq, had or 0)
-            found.append(_event("patch", {"run": run, "seq": seq, "parts": parts}, f"{run}:{seq}"))
+            if had is None or patcher.view.seq > had or run in self.stale:
+                self.seen[run] = seq = max(patcher.view.seq, had or 0)
+                patch = {"run": run, "seq": seq, "parts": patcher.parts_after(had)}
+                found.append(_event("patch", patch, f"{run}:{seq}"))
         self.stale.clear()
         found += [_event(name, data) for name, data in self.notices.items()]
         self.notices.clear()
         return found
+
+
+async def _wait_for(event: asyncio.Event, seconds: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
 
 
 def _event(name: str, data: object, position: str = "") -> str:

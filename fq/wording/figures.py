@@ -20,3 +20,7 @@ def tokens(count: int) -> str:
 
 def dollars(cost: float | None) -> str:
     return "unknown" if cost is None else f"${cost:.2f}" if cost >= 0.1 or not cost else f"${cost:.4f}"
+
+
+def size(byte_count: int) -> str:
+    return f"{byte_count / 2**20:,.1f} MB" if byte_count >= 2**20 else f"{byte_count / 1024:.0f} KB"

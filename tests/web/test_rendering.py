@@ -4,6 +4,7 @@ import re
 from html import unescape
 from html.parser import HTMLParser
 from pathlib import Path
+from types import SimpleNamespace
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +13,8 @@ from fq.core.text import harmless
 from fq.protocol import events
 from fq.web.app import STATIC
 from fq.web.render.markup import diff_rows, diff_size, highlighted, markdown
-from fq.web.render.turns import BlockList
+from fq.web.render.patches import Patcher
+from fq.web.render.turns import BlockList, TurnView
 
 PIECES = [
     *("<script>x()</script>", "<img src=x onerror=x()>", "<", ">", '"', "'", "`", "\n", "\n\n", "```", "```html\n"),
@@ -93,6 +95,47 @@ def test_a_page_that_resumes_from_any_seq_ends_as_a_fresh_one(happened, seq):
     page = {block.id: block for block in folded(happened[:seq])}
     page |= {block.id: block for block in folded(happened) if block.seq > seq}
     assert list(page.values()) == folded(happened)
+
+
+LONG = "word " * 450
+PIECES = [
+    LONG,
+    "\n",
+    "\n\n",
+    "\r\n",
+    "```",
+    "- ",
+    "1. ",
+    "> ",
+    "    ",
+    "| a |\n|---|\n",
+    "# ",
+    "[a]",
+    "[a]: https://a.test",
+]
+
+
+@given(st.lists(st.sampled_from([*PIECES, f"{LONG}\n\n"]), min_size=1, max_size=12))
+def test_a_reply_that_is_sent_in_sections_ends_as_if_rendered_whole(pieces):
+    view = TurnView(SimpleNamespace(run=SimpleNamespace(id="r"), prompt="", images=[], events=[]))
+    patcher, page = Patcher(view), {}
+    view.run.needs_user, view.run.status = False, "running"
+    for seq, piece in enumerate(pieces):
+        view.add(events.TextEvent(text=piece, seq=seq + 1))
+        for parent, html in patcher.parts_after(seq)[:-1]:
+            if parent == "blocks-r":
+                page, html = {}, html.strip().removesuffix("</div>")
+            _, *sent = re.split(r'<div id="b-r-0-part(\d+)" class="section">', html)
+            page |= {number: text.removesuffix("</div>") for number, text in zip(sent[::2], sent[1::2], strict=True)}
+    assert "".join(page.values()) == markdown("".join(pieces))
+
+
+def test_only_the_end_of_a_long_reply_is_sent_again():
+    run = SimpleNamespace(id="r", needs_user=False, status="running")
+    patcher = Patcher(TurnView(SimpleNamespace(run=run, prompt="", images=[], events=[])))
+    for seq in range(20):
+        patcher.view.add(events.TextEvent(text=f"{LONG}\n\n", seq=seq + 1))
+        assert sum(len(html) for _, html in patcher.parts_after(seq)) < 3 * len(LONG)
 
 
 def test_every_theme_meets_aa_for_each_colour_on_each_surface():

@@ -83,7 +83,7 @@ def test_a_link_works_once_and_revoking_ends_the_stream(web, fq):
     assert web.token.encode() not in fq.stored_bytes()
     _, one, two = fq.run("web", "devices").stdout.splitlines()
     with web.live() as events:
-        assert next(events)["waiting"] == 0
+        assert next(event for event in events if "waiting" in event)["waiting"] == 0
         fq.run("web", "revoke", two.split()[0])
         assert list(events) == []
     assert web.http.get("/").status_code == 401
@@ -125,7 +125,7 @@ def test_on_every_interface_it_answers_to_the_address_connected_to_and_to_no_nam
 
 def test_ctrl_c_ends_it_with_a_stream_open(web, fq):
     with web.pair().live() as events:
-        next(events)
+        next(event for event in events if "waiting" in event)
         web.process.send_signal(signal.SIGINT)
         assert list(events) == []
     assert web.process.wait(30) == 130 and not running_address(fq.env)

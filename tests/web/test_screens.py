@@ -1,6 +1,7 @@
 """What the forms do, over plain HTTP."""
 
 import tomllib
+from itertools import islice
 
 import pytest
 
@@ -85,7 +86,7 @@ def test_a_session_is_paged_searched_and_never_doubled(web, fq, model):
         "/sessions?q=aardvark+zebra"
     )
     with web.live(session=key, seen=f"{key}:1") as events:
-        patches = [next(events) for _ in range(4)]
+        patches = list(islice((event for event in events if "parts" in event), 4))
     assert [patch["parts"][0][0] for patch in patches] == [f"blocks-{key}", "turns", "turns", "turns"]
     assert "own-command" in patches[-1]["parts"][0][1]
     for path in ("/runs/nothing", "/chat/nothing", "/analyses/nothing", "/runs/nothing/changes", "/nothing"):

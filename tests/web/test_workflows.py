@@ -21,9 +21,9 @@ def test_a_workflow_is_started_followed_and_approved(web, fq, model, open_page):
     model.script(call("run_shell", command="echo thinking"), say("Hello, Ada"))
     page = open_page(web.link)
     page.get_by_role("link", name="Workflows").click()
-    expect(page.get_by_role("form", name="broken")).to_contain_text("line 2")
+    expect(page.locator(".row", has_text="broken")).to_contain_text("line 2")
     form = page.get_by_role("form", name="greet")
-    expect(form).to_contain_text("Greets <b>someone</b>")
+    page.get_by_text("Greets <b>someone</b>").click()
     form.get_by_label("who").fill("Ada")
     form.get_by_role("button", name="Run").click()
 
@@ -32,4 +32,6 @@ def test_a_workflow_is_started_followed_and_approved(web, fq, model, open_page):
     expect(page.locator(".step", has_text="3 of 3")).to_have_count(1)
     page.get_by_role("button", name="Approve").click()
     expect(page.locator(".step > summary > .mark.done")).to_have_count(4)
+    page.locator(".step > summary", has_text="sent").click()
+    expect(page.locator(".step pre.output:visible")).to_have_text("sent")  # a command is inside its step
     assert "Greet Ada" in fq.sent(0)

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.support.model_server import call, say
@@ -28,9 +30,12 @@ def test_a_worktree_is_started_merged_and_discarded_in_a_browser(web, fq, model,
     assert original.read_text() == "both\n"
     press("Undo the merge", "This work is in a worktree")
     assert original.read_text() == "mine\n"
+    page.goto(f"{web.origin}/worktrees")
+    expect(page.locator("main li")).to_contain_text(re.compile("change it.*unmerged.*KB", re.DOTALL))
     page.get_by_role("button", name="Discard").click()
     page.locator("#confirm-yes").click()
-    expect(page.locator("main")).to_contain_text("Review changes")
+    expect(page.locator("main")).to_contain_text("No worktrees")
     assert not copy.exists()
+    page.goto(f"{web.origin}/runs/{copy.parent.name}")
     page.get_by_role("link", name="Review changes").first.click()
     expect(page.locator("main")).to_contain_text("a.txt")

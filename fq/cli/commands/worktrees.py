@@ -8,8 +8,10 @@ from fq.cli.connect import connect
 from fq.cli.output import say, say_table
 from fq.core.errors import EXIT_FAILED
 from fq.core.paths import disk_usage
+from fq.core.text import one_line
 from fq.protocol.changes import Discard, MergeReport, MergeWorktree, WorktreeInfo
 from fq.wording.changes import discarded_lines, merged_lines
+from fq.wording.figures import size
 
 
 @click.command()
@@ -61,11 +63,7 @@ def say_worktrees(found: Sequence[WorktreeInfo], folder: str) -> None:
     """With no service there is no list, but the folder can still be measured."""
     if found:
         say("")
-        rows = [(one.run, one.state, _size(one.size), one.project) for one in found]
-        say_table([("WORKTREE", "STATE", "DISK", "PROJECT"), *rows])
+        rows = [(one.run, one.state, size(one.size), one.project, one_line(one.title, 40)) for one in found]
+        say_table([("WORKTREE", "STATE", "DISK", "PROJECT", "PROMPT"), *rows])
     if total := sum(one.size for one in found) or disk_usage(folder):
-        say(f"Worktrees take {_size(total)} in {folder}")
-
-
-def _size(size: int) -> str:
-    return f"{size / 2**20:,.1f} MB" if size >= 2**20 else f"{size / 1024:.0f} KB"
+        say(f"Worktrees take {size(total)} in {folder}")

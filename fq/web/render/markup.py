@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate, pairwise
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -29,11 +30,31 @@ _CLASSES = (
     (Name.Class, "f"),
     (Name.Builtin, "f"),
 )
+SECTION_CHARS = 2000
+_LINK_DEFINITION = re.compile(r"^ {0,3}\[[^]:\n]+\]:", re.MULTILINE)
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
 def markdown(text: str) -> Markup:
     return Markup(_MARKDOWN.render(harmless(text)))
+
+
+def sections(text: str) -> list[str]:
+    """The text in parts that render alone as they would together. More text can change only the last."""
+    if len(text) <= SECTION_CHARS or has_link_definition(text):
+        return [text]
+    *lines, _unfinished = text.split("\n")
+    starts, cuts = [0, *accumulate(len(line) + 1 for line in lines)], [0]
+    for token in _BLOCKS.parse(harmless(text[: starts[-1]]).replace("\r", " ")):
+        line = token.map[0] if token.map and token.level == 0 else 0
+        if starts[line] - cuts[-1] >= SECTION_CHARS and not lines[line - 1].strip():
+            cuts.append(starts[line])
+    return [text[start:end] for start, end in pairwise([*cuts, len(text)])]
+
+
+def has_link_definition(text: str) -> bool:
+    """It holds for the whole text, which therefore cannot be rendered in parts."""
+    return bool(_LINK_DEFINITION.search(text))
 
 
 def highlighted(code: str, language: str) -> Markup:
@@ -99,14 +120,9 @@ def _spans(code: str, lexer: Lexer | None) -> Markup:
 
 def _code(renderer: Any, tokens: Sequence[Token], index: int, *_: object) -> str:
     language = next(iter(tokens[index].info.split()), "")
-    return (
-        Markup(
-            '<div class="code"><div class="bar"><span>{}</span><button type="button" data-copy>Copy</button></div>'
-            '<pre tabindex="0"><code>{}</code></pre></div>'
-        )
-        .format(language, highlighted(tokens[index].content.removesuffix("\n"), language))
-        .__str__()
-    )
+    code = highlighted(tokens[index].content.removesuffix("\n"), language)
+    bar = f'<div class="bar"><span>{escape(language)}</span><button type="button" data-copy>Copy</button></div>'
+    return f'<div class="code">{bar}<pre tabindex="0"><code>{code}</code></pre></div>'
 
 
 def _link(address: object) -> str:
@@ -143,3 +159,4 @@ def _parser() -> MarkdownIt:
 
 
 _MARKDOWN = _parser()
+_BLOCKS = _parser().disable("inline")

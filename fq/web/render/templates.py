@@ -51,6 +51,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.globals |= {"address": address, "zip": zip, "POLICIES": POLICIES}
 _TEMPLATES.filters |= {
     "markdown": markup.markdown,
+    "sections": markup.sections,
     "highlighted": markup.highlighted,
     "diff_rows": markup.diff_rows,
     "diff_size": markup.diff_size,
@@ -59,6 +60,7 @@ _TEMPLATES.filters |= {
     "ago": _ago,
     "duration": figures.duration,
     "tokens": figures.tokens,
+    "size": figures.size,
     "dollars": figures.dollars,
     "folder_name": lambda path: os.path.basename(path) or path,
     "as_json": lambda value: json.dumps(value, indent=2, ensure_ascii=False),

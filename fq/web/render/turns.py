@@ -21,7 +21,7 @@ class Block:
     text: str = ""
     event: events.Event | None = None  # the call, the progress, the answer or the end
     result: events.ToolResultEvent | None = None
-    steps: "BlockList | None" = None  # a sub-agent's
+    steps: "BlockList | None" = None  # a sub-agent's, or those of a workflow's step
 
 
 @dataclass
@@ -100,6 +100,10 @@ class BlockList:
         return self._reply[-1]
 
     def _call(self, event: events.ToolCallEvent | events.ToolOutputEvent | events.ToolResultEvent) -> Block:
+        if step := next(reversed(self._steps.values()), None):  # a workflow makes a call only for a `shell` step
+            step.steps = step.steps or BlockList(step.id)
+            step.steps.add(event)
+            return step
         self._reply, block = [], self._calls.get(event.call)
         # Some providers use one id again and again.
         if not block or block.result:

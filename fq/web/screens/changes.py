@@ -57,4 +57,4 @@ async def merge(visit: Visit) -> Response:
 @screen.post("/runs/{run}/discard")
 async def discard(visit: Visit) -> Response:
     gone = await visit.send(Discard(run=visit["run"]))
-    return visit.done(" ".join(discarded_lines(gone)), go=f"/runs/{visit['run']}")
+    return visit.done(" ".join(discarded_lines(gone)), go="" if visit["stay"] else f"/runs/{visit['run']}")

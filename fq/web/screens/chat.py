@@ -4,15 +4,24 @@ import asyncio
 
 from starlette.responses import Response
 
-from fq.client import FqError, UsageError
+from fq.client import AsyncClient, FqError, UsageError
+from fq.protocol.changes import GetDiff
 from fq.protocol.overview import GetTurns, ListProjects, SearchSessions, TurnPage
 from fq.protocol.runs import AnswerApproval, Ask, Steer
 from fq.protocol.sessions import Compact, GetArtefact, GetStanding, Review, RunCommand
 from fq.protocol.settings import GetSetting, ListModels, ListModes
+from fq.web.render.templates import address
 from fq.web.render.turns import TurnView
 from fq.web.screen import Visit, WebScreen
+from fq.wording.inputs import own_command
 
 screen = WebScreen("Chat", "/chat", "M4 5h16v11H10l-4.5 4v-4H4z", order=20)
+COMMANDS = {
+    "clear": "Start a new chat in this project.",
+    "compact": "Summarise the conversation, to make room.",
+    "diff": "Show the last changes, to undo or merge them.",
+    "review": "Have a fresh reviewer look at the uncommitted changes, or at what you name.",
+}
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
@@ -66,16 +75,15 @@ def _turns(page: TurnPage) -> dict[str, object]:
 @screen.post("/send")
 async def send(visit: Visit) -> Response:
     prompt, session, files = visit["prompt"], visit["session"], await visit.files("files")
-    word, _, rest = prompt.strip().partition(" ")
+    name, *rest = prompt.removeprefix("/").split(maxsplit=1) or [""]
     client = visit.client.using(
         default_mode=visit["mode"], default_model=visit["model"], approval_policy=visit["policy"]
     )
-    if prompt.startswith("!") and not files:
-        await visit.send(RunCommand(command=prompt[1:].strip(), session=session), client)
-    elif word == "/review":
-        await visit.send(Review(focus=rest, session=session), client)
-    elif word == "/compact" and session:
-        await visit.send(Compact(focus=rest, session=session), client)
+    if (command := own_command(prompt)) is not None and not files:
+        await visit.send(RunCommand(command=command, session=session), client)
+    elif prompt.startswith("/") and name in COMMANDS:
+        if elsewhere := await _command(visit, client, name, "".join(rest).strip()):
+            return visit.done(go=elsewhere)
     elif visit["question_id"] and prompt.strip() and not files:  # steering would leave the question waiting
         receipt = await visit.send(AnswerApproval(approval=visit["question_id"], approved=True, text=prompt.strip()))
         if receipt.unchanged:
@@ -84,6 +92,19 @@ async def send(visit: Visit) -> Response:
         asked = Ask(prompt=prompt, session=session, attachments=files, titled=True, worktree=bool(visit["worktree"]))
         await visit.send(asked, client)
     return visit.done(go="" if session else f"/chat/{visit['key']}")
+
+
+async def _command(visit: Visit, client: AsyncClient, name: str, focus: str) -> str:
+    """Gives the page to go to, if it is not the chat's."""
+    session = visit["session"]
+    if name == "clear":
+        return address("/new", project=visit["project"])
+    if name == "diff":
+        return f"/runs/{(await visit.send(GetDiff(session=session))).run}/changes"
+    if name == "compact" and not session:
+        raise UsageError("There is nothing to compact yet.")
+    await visit.send((Review if name == "review" else Compact)(focus=focus, session=session), client)
+    return ""
 
 
 async def _steered(visit: Visit) -> bool:

@@ -26,5 +26,5 @@ async def start(visit: Visit) -> Response:
     workflow = await visit.send(GetWorkflow(name=visit["workflow"]))
     inputs = {each.name: given for each in workflow.inputs if (given := visit[f"input.{each.name}"])}
     client = visit.client.using(approval_policy=visit["approval"])
-    outcome = await visit.send(RunWorkflow(name=workflow.name, inputs=inputs), client)
+    outcome = await visit.send(RunWorkflow(name=workflow.name, inputs=inputs, worktree=bool(visit["worktree"])), client)
     return visit.done(go=f"/runs/{outcome.run}?alone=1")

@@ -2,7 +2,7 @@
 
 import { isPaired, messageOf, pause, request } from "./api.js";
 import { $, $$, morph, parse, setTheme, update } from "./dom.js";
-import { page, refresh, setWaiting } from "./pages.js";
+import { load, page, refresh, setWaiting } from "./pages.js";
 
 const SILENT_MS = 12000; // the server speaks every five seconds
 const FOLLOWED_TURNS = 20;
@@ -64,6 +64,13 @@ const handlers = {
     if (theme) setTheme(theme);
     if (waiting > Number($("#waiting").textContent)) $("#announcer").textContent = `Runs that need you: ${waiting}`;
     setWaiting(waiting);
+  },
+  outline({ recent, title, rewound }) {
+    morph($("#recent"), parse(recent).firstElementChild);
+    const { session, title: shown } = page().dataset;
+    if (!session) return;
+    if (title === null || rewound.some((run) => document.getElementById(`turn-${run}`))) load();
+    else if (title !== shown) refresh();
   },
   changed() {
     if ("live" in page().dataset) refresh();

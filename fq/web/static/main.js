@@ -4,6 +4,7 @@ import { messageOf, pair } from "./api.js";
 import { on } from "./dom.js";
 import { load, showTemplate } from "./pages.js";
 import "./chat.js";
+import "./completion.js";
 import "./forms.js";
 import "./live.js";
 import "./widgets.js";

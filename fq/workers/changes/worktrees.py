@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Literal
 
 from fq.core.errors import FqError, UsageError
 from fq.core.paths import disk_usage, home_dir
@@ -116,13 +117,23 @@ def take_back(worker: Worker, merge_run: Run) -> None:
 
 def discard(worker: Worker, run_id: str, env: Mapping[str, str]) -> Discarded:
     with _idle(worker, run_id) as (worktree, lock):
-        for command in _background_commands(worker, worktree):
-            background.stop(worker.state_dir, id=command.id)
+        for command in background.running(worker.state_dir):
+            if within(command.cwd, worktree.path):
+                background.stop(worker.state_dir, id=command.id)
         commit = _remove(worker, worktree, Git(env, lock), keep_commits=False)
         return Discarded(path=worktree.path, branch=worktree.branch, commit=commit)
 
 
 def list_all(worker: Worker, env: Mapping[str, str]) -> list[WorktreeInfo]:
+    found = [worktree for worktree in record.load_all(worker.state_dir) if worktree.ready]
+    busy = _folders_in_use(worker) if found else set()
+    prompts = {run.id: run.prompt for run in RUNS.get_many(worker.store, [worktree.id for worktree in found])}
+
+    def state_of(worktree: Worktree) -> Literal["in use", "unmerged", "merged"]:
+        if _holds_any(worktree, busy):
+            return "in use"
+        return "unmerged" if _has_work(worker, worktree, env) else "merged"
+
     return [
         WorktreeInfo(
             run=worktree.id,
@@ -130,15 +141,11 @@ def list_all(worker: Worker, env: Mapping[str, str]) -> list[WorktreeInfo]:
             path=worktree.path,
             project=worktree.project,
             branch=worktree.branch,
-            state="in use"
-            if _is_in_use(worker, worktree)
-            else "unmerged"
-            if _has_work(worker, worktree, env)
-            else "merged",
+            state=state_of(worktree),
             size=disk_usage(worktree.path),
+            title=prompts.get(worktree.id, ""),
         )
-        for worktree in record.load_all(worker.state_dir)
-        if worktree.ready
+        for worktree in found
     ]
 
 
@@ -161,7 +168,7 @@ def _is_needed(worker: Worker, worktree: Worktree, env: Mapping[str, str]) -> bo
         worktree.store != worker.store.name  # whose runs are not known here
         or max(worktree.used, last.ended if last else 0) > time.time() - KEPT_SECONDS
         or bool(last and last.status == "failed" and REQUESTS.get(worker.store, last.id))  # it can be resumed
-        or _is_in_use(worker, worktree)
+        or _holds_any(worktree, _folders_in_use(worker))
         or _has_work(worker, worktree, env)
         or checkout.is_held_by_git(worktree, Git(env))
     )
@@ -175,26 +182,26 @@ def _has_work(worker: Worker, worktree: Worktree, env: Mapping[str, str]) -> boo
     return os.path.lexists(worktree.path)
 
 
-def _is_in_use(worker: Worker, worktree: Worktree) -> bool:
-    if _unfinished_run(worker, worktree) or _background_commands(worker, worktree):
-        return True
-    for link in Path("/proc").glob("[0-9]*"):  # such as the user's shell or editor
+def _holds_any(worktree: Worktree, folders: set[str]) -> bool:
+    return any(within(folder, worktree.path) for folder in folders)
+
+
+def _folders_in_use(worker: Worker) -> set[str]:
+    folders = {*_unfinished_runs(worker), *(command.cwd for command in background.running(worker.state_dir))}
+    for process in Path("/proc").glob("[0-9]*"):  # such as the user's shell or editor
         with suppress(OSError):
-            if within(os.readlink(link / "cwd"), worktree.path):
-                return True
-    return False
+            folders.add(os.readlink(process / "cwd"))
+    return folders
 
 
-def _unfinished_run(worker: Worker, worktree: Worktree) -> str:
-    for run_id, _ in UNFINISHED.items(worker.store):
-        request, run = REQUESTS.get(worker.store, run_id), RUNS.get(worker.store, run_id)
-        if run and request and request.workspace == worktree.path and run.kind not in ("title", "extraction"):
-            return run_id
-    return ""
-
-
-def _background_commands(worker: Worker, worktree: Worktree) -> list[background.BackgroundCommand]:
-    return [command for command in background.running(worker.state_dir) if within(command.cwd, worktree.path)]
+def _unfinished_runs(worker: Worker) -> dict[str, str]:
+    """By workspace, the oldest that may still change it."""
+    runs = RUNS.get_many(worker.store, [run_id for run_id, _ in UNFINISHED.items(worker.store, reverse=True)])
+    return {
+        request.workspace: run.id
+        for run in runs
+        if run.kind not in ("title", "extraction") and (request := REQUESTS.get(worker.store, run.id))
+    }
 
 
 @contextmanager
@@ -213,7 +220,7 @@ def _idle(worker: Worker, run_id: str) -> Iterator[tuple[Worktree, int]]:
     with record.holding(path := record.path_of(worker.state_dir, worktree_id)) as lock:
         if not (worktree := record.load(path)):
             raise _gone(run_id)
-        if unfinished := _unfinished_run(worker, worktree):
+        if unfinished := _unfinished_runs(worker).get(worktree.path):
             raise UsageError(f"Run {unfinished} has not ended.", "run_unfinished", unfinished)
         yield worktree, lock
 
