@@ -150,6 +150,16 @@ def test_another_runs_edit_during_a_command_is_that_runs(project, command, actio
     assert project.undo(second) == {"a": "restore", "new": "remove"}
 
 
+@pytest.mark.parametrize("command", ["", "echo x > a"])
+def test_a_change_that_its_step_records_only_later_is_still_that_steps(project, command):
+    watcher, writer = project.begin(UNKNOWN), project.begin(command, paths=None if command else ["a"])
+    project.write("a", "x\n")
+    watched = project.end(watcher)
+    written = project.end(writer)
+    assert project.undo(watched) == {}
+    assert project.undo(watched + written) == {"a": "restore"}
+
+
 def test_overlapping_steps_of_one_run_are_one_change(project):
     outer = project.begin(UNKNOWN)
     inner = project.edit("a", "x\n") + project.edit("a", "y\n")

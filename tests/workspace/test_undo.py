@@ -99,10 +99,8 @@ def test_overlapping_sub_agents_are_undone_as_one(fq, model):
             call("run_shell", command=f"until [ -e {signal} ]; do sleep 0.01; done"),
             call("read_file", path="v.txt"),
             *(call("write_file", path="v.txt", content=str(number)) for number in (1, 2, 3)),
-            # A command that ended between a write and its record would leave that write's owner uncertain.
-            call("run_shell", command=f"touch {signal}.done"),
         ],
-        "watcher": [call("run_shell", command=f"touch {signal}; until [ -e {signal}.done ]; do sleep 0.01; done")],
+        "watcher": [call("run_shell", command=f"touch {signal}; until grep -q [23] v.txt; do sleep 0.01; done")],
         "go": [calls(*(("delegate", {"mode": "general", "task": task}) for task in ("writer", "watcher")))],
     }
     model.respond_with(
@@ -139,8 +137,40 @@ def test_undo_means_the_last_run_even_if_nothing_of_it_can_come_back(fq, change)
     assert "did not change typo" in fq.run("undo", "--", "typo", code=2).stderr
 
 
-def test_a_terminal_lists_uncertain_files_first_and_a_pipe_keeps_them(fq, change):
-    run_id = change("touch named; echo one two | xargs touch")
+@pytest.fixture
+def with_the_user(fq, model):
+    """Runs a command. Before it ends, the user makes these files."""
+
+    def run(command, *names):
+        ready, go = fq.work / "ready", fq.work / "go"
+        wait = "env touch ready; until [ -e go ]; do sleep 0.01; done; rm ready go"
+        model.script(call("run_shell", command=f"{command}; {wait}"), say("ok"))
+        run_id = fq.detach("--mode", "code", "--approval", "auto", "go", FQ_VERIFY="false")
+        wait_until(ready.exists)
+        for name in names:
+            fq.write(name, "mine\n" * 1000)
+        go.touch()
+        fq.wait_for(run_id, "done")
+        return run_id
+
+    return run
+
+
+@pytest.mark.parametrize("approval", ["auto", "focused"])
+def test_what_a_program_wrote_is_undone_unasked(fq, model, approval):
+    fq.write("gen.py", "import glob\nfor name in glob.glob('*.in'):\n    open(name[:-3], 'w').write('made\\n' * 50)\n")
+    fq.write("a.in", "")
+    fq.write("b.in", "")
+    before = tree(fq)
+    model.script(call("run_shell", command="python -S gen.py; echo done"), say("ok"))
+    fq.code(approval=approval, FQ_VERIFY="false")
+    assert (fq.work / "a").exists() and "Someone else" not in fq.run("diff").stderr
+    fq.run("undo")
+    assert tree(fq) == before
+
+
+def test_a_terminal_lists_uncertain_files_first_and_a_pipe_keeps_them(fq, with_the_user):
+    run_id = with_the_user("touch named", "one", "two")
     assert "Someone else may have changed" in fq.run("diff").stderr
     with fq.terminal("fq", "undo") as terminal:
         terminal.wait_for("leave out")
@@ -225,8 +255,8 @@ def test_undo_does_not_pass_over_a_run_whose_work_no_snapshot_shows(fq, change, 
     assert "Cannot restore" in fq.run("undo", code=1).stdout and (fq.work / "made").exists()
 
 
-def test_a_rewind_on_a_terminal_lists_uncertain_files_first(fq, change):
-    change("touch named; echo one two | xargs touch")
+def test_a_rewind_on_a_terminal_lists_uncertain_files_first(fq, with_the_user):
+    with_the_user("touch named", "one", "two")
     for answer, code, left in (("q", 1, ["named", "one", "two"]), ("3", 0, ["two"])):
         with fq.terminal("fq", "session", "rewind") as terminal:
             terminal.wait_for("leave out")

@@ -15,11 +15,14 @@ from fq.core.locks import is_locked
 from fq.core.stop import Stop
 from fq.workspace.processes import wrapper
 from fq.workspace.processes.output import SavedOutput
+from fq.workspace.processes.write_meter import Interval
 
 MAX_OUTPUT_BYTES = 256 << 20
 FIRST_TICK_SECONDS = 0.3
 # macOS can lose a descriptor that its sender closes before it has been received.
 NEEDS_RECEIPT = sys.platform == "darwin"
+_SERVE = f"import sys; sys.path.append(sys.argv[1]); from {wrapper.__name__} import serve; serve(int(sys.argv[2]))"
+_PACKAGES = str(Path(wrapper.__file__).parents[3])
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class CommandOutcome:
     exit_code: int | None
     cause: str  # "", "timeout", "output" or "stop", or a sentence on why it did not start
     moved: dict[str, str] = field(default_factory=dict)  # watched folders: their new paths
+    writes: list[Interval] | None = None  # None: they were not metered
 
 
 class _Launcher:
@@ -57,7 +61,7 @@ class _Launcher:
             if not self._server or self._server[0].poll() is not None:
                 ours, theirs = socket.socketpair()
                 with theirs:
-                    argv = [sys.executable, "-I", "-S", wrapper.__file__, str(theirs.fileno())]
+                    argv = [sys.executable, "-I", "-S", "-c", _SERVE, _PACKAGES, str(theirs.fileno())]
                     null = subprocess.DEVNULL
                     process = subprocess.Popen(
                         argv,

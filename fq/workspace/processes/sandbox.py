@@ -90,7 +90,7 @@ def confine(
         script = f'{setup}\nexec "$@"'
         return ["/bin/sh", "-c", script, "fq-sandbox", *_seatbelt(layout), *argv]
     run = f"""{{ printf '{_filter_as_octal()}' | "$@" 8<&0 <&7 7<&- {LOCK_DESCRIPTOR}<&-; }} 7<&0"""
-    return ["/bin/sh", "-c", f"{setup}\n{run}", "fq-sandbox", *_bubblewrap(layout, network), *argv]
+    return ["/bin/sh", "-c", f"{setup}\n{run}", "fq-sandbox", *_bubblewrap(layout, network, writable), *argv]
 
 
 def mount_points(place: Place) -> tuple[str, ...]:
@@ -141,7 +141,7 @@ def _environment(env: Mapping[str, str], temp: Path) -> str:
     return f"unset CDPATH {' '.join(dropped)}; export {exports}"
 
 
-def _bubblewrap(layout: list[tuple[Path, Access]], network: Sequence[str]) -> list[str]:
+def _bubblewrap(layout: list[tuple[Path, Access]], network: Sequence[str], metered: bool) -> list[str]:
     options = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--seccomp", "8"]
     options += ["--share-net"] if network else []
     mounts = ["--ro-bind", "/", "/"]
@@ -160,7 +160,9 @@ def _bubblewrap(layout: list[tuple[Path, Access]], network: Sequence[str]) -> li
             mounts += ["--ro-bind", "/dev/null", name]
     # The command gets a session of its own, so it reaches no terminal and signals nothing outside. The
     # sandbox's first process stays in the caller's process group, and everything inside ends with it.
-    return [*network, system_tool("bwrap"), *options, *mounts, *sealed, "--", system_tool("setsid"), "--wait"]
+    # Nobody waits for bubblewrap's own first process, so the write meter would lose its count. A shell takes its place.
+    first = ["--as-pid-1", "--", "/bin/sh", "-c", '"$@"; exit', "fq-sandbox"] if metered else ["--"]
+    return [*network, system_tool("bwrap"), *options, *mounts, *sealed, *first, system_tool("setsid"), "--wait"]
 
 
 def _seatbelt(layout: list[tuple[Path, Access]]) -> list[str]:

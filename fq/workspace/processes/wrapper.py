@@ -1,6 +1,6 @@
 """The process that owns a command, so that the command outlives its worker and runs only once.
 
-A worker starts this file as a small server, which forks a wrapper for each socket that it is handed. The
+A worker starts `serve` as a small server, which forks a wrapper for each socket that it is handed. The
 wrapper reads its job from the socket and closes it when the command has an outcome. A command's folder holds:
 
     lock      held by the wrapper until there is an outcome; a second wrapper waits here, then leaves
@@ -9,7 +9,7 @@ wrapper reads its job from the socket and closes it when the command has an outc
     status    the outcome
     stop      made by anyone, to end the command
 
-It runs without site-packages, so it imports nothing of fq's.
+It runs without site-packages, so it imports nothing that needs them.
 """
 
 import fcntl
@@ -23,6 +23,8 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+
+from fq.workspace.processes.write_meter import CAN_METER, WriteMeter
 
 SEGMENT_BYTES = 1 << 20
 GRACE_SECONDS = 1.0
@@ -54,6 +56,10 @@ class OutputPipe:
                     file.write(data)
         return self.open
 
+    def size_now(self) -> int:
+        self.copy()
+        return self.size
+
 
 class Child:
     def __init__(self, argv: list[str], cwd: str, env: dict[str, str], umask: int, lock: int | None) -> None:
@@ -70,6 +76,7 @@ class Child:
         streams += [] if lock is None else [(os.POSIX_SPAWN_DUP2, lock, LOCK_DESCRIPTOR)]
         folder = os.open(".", os.O_RDONLY)
         os.umask(umask)
+        self.began = time.time_ns()
         try:
             os.chdir(cwd)
             defaults = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -91,12 +98,14 @@ class Child:
             pid, status = os.waitpid(self.pid, os.WNOHANG)
             self.exit_code = os.waitstatus_to_exitcode(status) if pid else None
 
-    def supervise(self, timeout: float, max_output: float) -> str:
+    def supervise(self, timeout: float, max_output: float, meter: WriteMeter | None) -> str:
         """Wait until the foreground exits. Returns why it had to be ended, or ""."""
         deadline, cause = time.monotonic() + timeout, ""
         while self.exit_code is None and not cause:
-            self.pump(POLL_SECONDS)
+            self.pump(min(POLL_SECONDS, meter.period) if meter else POLL_SECONDS)
             if self.exit_code is None:
+                if meter:
+                    meter.sample(self.output.size_now, ended=False)
                 over = {"timeout": time.monotonic() > deadline, "output": self.output.size > max_output}
                 cause = "stop" if os.path.exists("stop") else next((k for k in over if over[k]), "")
         if cause:
@@ -105,6 +114,8 @@ class Child:
         for _ in range(4):
             if not self.output.copy():
                 break
+        if meter:
+            meter.sample(lambda: self.output.size, ended=True)
         return cause
 
     def left_something(self) -> bool:
@@ -262,21 +273,25 @@ def wrap(worker: socket.socket) -> None:
             stack.enter_context(listed(job["entry"], job["about"]))
         with suppress(OSError):
             worker.send(b".")
-        cause = command.supervise(job["timeout"], job["max_output"])
+        meter = WriteMeter(command.pid, command.began) if CAN_METER and not job["background"] else None
+        cause = command.supervise(job["timeout"], job["max_output"], meter)
         if cause and job["mount_points"]:
             time.sleep(POLL_SECONDS)  # for the killed shells to let go of the lock
         with suppress(OSError):
             placeholders.remove()
         if not (cause or job["background"]) and job["entry"] and command.left_something():
             stack.enter_context(listed(job["entry"], job["about"]))
-        write_status({"exit_code": command.exit_code, "cause": cause, "moved": new_names(opened)})
+        writes = meter.intervals if meter else None
+        write_status({"exit_code": command.exit_code, "cause": cause, "moved": new_names(opened), "writes": writes})
         os.close(lock)
         worker.close()
         if not cause:
             command.linger()
 
 
-def serve(worker: socket.socket) -> None:
+def serve(descriptor: int) -> None:
+    os.set_inheritable(descriptor, False)
+    worker = socket.socket(fileno=descriptor)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no wrapper is left a zombie
     os.umask(0o077)
     while (received := socket.recv_fds(worker, 1, 1))[1]:
@@ -292,8 +307,3 @@ def serve(worker: socket.socket) -> None:
             finally:
                 os._exit(0)
         os.close(handed[0])
-
-
-if __name__ == "__main__":
-    os.set_inheritable(int(sys.argv[1]), False)
-    serve(socket.socket(fileno=int(sys.argv[1])))

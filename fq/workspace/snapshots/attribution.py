@@ -4,23 +4,26 @@ A change is the step's own only on evidence, another's only on evidence, and els
 """
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from itertools import pairwise
 
 from fq.store.tables import Step
+from fq.workspace.processes.write_meter import Interval
 from fq.workspace.snapshots import repository
-from fq.workspace.snapshots.history import Delta, Snapshots
+from fq.workspace.snapshots.history import Delta, Snapshots, accounts_for
 from fq.workspace.snapshots.objects import ABSENT, Entry, Kind, object_id
 from fq.workspace.snapshots.polling import change_time
 from fq.workspace.snapshots.scanning import is_cache
 from fq.workspace.snapshots.targets import Targets
+from fq.workspace.snapshots.write_times import written_by_command
 
 BURST_NS = 100_000_000  # changes to one file that follow each other this closely count as one write
 _EDGE_NS = 300_000_000
 _LAYOUT = b" \t\r\n,;()'\""  # what formatters add and remove
+_COMES_OR_GOES = {Kind.FOLDER, Kind.ABSENT}
 _EMPTY = object_id(b"")
 
 
@@ -39,6 +42,7 @@ class Observed:
     finished: int = 0
     # By path, each change time that it was seen to have. None if no worker was watching.
     change_times: Mapping[str, Collection[int]] | None = field(default_factory=dict)
+    writes: list[Interval] | None = None  # None: they were not metered
 
 
 def attribute(snapshots: Snapshots, step: Step, deltas: Mapping[str, Delta], observed: Observed) -> None:
@@ -46,13 +50,10 @@ def attribute(snapshots: Snapshots, step: Step, deltas: Mapping[str, Delta], obs
     judge = _Attribution(snapshots, step, deltas, observed)
     owners = {name: judge.owner(name, delta) for name, delta in deltas.items()}
     # A folder that came or went goes with what it holds.
+    folders = {name for name, delta in deltas.items() if {side.kind for side in delta.sides} == _COMES_OR_GOES}
     for owner in (Owner.UNCERTAIN, Owner.STEP):
-        for folder in {folder for name in owners if owners[name] is owner for folder in lineage(name)[1:]}:
-            if owners.get(folder, Owner.STEP) is not Owner.STEP and {side.kind for side in deltas[folder].sides} == {
-                Kind.FOLDER,
-                Kind.ABSENT,
-            }:
-                owners[folder] = owner
+        holders = {folder for name in owners if owners[name] is owner for folder in lineage(name)[1:]}
+        owners |= {folder: owner for folder in holders & folders if owners[folder] is not Owner.STEP}
     step.own = sorted(name for name, owner in owners.items() if owner is Owner.STEP)
     step.others = sorted(name for name, owner in owners.items() if owner is Owner.OTHER)
     sources = ((name, judge.source(name, deltas[name])) for name, owner in owners.items() if owner is not Owner.OTHER)
@@ -71,17 +72,17 @@ class _Attribution:
         self._targets = observed.targets
         self._named, self._written = self._targets.named, self._targets.written
         self._root = f"{snapshots.workspace}/"
-        self._by_other_steps = snapshots.objects.edits_during(self._root, step.began, step.ended + _EDGE_NS)
+        self._by_other_steps = snapshots.objects.edits_during(self._root, step.began, step.ended)
 
     def owner(self, name: str, delta: Delta) -> Owner:
         path = self._root + name
         if edits := self._by_other_steps.get(name):
-            return Owner.OTHER if _lead_through(edits, delta) else Owner.UNCERTAIN
+            return Owner.OTHER if accounts_for(edits, delta) else Owner.UNCERTAIN
         if self._is_explained(name, delta):
             return Owner.UNCERTAIN if self._was_disturbed(path, delta) else Owner.STEP
         if self._targets.complete and not _within(path, self._named):
             return Owner.OTHER
-        return Owner.UNCERTAIN
+        return Owner.STEP if name in self._metered else Owner.UNCERTAIN
 
     def source(self, name: str, delta: Delta) -> str:
         """A file that the snapshots do not hold, of which this one may be the copy."""
@@ -166,6 +167,14 @@ class _Attribution:
         return self._snapshots.lookup(snapshot, path[len(self._root) :]) if path.startswith(self._root) else None
 
     @cached_property
+    def _metered(self) -> set[str]:
+        seen = self._observed
+        if seen.writes is None:
+            return set()
+        deltas = {name: delta for name, delta in self._deltas.items() if name not in self._by_other_steps}
+        return written_by_command(self._snapshots, deltas, seen.writes, seen.started, seen.finished)
+
+    @cached_property
     def _index(self) -> dict[str, str]:
         return repository.staged_blobs(self._root, self._snapshots.env)
 
@@ -183,14 +192,3 @@ class _Attribution:
 
 def _within(path: str, paths: Collection[str]) -> bool:
     return any(outer in paths for outer in lineage(path))
-
-
-def _lead_through(edits: Iterable[tuple[Entry, Entry]], delta: Delta) -> bool:
-    """Whether these edits, in order, account for all of the change."""
-    reached = delta.before
-    for before, after in edits:
-        if before == reached:
-            reached = after
-        if reached == delta.after:
-            return True
-    return False

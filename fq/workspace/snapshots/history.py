@@ -161,7 +161,9 @@ class Snapshots:
         seen_until: dict[str, int] = {}
         for step in steps:
             own, others = set(step.own or ()), set(step.others)
-            for name, (before, after, _) in self.deltas(step):
+            found = dict(self.deltas(step))
+            others |= self._claimed_since(step, found)
+            for name, (before, after, _) in found.items():
                 deltas, until = histories.setdefault(name, []), seen_until.get(name, 0)
                 if name in others or step.ended < until:  # else an overlapping step has already seen this change
                     continue
@@ -173,6 +175,12 @@ class Snapshots:
                 if before != after:
                     deltas.append(Delta(before, after, certain))
         return {name: deltas for name, deltas in histories.items() if deltas}
+
+    def _claimed_since(self, step: Step, deltas: Mapping[str, Delta]) -> set[str]:
+        """The step's uncertain changes that are the work of a step which was still running when it ended."""
+        uncertain = set() if step.own is None else deltas.keys() - {*step.own, *step.others}
+        edits = self.objects.edits_during(f"{self.workspace}/", step.began, step.ended) if uncertain else {}
+        return {name for name in uncertain & edits.keys() if accounts_for(edits[name], deltas[name])}
 
     def _taken(self, take: Callable[[], str], *, again: bool = False) -> str:
         try:
@@ -222,6 +230,17 @@ class Snapshots:
         if entry.kind == Kind.LINK:
             return os.fsencode(f"symbolic link to {entry.ref}\n")
         return self.objects.get(entry.ref) if entry.kind == Kind.FILE else None
+
+
+def accounts_for(edits: Iterable[tuple[Entry, Entry]], delta: Delta) -> bool:
+    """Whether these edits, in order, make all of the change."""
+    reached = delta.before
+    for before, after in edits:
+        if before == reached:
+            reached = after
+        if reached == delta.after:
+            return True
+    return False
 
 
 def gap(reason: str) -> str:

@@ -35,11 +35,10 @@ CREATE TABLE stamps (folder BLOB PRIMARY KEY, tree TEXT NOT NULL, by_name TEXT N
 PRAGMA user_version = {_VERSION};
 COMMIT;
 """
-# What recent steps changed themselves, by which a step that ran at the same time tells that from its own work.
+# What steps changed themselves, by which a step that ran at the same time tells that from its own work.
 _EDITS = """
 CREATE TABLE IF NOT EXISTS edits (at INTEGER PRIMARY KEY, step INTEGER, workspace BLOB NOT NULL, by_name TEXT NOT NULL);
 """
-_EDITS_KEPT_NS = 2 * 86_400 * 10**9
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -144,9 +143,9 @@ class Objects:
                 self._db.execute("INSERT OR IGNORE INTO edits VALUES (?, ?, ?, ?)", row)
 
     def edits_during(self, workspace: str, step: int, end: int) -> dict[str, list[tuple[Entry, Entry]]]:
-        """By name, what other steps announced between this one's beginning and `end`, in order."""
+        """By name, what the steps that overlap with this one have announced so far, in order."""
         found: dict[str, list[tuple[Entry, Entry]]] = {}
-        query = "SELECT by_name FROM edits WHERE at BETWEEN ?1 AND ?2 AND step != ?1 AND workspace = ?3 ORDER BY at"
+        query = "SELECT by_name FROM edits WHERE at >= ?1 AND step <= ?2 AND step != ?1 AND workspace = ?3 ORDER BY at"
         for (by_name,) in self._db.execute(query, (step, end, os.fsencode(workspace))):
             for name, (before, after) in json.loads(by_name).items():
                 found.setdefault(name, []).append((_entry(*before), _entry(*after)))
@@ -196,7 +195,7 @@ class Objects:
         with self._db:
             rows = [(max(time.time(), unused_since), tree) for tree in spared]
             self._db.executemany("UPDATE snapshots SET used_at = ? WHERE tree = ?", rows)
-            self._db.execute("DELETE FROM edits WHERE at < ?", (time.time_ns() - _EDITS_KEPT_NS,))
+            self._db.execute("DELETE FROM edits WHERE at < ?", (int(unused_since * 1e9),))
             if not self._db.execute("DELETE FROM snapshots WHERE used_at < ?", (unused_since,)).rowcount:
                 return
             live = self._reachable()

@@ -10,6 +10,7 @@ from pathlib import Path
 from fq.core.errors import FqError
 from fq.protocol.changes import FileAction
 from fq.store.tables import Step
+from fq.workspace.processes.commands import Command
 from fq.workspace.snapshots import repository
 from fq.workspace.snapshots.attribution import Observed, attribute, lineage
 from fq.workspace.snapshots.history import Delta, Snapshots, gap, gaps, leaves
@@ -83,6 +84,8 @@ class Recording:
             started, finished = change_time(f"{folder}/claim"), change_time(f"{folder}/status")
             seen = self._change_times.seen if self._change_times else None
             observed = Observed(self._targets, started or step.began, finished or step.ended, seen)
+            if deltas and step.folder and (outcome := Command(Path(folder)).outcome()):
+                observed.writes = outcome.writes
             attribute(self._snapshots, step, deltas, observed)
             step.uncovered = self._beyond_snapshots(deltas)
             if self._targets.git_records and not deltas and repository.records_changed(self._root, observed.started):

@@ -1,0 +1,128 @@
+"""Which changes a program made, judged by when its command wrote and how much. `WriteMeter` records that.
+
+A file is the command's if the command was writing at the moment that the file changed, and wrote enough bytes then
+for all that changed with it. The less the command wrote that no change accounts for, the surer that is.
+"""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from fq.workspace.processes.write_meter import Interval
+from fq.workspace.snapshots.history import Delta, Snapshots
+from fq.workspace.snapshots.objects import ABSENT, Entry, Kind
+
+_MS = 1_000_000
+_CLOCK_LAG_NS = 10 * _MS  # a file's time is that of the kernel's last tick
+_PAUSE_NS = 50 * _MS  # writes closer than this are one burst
+_NEAR_NS = 250 * _MS
+# A command that writes for longer than this in all may well do so while someone saves a file.
+BRIEF_NS = 2000 * _MS
+# A program that rewrites a file later than this may have read someone's edit of it first.
+EARLY_NS = 5000 * _MS
+_SPARE_BYTES = 1024  # for the pipes between a command's parts
+_MOST_CACHED_FILES = 200
+
+
+class _Change(NamedTuple):
+    name: str
+    at: int
+    size: int  # the bytes that it takes to make it
+    is_edit: bool = False
+
+
+@dataclass
+class _Burst:
+    intervals: list[Interval]
+    changes: list[_Change] = field(default_factory=list)
+
+    @property
+    def written(self) -> int:
+        return sum(size for _, _, size in self.intervals)
+
+    def holds(self, moment: int) -> bool:
+        if not self.intervals[0][0] - _CLOCK_LAG_NS <= moment <= self.intervals[-1][1]:
+            return False
+        return any(start - _CLOCK_LAG_NS <= moment <= end for start, end, _ in self.intervals)
+
+
+def written_by_command(
+    snapshots: Snapshots, deltas: Mapping[str, Delta], writes: Sequence[Interval], started: int, finished: int
+) -> set[str]:
+    """`deltas` are all the changes that may be the command's. Use within a session of the objects."""
+    changes = [change for change in _changes(snapshots, deltas, started) if change.at <= finished]
+    bursts = _bursts(writes)
+    for change in changes:
+        if change.size and (burst := next((burst for burst in bursts if burst.holds(change.at)), None)):
+            burst.changes.append(change)
+    is_brief = sum(end - start for start, end, _ in writes) <= BRIEF_NS
+    in_bursts = sum(change.size for burst in bursts for change in burst.changes)
+    all_add_up = _adds_up(in_bursts, sum(burst.written for burst in bursts), 1.1)
+    found: list[_Change] = []
+    for burst in bursts:
+        needed, written = sum(change.size for change in burst.changes), burst.written
+        if _adds_up(needed, written, 2 if is_brief else 1.1):
+            found += burst.changes
+        elif needed <= written and is_brief:
+            found += [change for change in burst.changes if not change.is_edit]
+        elif needed > written and all_add_up:  # a file that grew over several bursts, such as a log
+            found += [change for change in burst.changes if change.size > written]
+    # An empty file, a link, a new name or a mode takes no bytes, and reverting one loses none.
+    moments = [*(change.at for change in found), finished]
+    found += [c for c in changes if not c.size and any(abs(c.at - moment) <= _NEAR_NS for moment in moments)]
+    return {change.name for change in found if not change.is_edit or change.at <= started + EARLY_NS}
+
+
+def _adds_up(needed: int, written: int, ratio: float) -> bool:
+    return needed <= written <= needed * ratio + _SPARE_BYTES
+
+
+def _bursts(writes: Sequence[Interval]) -> list[_Burst]:
+    bursts: list[_Burst] = []
+    for interval in writes:
+        if bursts and interval[0] - bursts[-1].intervals[-1][1] <= _PAUSE_NS:
+            bursts[-1].intervals.append(interval)
+        else:
+            bursts.append(_Burst([interval]))
+    return bursts
+
+
+def _changes(snapshots: Snapshots, deltas: Mapping[str, Delta], started: int) -> Iterator[_Change]:
+    moved = {delta.before.ref for delta in deltas.values() if delta.after == ABSENT}
+    for name, (before, after, _) in deltas.items():
+        path = snapshots.workspace / name
+        with suppress(OSError):
+            status = path.lstat()
+            if after.kind == Kind.IGNORED and path.is_dir():
+                yield from _cached_files(path, started)
+            elif after.kind in (Kind.FOLDER, Kind.LINK) or after.ref in moved or after.ref == before.ref:
+                yield _Change(name, status.st_ctime_ns, 0)
+            elif after.kind not in (Kind.ABSENT, Kind.HISTORY):
+                size = _least_bytes(snapshots, before, after, status.st_size)
+                yield _Change(name, _written_at(status, started), size, is_edit=before != ABSENT)
+
+
+def _least_bytes(snapshots: Snapshots, before: Entry, after: Entry, size: int) -> int:
+    """Never 0 for an edit: emptying a file loses its content, so that needs evidence too."""
+    if after.kind != Kind.FILE:  # not copied, so an old one may have been appended to
+        return size if before == ABSENT else 1
+    added = snapshots.objects.get(after.ref)
+    if before.kind == Kind.FILE:
+        added = added.removeprefix(snapshots.objects.get(before.ref))
+    return max(len(added) - added.count(0), bool(added) or before != ABSENT)  # linkers skip over zeros
+
+
+def _cached_files(folder: Path, started: int) -> Iterator[_Change]:
+    """What a program leaves in `__pycache__` and the like accounts for some of its bytes."""
+    for path in islice(folder.rglob("*"), _MOST_CACHED_FILES):
+        if path.is_file() and (status := path.lstat()).st_ctime_ns >= started:
+            yield _Change("", _written_at(status, started), status.st_size)
+
+
+def _written_at(status: os.stat_result, started: int) -> int:
+    """A rename or a new mode moves the change time on, and a copy may be given an old modification time."""
+    return status.st_mtime_ns if started <= status.st_mtime_ns <= status.st_ctime_ns else status.st_ctime_ns
