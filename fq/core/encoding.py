@@ -16,7 +16,7 @@ _MARKS = {
     codecs.BOM_UTF8: "utf-8",
 }
 _SAMPLE_BYTES = 8192
-PDF_START = b"%PDF-"
+_PDF_START = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,1000}%PDF-")
 SHOW_BYTES = "fq-show-bytes"  # an error handler for decoding
 SHOWN_BYTE = re.compile(r"<0x([89A-F][\dA-F])>")
 RAW_BYTE = re.compile("[\udc80-\udcff]")  # as the handler surrogateescape carries it
@@ -47,12 +47,16 @@ class Encoding:
         return self.mark + text.encode(self.codec, self.errors)
 
 
+def is_pdf(data: bytes | bytearray) -> bool:
+    return bool(_PDF_START.match(data))
+
+
 def encoding_of(data: bytes) -> Encoding | None:
     """None for a binary file."""
     for mark, codec in _MARKS.items():
         if data.startswith(mark):
             return Encoding(codec, mark)
-    return None if data.startswith(PDF_START) or b"\0" in data[:_SAMPLE_BYTES] else Encoding()
+    return None if is_pdf(data) or b"\0" in data[:_SAMPLE_BYTES] else Encoding()
 
 
 def printable(text: str) -> str:

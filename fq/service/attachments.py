@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fq.core.encoding import PDF_START, text_of
+from fq.core.encoding import is_pdf, text_of
 from fq.core.errors import FqError, UsageError
 from fq.core.messages import Image
 from fq.core.paths import state_dir, write_private
@@ -39,7 +39,7 @@ class Attached:
 
 def attach(request: RunInput, caller: Caller, asked: Ask, session: str) -> Attached:
     piped = asked.piped
-    if piped.startswith(PDF_START):
+    if is_pdf(piped):
         raise UsageError("The piped input is a PDF. Name it in the prompt instead, as @FILE.")
     if (text := text_of(piped)) is None and not images.media_type_of(piped):
         raise UsageError("The piped input is binary. Pipe text or an image.", "binary_input")

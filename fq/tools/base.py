@@ -4,14 +4,14 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from fq.core.errors import FqError
 from fq.core.messages import Image, ToolSpec
 from fq.core.runs import Approval, Run
-from fq.policy.action import Action
+from fq.policy.action import Action, Effect
 from fq.policy.evidence import Rank
 from fq.runtime.context import RunContext
 from fq.store import artefacts, journal
@@ -19,7 +19,6 @@ from fq.store.records import Transaction
 from fq.store.tables import Json
 from fq.workspace.files.edits import FileEdit
 
-Effect = Literal["none", "workspace", "external"]
 UNKNOWN_OUTCOME = (
     "This call was started, but its worker or host was lost before its outcome was recorded. It may or may not "
     "have taken effect, and it was not run again. Check what happened before you repeat it."
@@ -39,8 +38,11 @@ class ToolResult:
 
 def with_files(result: ToolResult, files: list[tuple[str, str, bytes]]) -> ToolResult:
     """Keep files, each a name, a media type and its content, with the session. The model sees the images."""
+    earlier = result.also
 
     def keep(tx: Transaction, run: Run) -> None:
+        if earlier:
+            earlier(tx, run)
         for name, media_type, data in files:
             artefacts.keep(tx, tx.run(run.root).transcript, name, media_type, data)
 
@@ -79,7 +81,7 @@ class ToolInvocation:
 class Tool:
     spec: ToolSpec
     effect: Effect
-    function: Callable[..., str | ToolResult]  # takes a `Use`, then the arguments by name
+    function: Callable[..., str | ToolResult]  # takes a `ToolInvocation`, then the arguments by name
     check: Callable[[Json], Json]  # gives the arguments with their defaults, or raises `FqError`
     reads: str = ""  # the argument that names the path or paths it reads
     writes: str = ""

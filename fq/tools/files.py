@@ -12,7 +12,7 @@ from fq.runtime import seen
 from fq.runtime.context import RunContext
 from fq.runtime.hidden_values import HiddenValues, shown_diff
 from fq.tools.base import ToolInvocation, ToolResult, tool, with_files
-from fq.workspace.files import atomic, edits, images, near_misses, reading, syntax_check
+from fq.workspace.files import atomic, edits, images, near_misses, pdf, reading, syntax_check
 from fq.workspace.files.edits import FileEdit
 from fq.workspace.files.ripgrep import Pattern
 from fq.workspace.files.search import Finder
@@ -40,8 +40,8 @@ def read_file(
         media_type, data = images.read_image(file)
         return with_files(ToolResult("", note=f"{note}Here is the image."), [(file.name, media_type, data)])
     first = max(offset if offset >= 0 else reading.line_count(file) + 1 + offset, 1)  # -10: the last ten lines
-    window = reading.read_window(file, first, limit)
-    return ToolResult(window.text, note=note, also=seen.mark_read(file, window, first))
+    window = reading.read_window(file, first, limit, pdf.MAX_IMAGES)
+    return with_files(ToolResult(window.text, note=note, also=seen.mark_read(file, window, first)), window.images)
 
 
 def _existing(context: RunContext, path: str) -> tuple[Path, str]:

@@ -20,8 +20,9 @@ import fq.tools.data
 from fq.core.errors import FqError
 from fq.core.messages import ToolCall, ToolSpec
 from fq.core.modes import Mode
+from fq.policy.action import Effect
 from fq.runtime.context import RunContext
-from fq.tools.base import BUILT_IN, Effect, Tool
+from fq.tools.base import BUILT_IN, Tool
 from fq.tools.extensions import extensions_of, server_tools
 from fq.tools.mcp.servers import Server
 

@@ -7,6 +7,7 @@ import pytest
 
 from fq.core.errors import FqError
 from fq.core.stop import Stop, Stopped
+from fq.workspace.web.download import download
 from fq.workspace.web.markdown import to_markdown
 from fq.workspace.web.pages import fetch
 from tests.support.model_server import call, say
@@ -55,6 +56,7 @@ def serve():
 
 def test_each_new_host_asks_and_a_page_comes_redacted_in_parts(fq, model, serve):
     html = f"<h1>Guide</h1><p>{KEY}</p>" + "".join(f"<p>Line {n} of it</p>" for n in range(2000))
+    html += "<h2 id=last>The end</h2>"
     other = serve({"/paper": (200, {}, PDF)}, "127.0.0.2")
     site = serve(
         {
@@ -68,6 +70,7 @@ def test_each_new_host_asks_and_a_page_comes_redacted_in_parts(fq, model, serve)
         call("fetch_url", url=site.url, offset=23_000),
         call("fetch_url", url=f"{site.url}/away"),
         call("fetch_url", url=f"{site.url}/missing"),
+        call("fetch_url", url=f"{site.url}/#last"),
         call("fetch_url", url=f"{other.url}/paper"),
         say("ok"),
     )
@@ -78,17 +81,52 @@ def test_each_new_host_asks_and_a_page_comes_redacted_in_parts(fq, model, serve)
     fq.run("approve", "--always", fq.last_run()["approval"]["id"], code=3)
     assert not other.asked
     fq.run("approve", fq.last_run()["approval"]["id"])
-    first, second, moved, missing, paper = fq.results()
+    first, second, moved, missing, anchored, paper = fq.results()
+    assert re.search(r"offset=\d+ The end", first) and anchored.startswith("<tool_output>\n## The end\n")
     assert "# Guide" in first and re.search(r"offset=2\d{4}\b", first) and "Line 1999 " not in first
     assert "Line 1999 " in second and f"{other.url}/paper" in moved and "404" in missing and "In a PDF" in paper
     assert KEY not in fq.sent() and KEY.encode() not in fq.stored_bytes()
 
 
-def test_html_keeps_its_content_and_loses_the_rest():
-    html = """<meta charset=windows-1252><title>Café</title><nav>Menu</nav><main><a href=#top>¶</a><script>x()</script>
-    <ul><li>See <a href=../b>__init__</a><li><img alt=Plot src="data:image/png;base64,AA"></ul><pre>if a:\n  b</pre>"""
-    text = to_markdown(html.encode("cp1252"), None, "http://127.0.0.1/x/y/a")
-    assert text == "# Café\n\n- See [__init__](http://127.0.0.1/x/b)\n- ![Plot]()\n\n```\nif a:\n  b\n```"
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        (
+            "<title>Café</title><nav>Menu</nav><main><a href=#top>¶</a><script>x()</script><ul><li>See <a href=../b>"
+            '__init__</a><li><img alt=Plot src="data:image/png;base64,AA"></ul><pre>if a:\n  b</pre>',
+            "# Café\n\n- See [__init__](http://127.0.0.1/x/b)\n- ![Plot]()\n\n```\nif a:\n  b\n```",
+        ),
+        ("<base href=/v2/><a href=b>10<sup>6&#x1b;</sup></a>", "[10^6](http://127.0.0.1/v2/b)"),
+        (
+            "<table><tr><th colspan=2>A<th>B<tr><td rowspan=2>x<td>1<td>int | None<tr><td>3<td>4</table>",
+            "| A |  | B |\n| --- | --- | --- |\n| x | 1 | int \\| None |\n| x | 3 | 4 |",
+        ),
+        ("<table><tr><td class=linenos><pre>1\n2</pre><td><pre>if a:\n  b</pre></table>", "```\nif a:\n  b\n```"),
+        (
+            "<pre><code class=language-js><div>if (a)</div><div>  b<br></div>c</code></pre>",
+            "```js\nif (a)\n  b\nc\n```",
+        ),
+        ("<pre>```\nx\n```</pre>", "````\n```\nx\n```\n````"),
+        ("<math><msup><mi>x</mi><mn>2</mn></msup><annotation>x^2</annotation></math>", "$x^2$"),
+    ],
+    ids=["clutter", "base and power", "merged cells", "line numbers", "highlighted", "fence", "formula"],
+)
+def test_html_keeps_its_content_and_loses_the_rest(html, text):
+    assert to_markdown(html, "http://127.0.0.1/x/y/a").text == text
+
+
+@pytest.mark.parametrize(
+    ("charset", "body", "text"),
+    [
+        ("", "<meta charset=shift_jis>日本語 ①".encode("cp932"), "日本語 ①"),
+        ("; charset=iso-8859-1", "“5 €”".encode("cp1252"), "“5 €”"),
+        ("", b"caf\xe9", "caf<0xE9>"),
+        ("", b"<meta http-equiv=Refresh content='0; url=new'>", "Moved here"),
+    ],
+)
+def test_a_page_is_read_as_a_browser_reads_it(serve, charset, body, text):
+    site = serve({"/": (200, {"Content-Type": f"text/html{charset}"}, body), "/new": (200, {}, b"Moved here")})
+    assert download(site.url).content.decode() == text
 
 
 @pytest.mark.parametrize(

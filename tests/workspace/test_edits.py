@@ -134,7 +134,7 @@ def test_only_a_syntax_error_that_the_edit_made_is_reported(suffix, good, bad):
 def test_a_pdf_is_read_in_pages_or_the_cause_is_named(file):
     path = file(pdf_of("first words", "", "third words"))
     start = read_window(path, limit=2).text
-    assert "[Page 1 of 3]\nfirst words" in start and "may be a scan" in start and start.endswith("offset=3.]")
+    assert "[Page 1 of 3]\nfirst words" in start and "is blank" in start and start.endswith("offset=3.]")
     assert read_window(path, offset=3).text == "[Page 3 of 3]\nthird words"
     for data, cause in ((pdf_of("a", password="p"), "needs a password"), (pdf_of("a")[:100], "damaged")):
         with pytest.raises(FqError, match=cause):

@@ -95,3 +95,14 @@ def test_a_near_miss_of_a_path_names_the_difference(tmp_path, given, advice):
     names = ("Shot 9.41\u202fAM.png", "cafe\u0301.md", "README.md", "src/lib/index.js", "test/index.js")
     write_tree(tmp_path, dict.fromkeys(names, ""))
     assert advice in str(missing(tmp_path / given, tmp_path))
+
+
+def test_a_long_line_is_shown_around_its_match(finder, tmp_path):
+    (tmp_path / "min.js").write_text("é;" * 50_000 + "call(Far)" + "b;" * 50_000)
+    found = finder("min.js").search(Pattern("Far"))
+    assert found.startswith("min.js:1:[...] ") and "é;call(Far)b;" in found and len(found) < 400
+
+
+def test_a_glob_that_selects_no_file_is_not_taken_for_an_absent_text(finder):
+    assert finder("src/lib", "js").search(Pattern("Needle")).startswith("No file matches the glob js")
+    assert finder("src/lib", "*.js").search(Pattern("absent")) == "No matches."

@@ -17,21 +17,20 @@ from typing import TextIO
 from fq.core.encoding import SHOW_BYTES, Encoding, encoding_of
 from fq.workspace.files.ignoring import VCS_FOLDERS, user_ignore_file, walk
 
-MAX_COLUMNS = 300
-CUT_MARK = " [... omitted end of long line]"
+MAX_LINE_BYTES = 4 << 20
 _BLOCK_CHARS = 2**20
 
 
 def _lines(stream: TextIO, pattern: re.Pattern[str], context: int) -> Iterator[tuple[int, str, str]]:
-    """Each line's number, ":" for a match or "-" for context, and its text."""
+    """Each line's number, ":COLUMN:" for a match or "-" for context, and its text."""
     first, owed = 1, 0
     before: deque[tuple[int, str, str]] = deque(maxlen=context)
     while block := stream.read(_BLOCK_CHARS):
         block = (block + stream.readline(_BLOCK_CHARS)).replace("\r\n", "\n")
         if context or pattern.search(block):
             for number, line in enumerate(block.removesuffix("\n").split("\n"), first):
-                if pattern.search(line):
-                    yield from (*before, (number, ":", line))
+                if match := pattern.search(line):
+                    yield from (*before, (number, f":{len(line[: match.start()].encode()) + 1}:", line))
                     before.clear()
                     owed = context
                 elif owed:
@@ -52,7 +51,7 @@ def _records(path: str, pattern: re.Pattern[str], context: int, files_only: bool
             if files_only or not encoding:
                 yield f"{path}\0" if files_only else f"{path}: binary file matches (not shown)\n"
                 return
-            yield f"{path}\0{number}{mark}{line[:MAX_COLUMNS]}{CUT_MARK * (len(line) > MAX_COLUMNS)}\n"
+            yield f"{path}\0{number}{mark}{line}\n"
 
 
 def _paths(target: str, with_ignored: bool) -> Iterator[str]:

@@ -4,11 +4,11 @@ import io
 import os
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from fq.core.encoding import PDF_START, SHOW_BYTES, SHOWN_BYTE, encoding_of
+from fq.core.encoding import SHOW_BYTES, SHOWN_BYTE, encoding_of, is_pdf
 from fq.core.errors import FqError
 from fq.workspace.files import pdf
 from fq.workspace.files.near_misses import missing
@@ -33,6 +33,7 @@ class TextWindow:
     text: str
     fingerprint: str
     next_line: int = 0  # the first line after those shown; 0 if they reach the end
+    images: list[tuple[str, str, bytes]] = field(default_factory=list)  # a PDF's scanned pages
 
 
 def fingerprint(path: Path) -> str:
@@ -45,7 +46,7 @@ def fingerprint(path: Path) -> str:
             return ""
 
 
-def read_window(path: Path, offset: int = 1, limit: int | None = None, max_chars: int = MAX_CHARS) -> TextWindow:
+def read_window(path: Path, offset: int = 1, limit: int | None = None, max_images: int = 0) -> TextWindow:
     """Up to `limit` numbered lines from line `offset`, and how to read on."""
     if offset < 0 or (limit is not None and limit < 1):
         raise FqError("offset is the first line to read and limit the number of lines: both start at 1.")
@@ -54,7 +55,12 @@ def read_window(path: Path, offset: int = 1, limit: int | None = None, max_chars
             raise missing(path)
         with open_regular(path) as file:
             head = read_head(file)
-            text, next_line = _window_text(file, head, max(offset, 1), limit or DEFAULT_LINES, max_chars)
+            if is_pdf(head):
+                if len(head) > MAX_FILE_BYTES:
+                    raise FqError(f"The PDF is over the limit of {size_text(MAX_FILE_BYTES)}. Split it first.")
+                pages = pdf.read_pages(head, max(offset, 1), limit or DEFAULT_LINES, MAX_CHARS, max_images)
+                return TextWindow(pages.text, digest(head), images=pages.images)
+            text, next_line = _window_text(file, head, max(offset, 1), limit or DEFAULT_LINES, MAX_CHARS)
             return TextWindow(text, _fingerprint(file, head), next_line)
 
 
@@ -75,10 +81,6 @@ def _fingerprint(file: BinaryIO, head: bytes) -> str:
 
 def _window_text(file: BinaryIO, head: bytes, offset: int, limit: int, max_chars: int) -> tuple[str, int]:
     size = size_text(os.fstat(file.fileno()).st_size)
-    if head.startswith(PDF_START):
-        if len(head) > MAX_FILE_BYTES:
-            raise FqError(f"The PDF is {size}, over the limit of {size_text(MAX_FILE_BYTES)}. Split it first.")
-        return pdf.read_pages(head, offset, limit, max_chars), 0
     encoding = encoding_of(head)
     if encoding is None:
         return f"[A binary file of {size}: it holds NUL bytes, so it cannot be shown as text.]", 0

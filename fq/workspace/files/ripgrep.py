@@ -12,7 +12,7 @@ from pathlib import Path
 
 from fq.core.errors import FqError
 from fq.core.stop import Stop
-from fq.workspace.files.grep import MAX_COLUMNS
+from fq.workspace.files.grep import MAX_LINE_BYTES
 from fq.workspace.files.ignoring import VCS_FOLDERS
 from fq.workspace.files.opening import find_program
 
@@ -23,12 +23,12 @@ _OPTIONS = [
 ]
 _MATCH_OPTIONS = [
     *("--with-filename", "--line-number", "--no-heading", "--crlf", "--engine=auto", "--line-buffered", "--binary"),
-    *(f"--max-columns={MAX_COLUMNS}", "--max-columns-preview"),
+    *("--column", f"--max-columns={MAX_LINE_BYTES}", "--max-columns-preview"),
 ]
 _PATH = re.compile(rb"\./(?P<path>[^\0]*)\0")
 _LINE = re.compile(
     rb"(?:--\r?\n)*\./(?:(?P<binary>[^\0\n]*): binary file matches [^\0\n]*"
-    rb"|(?P<path>[^\0]*)\0(?P<number>\d+)(?P<mark>[:-])(?P<text>[^\n]*))\n"
+    rb"|(?P<path>[^\0]*)\0(?P<number>\d+)(?:-|:(?P<column>\d+):)(?P<text>[^\n]*))\n"
 )
 
 
@@ -95,7 +95,8 @@ def _read(process: subprocess.Popen[bytes], form: re.Pattern[bytes]) -> Generato
     pending = b""
     while chunk := os.read(process.stdout.fileno(), 2**16):
         pending, position = pending + chunk, 0
-        while record := form.match(pending, position):
+        has_end = form is _PATH or b"\n" in chunk
+        while has_end and (record := form.match(pending, position)):
             position = record.end()
             yield record
         pending = pending[position:]

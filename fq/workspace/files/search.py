@@ -23,6 +23,7 @@ MAX_LISTED = 500_000
 MAX_PATHS_SHOWN = 200
 MAX_MATCHES = 100
 MAX_LINES = 400
+LINE_CHARS = 300
 # How many entries are checked for what was skipped. It matters most when nothing was found.
 SURVEYED, SURVEYED_IF_EMPTY = 3000, 15_000
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
@@ -89,10 +90,16 @@ class Finder:
                 break
         if fault and not rows:
             raise fault
+        if self._glob and not (rows or binary or self._has_files()):
+            rows = [f"No file matches the glob {self._glob}, so none was searched. A glob looks like *.py or src/**."]
         left_out = self._survey(self._readable, rows)
         if binary:
             left_out.names[skipped.BINARY] = binary
         return printable("\n".join((rows or ["No matches."]) + left_out.lines("searched", self._prefix)))
+
+    def _has_files(self) -> bool:
+        with closing(records(self._scope, None, self._env, self._stop)) as found:
+            return any(self._wanted(os.fsdecode(record["path"])) for record in found)
 
     def _matches(self, pattern: Pattern, binary: list[str]) -> list[str]:
         lines: list[tuple[str, int, str, str]] = []
@@ -107,11 +114,12 @@ class Finder:
                 elif record["binary"]:
                     binary.append(path)
                 else:
-                    matches += record["mark"] == b":"
+                    matches += bool(column := int(record["column"] or 0))
                     if cut := matches > MAX_MATCHES or len(lines) == MAX_LINES:
                         break
-                    text = record["text"].decode(errors=SHOW_BYTES).removesuffix("\r")
-                    lines.append((path, int(record["number"]), record["mark"].decode(), text))
+                    lines.append(
+                        (path, int(record["number"]), ":" if column else "-", _excerpt(record["text"], column))
+                    )
         rows = [f"{self._prefix}{path}{mark}{number}{mark}{text}" for path, number, mark, text in sorted(lines)]
         if cut:
             rows.append("[... more matches. Narrow the pattern or the path, or set files_only to see every file.]")
@@ -146,6 +154,16 @@ class Finder:
         if re.search(r"[*?]", str(root)):
             raise FqError(f'path takes no wildcard. Leave it out, and pass glob="{relative(root, cwd)}".')
         raise missing(root, cwd)
+
+
+def _excerpt(line: bytes, column: int) -> str:
+    """Of a long line, the part around the match. `column` counts bytes from 1."""
+    at = min(max(column - 1, 0), len(line))
+    before, after = (part.decode(errors=SHOW_BYTES) for part in (line[:at], line[at : at + 8 * LINE_CHARS]))
+    text = before + after.removesuffix("\r")
+    start = len(before) - LINE_CHARS // 3 if len(text) > LINE_CHARS and len(before) > LINE_CHARS * 2 // 3 else 0
+    end = start + LINE_CHARS
+    return f"{'[...] ' * bool(start)}{text[start:end]}{' [...]' * (len(text) > end)}"
 
 
 def _attempts(pattern: Pattern) -> Iterator[tuple[str, Pattern]]:

@@ -7,15 +7,18 @@ import sys
 import warnings
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import unquote
 
 import httpx2
+import webencodings
+from bs4.dammit import EncodingDetector
 
 from fq import __version__
-from fq.core.encoding import PDF_START, text_of
+from fq.core.encoding import SHOW_BYTES, is_pdf, text_of
 from fq.core.errors import FqError
 from fq.core.memory_limit import limit_memory
 from fq.policy.hosts import Address, parse_url, scope_of
-from fq.workspace.web.markdown import to_markdown
+from fq.workspace.web.markdown import Article, to_markdown
 from fq.workspace.web.pages import Page
 
 MAX_BYTES = 5 << 20
@@ -25,16 +28,19 @@ MAX_REDIRECTS = 10
 _HEADERS = {"User-Agent": f"fq/{__version__}", "Accept": "text/markdown, text/html;q=0.9, */*;q=0.8"}
 
 
-def download(address: Address) -> Page:
+def download(url: str) -> Page:
     """Redirects are followed only within the host that was approved, and never from https to http."""
+    address, fragment = parse_url(url), unquote(url.partition("#")[2])
     with _client(address) as client:
         for _ in range(MAX_REDIRECTS + 1):
             with client.stream("GET", address.url, extensions={"trace": _peer_check(address)}) as response:
-                if not response.next_request:
-                    return Page(address.url, _content(response), response.status_code)
-                target = parse_url(str(response.next_request.url))
+                redirect = response.next_request
+                page = Page(moved_to=str(redirect.url)) if redirect else _page(response, fragment)
+            if not page.moved_to:
+                return page
+            target = parse_url(page.moved_to)
             if target.host != address.host or (address.url.startswith("https:") and target.url.startswith("http:")):
-                return Page(address.url, moved_to=target.url)
+                return Page(moved_to=target.url)
             address = target
     raise FqError(f"It redirects more than {MAX_REDIRECTS} times.")
 
@@ -71,38 +77,44 @@ def _peer_check(address: Address) -> Callable[[str, dict[str, Any]], None]:
     return trace
 
 
-def _content(response: httpx2.Response) -> bytes:
-    data, kind = bytearray(), response.headers.get("content-type", "").partition(";")[0].strip().lower()
+def _page(response: httpx2.Response, fragment: str) -> Page:
+    body, status = _body(response), response.status_code
+    kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if is_pdf(body):
+        return Page(body, status)
+    is_html = kind in ("text/html", "application/xhtml+xml") or (not kind and b"<html" in body[:1000].lower())
+    label = response.charset_encoding or EncodingDetector.find_declared_encoding(body, is_html)
+    # As browsers read a label: iso-8859-1 means windows-1252, and shift_jis has Microsoft's additions.
+    encoding = webencodings.lookup(label or "")
+    text = webencodings.decode(body, encoding, SHOW_BYTES)[0] if encoding else text_of(body)
+    if text is None:
+        raise FqError(f"It is {kind or 'binary'}, not text or a PDF. Download it with a command.")
+    article = to_markdown(text, str(response.url), fragment) if is_html else Article(text)
+    return Page(article.text.encode(errors="replace"), status, article.moved_to, article.anchor)
+
+
+def _body(response: httpx2.Response) -> bytes:
+    data = bytearray()
     for chunk in response.iter_bytes():
         data += chunk
-        if len(data) > (limit := MAX_PDF_BYTES if data.startswith(PDF_START) else MAX_BYTES):
+        if len(data) > (limit := MAX_PDF_BYTES if is_pdf(data) else MAX_BYTES):
             raise FqError(f"It is larger than {limit >> 20} MB. Download it with a command, and read that file.")
-    body = bytes(data)
-    if body.startswith(PDF_START):
-        return body
-    if kind in ("text/html", "application/xhtml+xml") or (not kind and b"<html" in body[:1000].lower()):
-        text = to_markdown(body, response.charset_encoding, str(response.url))
-    elif response.charset_encoding:
-        text = body.decode(response.encoding or "utf-8", "replace")
-    elif (plain := text_of(body)) is not None:
-        text = plain
-    else:
-        raise FqError(f"It is {kind or 'binary'}, not text or a PDF. Download it with a command.")
-    return text.encode(errors="replace")
+    return bytes(data)
 
 
 def main() -> None:
     signal.alarm(int(float(sys.argv[1])) + 5)  # in case the worker is lost
     limit_memory(MAX_MEMORY)
     warnings.simplefilter("ignore")
-    address = parse_url(sys.stdin.read())
+    sys.setrecursionlimit(20_000)  # tags that are never closed nest deeply
+    url = sys.stdin.read()
     try:
-        page = download(address)
+        page = download(url)
     except FqError as error:
         sys.exit(str(error))
-    except Exception as error:  # the network, a damaged reply, or a page nested too deeply
-        sys.exit(f"Cannot read from {address.host}: {str(error) or type(error).__name__}")
-    head = {"url": page.url, "status": page.status, "moved_to": page.moved_to}
+    except Exception as error:  # the network, or a damaged reply
+        sys.exit(f"Cannot read from {parse_url(url).host}: {str(error) or type(error).__name__}")
+    head = {"status": page.status, "anchor": page.anchor, "moved_to": page.moved_to}
     sys.stdout.buffer.write(json.dumps(head).encode() + b"\n" + page.content)
 
 

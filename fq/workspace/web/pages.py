@@ -15,10 +15,10 @@ _VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy", "ssl_cert_fi
 
 @dataclass(frozen=True)
 class Page:
-    url: str  # after redirects
     content: bytes = b""  # a PDF, or text in UTF-8
     status: int = 200
     moved_to: str = ""  # a redirect that was not followed
+    anchor: int = 0  # the character at which the URL's fragment points
 
 
 def fetch(url: str, variables: Mapping[str, str], stop: Stop, seconds: float = MAX_SECONDS) -> Page:
