@@ -18,6 +18,7 @@ from fq.store import artefacts, journal
 from fq.store.records import Transaction
 from fq.store.tables import Json
 from fq.workspace.files.edits import FileEdit
+from fq.workspace.processes.commands import boot_id
 
 UNKNOWN_OUTCOME = (
     "This call was started, but its worker or host was lost before its outcome was recorded. It may or may not "
@@ -65,6 +66,10 @@ class ToolInvocation:
     journal: Json = field(default_factory=dict)
     repeated: bool = False  # an earlier worker began this call
     call_id: str = ""  # only for a call that is not the model's
+
+    def __post_init__(self) -> None:
+        if not (self.repeated or self.read_only):
+            self.journal["boot"] = boot_id()
 
     @property
     def folder(self) -> Path:

@@ -1,6 +1,7 @@
 """Starting a command, collecting its outcome and reading its output. `wrapper.py` is the other side."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from fq.core.locks import is_locked
@@ -19,9 +21,10 @@ from fq.workspace.processes.write_meter import Interval
 
 MAX_OUTPUT_BYTES = 256 << 20
 FIRST_TICK_SECONDS = 0.3
+MAX_FREE_WRAPPERS = 2
 # macOS can lose a descriptor that its sender closes before it has been received.
 NEEDS_RECEIPT = sys.platform == "darwin"
-_SERVE = f"import sys; sys.path.append(sys.argv[1]); from {wrapper.__name__} import serve; serve(int(sys.argv[2]))"
+_SERVE = f"import sys; sys.path.append(sys.argv[1]); from {wrapper.__name__} import serve; serve()"
 _PACKAGES = str(Path(wrapper.__file__).parents[3])
 
 
@@ -32,6 +35,7 @@ class CommandSpec:
     env: dict[str, str]
     umask: int
     timeout: float
+    boot: str = ""  # the `boot_id` when its call was journalled
     max_output: float = MAX_OUTPUT_BYTES
     background: bool = False
     watched: tuple[str, ...] = ()  # folders to follow if it renames them
@@ -48,49 +52,61 @@ class CommandOutcome:
     writes: list[Interval] | None = None  # None: they were not metered
 
 
+@cache
+def boot_id() -> str:
+    """It changes when the machine restarts. A system that has none is taken to restart with each worker."""
+    with suppress(OSError, subprocess.CalledProcessError):
+        if sys.platform == "darwin":
+            return subprocess.check_output(["/usr/sbin/sysctl", "-n", "kern.bootsessionuuid"], text=True).strip()
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    return os.urandom(8).hex()
+
+
 class _Launcher:
     """Forking a small server takes a fraction of the time of starting Python for each command."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._server: tuple[subprocess.Popen[bytes], socket.socket] | None = None
-        self._spare: socket.socket | None = None
+        self._free: list[socket.socket] = []
 
     def start(self) -> socket.socket:
         with self._lock:
             if not self._server or self._server[0].poll() is not None:
                 ours, theirs = socket.socketpair()
                 with theirs:
-                    argv = [sys.executable, "-I", "-S", "-c", _SERVE, _PACKAGES, str(theirs.fileno())]
+                    argv = [sys.executable, "-I", "-S", "-c", _SERVE, _PACKAGES]
                     null = subprocess.DEVNULL
                     process = subprocess.Popen(
                         argv,
-                        stdin=null,
+                        stdin=theirs,
                         stdout=null,
                         stderr=null,
                         cwd="/",
                         env={"LC_ALL": "C.UTF-8"},
-                        pass_fds=[theirs.fileno()],
                         start_new_session=True,
                     )
                 self._server = process, ours
             return self._server[1]
 
-    def new_wrapper(self) -> socket.socket:
+    def take_wrapper(self) -> socket.socket:
         with self._lock:
-            spare, self._spare = self._spare, None
-        if spare:
-            try:
-                spare.recv(1, socket.MSG_DONTWAIT)  # returns only if it has died
-                spare.close()
-            except BlockingIOError:
-                return spare
+            while self._free:
+                link = self._free.pop()
+                link.settimeout(None)
+                try:
+                    with suppress(ConnectionError):
+                        link.recv(1, socket.MSG_DONTWAIT)  # returns only if it has died
+                except BlockingIOError:
+                    return link
+                link.close()
         return self._fork()
 
-    def prepare_next(self) -> None:
-        """The fork takes a millisecond, which can pass while another command runs."""
+    def give_back(self, link: socket.socket) -> None:
         with self._lock:
-            self._spare = self._spare or self._fork()
+            self._free.append(link)
+            if len(self._free) > MAX_FREE_WRAPPERS:
+                self._free.pop(0).close()
 
     def _fork(self) -> socket.socket:
         ours, theirs = socket.socketpair()
@@ -117,13 +133,17 @@ class Command:
 
         A stop ends the waiting, not the command. `tick` is called meanwhile, ever less often.
         """
-        with LAUNCHER.new_wrapper() as link, ExitStack() as stack:
+        if job.boot not in ("", boot_id()) and not self.claimed:
+            (self.folder / "claim").touch()  # a power cut can have lost the claim of a command that started
+        link, said = LAUNCHER.take_wrapper(), b""
+        try:
             link.sendall(json.dumps({**vars(job), "folder": str(self.folder)}).encode() + b"\n")
-            LAUNCHER.prepare_next()
-            for stop in stops:
-                stack.enter_context(stop.on_stop(lambda: _hang_up(link)))
-            with suppress(ConnectionError):
-                _wait(link, job.background, tick)
+            with ExitStack() as stack, suppress(ConnectionError):
+                for stop in stops:
+                    stack.enter_context(stop.on_stop(lambda: _hang_up(link)))
+                said = _wait(link, tick)
+        finally:
+            LAUNCHER.give_back(link) if said == wrapper.FREE else link.close()
         for stop in stops:
             stop.check()
 
@@ -155,14 +175,13 @@ def stop_all(commands: Sequence[Command]) -> None:
         time.sleep(0.01)
 
 
-def _wait(link: socket.socket, for_start: bool, tick: Callable[[], None]) -> None:
+def _wait(link: socket.socket, tick: Callable[[], None]) -> bytes:
     began = time.monotonic()
     while True:
         # Events are stored, so a day-long command must not send one a second: this gives about 800.
         link.settimeout(max(FIRST_TICK_SECONDS, (time.monotonic() - began) / 80))
         try:
-            if not link.recv(1) or for_start:
-                return
+            return link.recv(1)
         except TimeoutError:
             tick()
 

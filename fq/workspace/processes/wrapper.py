@@ -1,7 +1,8 @@
 """The process that owns a command, so that the command outlives its worker and runs only once.
 
 A worker starts `serve` as a small server, which forks a wrapper for each socket that it is handed. The
-wrapper reads its job from the socket and closes it when the command has an outcome. A command's folder holds:
+wrapper reads a job from the socket. Once the command has an outcome, it says that it is free for another, or closes
+the socket if it must stay with what the command left running. A command's folder holds:
 
     lock      held by the wrapper until there is an outcome; a second wrapper waits here, then leaves
     claim     made exclusively just before the command starts
@@ -19,10 +20,12 @@ import select
 import signal
 import socket
 import stat
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 from fq.workspace.processes.write_meter import CAN_METER, WriteMeter
 
@@ -30,6 +33,7 @@ SEGMENT_BYTES = 1 << 20
 GRACE_SECONDS = 1.0
 POLL_SECONDS = 0.05
 LOCK_DESCRIPTOR = 9
+STARTED, FREE = b".", b"="
 
 
 class OutputPipe:
@@ -62,41 +66,37 @@ class OutputPipe:
 
 
 class Child:
-    def __init__(self, argv: list[str], cwd: str, env: dict[str, str], umask: int, lock: int | None) -> None:
-        # A byte arrives here when the child exits, so that one select covers it and its output.
-        self._exited, notify = socket.socketpair()
-        notify.setblocking(False)
-        signal.signal(signal.SIGCHLD, lambda *_: None)
-        signal.set_wakeup_fd(notify.detach(), warn_on_full_buffer=False)
+    def __init__(self, job: dict[str, Any], lock: int | None, exited: int) -> None:
+        """`exited` gets a byte when a child exits, so that one select covers that and the output."""
+        self._exited = exited
         reader, writer = os.pipe()
         os.set_blocking(reader, False)
         self.output = OutputPipe(reader)
         self.exit_code: int | None = None
-        streams: list[tuple[object, ...]] = [(os.POSIX_SPAWN_DUP2, writer, stream) for stream in (1, 2)]
-        streams += [] if lock is None else [(os.POSIX_SPAWN_DUP2, lock, LOCK_DESCRIPTOR)]
-        folder = os.open(".", os.O_RDONLY)
-        os.umask(umask)
         self.began = time.time_ns()
         try:
-            os.chdir(cwd)
-            defaults = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-            # A group of its own in the wrapper's session. Some Pythons, such as conda's, lack the setsid option.
-            self.pid = os.posix_spawn(argv[0], argv, env, file_actions=streams, setpgroup=0, setsigdef=defaults)
+            self._process = subprocess.Popen(
+                job["argv"],
+                stdout=writer,
+                stderr=writer,
+                cwd=job["cwd"],
+                env=job["env"],
+                umask=job["umask"],
+                pass_fds=[] if lock is None else [lock],
+                start_new_session=True,
+            )
         finally:
-            os.umask(0o077)
-            os.fchdir(folder)
             os.close(writer)
+        self.pid = self._process.pid
 
     def pump(self, seconds: float) -> None:
-        sources: list[int] = [self._exited.fileno(), *([self.output.pipe] if self.output.open else [])]
+        sources: list[int] = [self._exited, *([self.output.pipe] if self.output.open else [])]
         ready = select.select(sources, [], [], seconds)[0]
         if self.output.pipe in ready:
             self.output.copy()
-        if self._exited.fileno() in ready:
-            self._exited.recv(64)
-        if self.exit_code is None:
-            pid, status = os.waitpid(self.pid, os.WNOHANG)
-            self.exit_code = os.waitstatus_to_exitcode(status) if pid else None
+        if self._exited in ready:
+            os.read(self._exited, 64)
+        self.exit_code = self._process.poll()
 
     def supervise(self, timeout: float, max_output: float, meter: WriteMeter | None) -> str:
         """Wait until the foreground exits. Returns why it had to be ended, or ""."""
@@ -141,7 +141,7 @@ class Child:
             # Programs such as `timeout` leave the process group, but stay in the session.
             for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
                 with suppress(OSError):
-                    if os.getsid(pid) == os.getpid() and os.getpgid(pid) not in (self.pid, os.getpid()):
+                    if os.getsid(pid) == self.pid != os.getpgid(pid):
                         os.kill(pid, number)
         with suppress(OSError):
             os.killpg(self.pid, number)
@@ -162,7 +162,9 @@ class Placeholders:
 
     def make(self) -> None:
         if self._paths:
-            self.lock = os.open(os.path.dirname(self._paths[0]), os.O_RDONLY)
+            parent = os.open(os.path.dirname(self._paths[0]), os.O_RDONLY)
+            self.lock = os.dup2(parent, LOCK_DESCRIPTOR, inheritable=False)
+            os.close(parent)
             fcntl.flock(self.lock, fcntl.LOCK_SH)
         for path in self._paths:
             with suppress(FileExistsError):
@@ -173,7 +175,7 @@ class Placeholders:
             return
         # A new descriptor, since the old one's lock is shared with the shell. The parent may have been renamed.
         parent = os.open(".", os.O_RDONLY, dir_fd=self.lock)
-        os.close(self.lock)
+        reserve_lock_descriptor()
         with suppress(BlockingIOError):
             fcntl.flock(parent, fcntl.LOCK_EX | fcntl.LOCK_NB)
             for name in map(os.path.basename, self._paths):
@@ -181,6 +183,11 @@ class Placeholders:
                     if os.lstat(name, dir_fd=parent).st_mode & stat.S_ISVTX:
                         os.rmdir(name, dir_fd=parent)
         os.close(parent)
+
+
+def reserve_lock_descriptor() -> None:
+    """Keep any other file from getting its number. This closes the lock that had it."""
+    os.dup2(0, LOCK_DESCRIPTOR, inheritable=False)
 
 
 def sync(descriptor: int) -> None:
@@ -197,10 +204,6 @@ def claim() -> bool:
         os.close(os.open("claim", os.O_CREAT | os.O_EXCL, 0o600))
     except FileExistsError:
         return False
-    # After a power cut, a missing claim must still mean that the command never started.
-    folder = os.open(".", os.O_RDONLY)
-    sync(folder)
-    os.close(folder)
     return True
 
 
@@ -245,16 +248,26 @@ def new_names(opened: dict[str, int]) -> dict[str, str]:
 
 
 def wrap(worker: socket.socket) -> None:
+    """One job after another. A new fork would spend a millisecond of each on page faults."""
     os.setsid()
-    with worker.makefile("rb") as stream:
-        if not (line := stream.readline()):  # it was kept ready, and the worker has gone
+    exited, notify = os.pipe()
+    os.set_blocking(notify, False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    signal.set_wakeup_fd(notify, warn_on_full_buffer=False)
+    for line in worker.makefile("rb"):
+        if not run_job(json.loads(line), worker, exited):
             return
-    job = json.loads(line)
+        os.chdir("/")
+        worker.send(FREE)
+
+
+def run_job(job: dict[str, Any], worker: socket.socket, exited: int) -> bool:
+    """True if the command ran to its end and left nothing behind. Otherwise the wrapper must exit."""
     os.chdir(job["folder"])
     lock = os.open("lock", os.O_CREAT | os.O_RDWR, 0o600)
     fcntl.flock(lock, fcntl.LOCK_EX)
     if os.path.exists("stop") or not claim():
-        return
+        return False
     opened = {}
     for path in job["watched"]:
         with suppress(OSError):
@@ -262,41 +275,48 @@ def wrap(worker: socket.socket) -> None:
     placeholders = Placeholders(job["mount_points"])
     try:
         placeholders.make()
-        command = Child(job["argv"], job["cwd"], job["env"], job["umask"], placeholders.lock)
+        command = Child(job, placeholders.lock, exited)
     except (OSError, ValueError) as error:
         with suppress(OSError):
             placeholders.remove()
         write_status({"exit_code": None, "cause": f"It could not start: {error}"})
-        return
+        return False
     with ExitStack() as stack:
         if job["background"]:
             stack.enter_context(listed(job["entry"], job["about"]))
-        with suppress(OSError):
-            worker.send(b".")
+            with suppress(OSError):
+                worker.send(STARTED)
         meter = WriteMeter(command.pid, command.began) if CAN_METER and not job["background"] else None
         cause = command.supervise(job["timeout"], job["max_output"], meter)
         if cause and job["mount_points"]:
             time.sleep(POLL_SECONDS)  # for the killed shells to let go of the lock
         with suppress(OSError):
             placeholders.remove()
-        if not (cause or job["background"]) and job["entry"] and command.left_something():
+        lingers = not cause and command.left_something()
+        if lingers and job["entry"] and not job["background"]:
             stack.enter_context(listed(job["entry"], job["about"]))
         writes = meter.intervals if meter else None
         write_status({"exit_code": command.exit_code, "cause": cause, "moved": new_names(opened), "writes": writes})
         os.close(lock)
-        worker.close()
-        if not cause:
+        if lingers:
+            with suppress(OSError):
+                worker.shutdown(socket.SHUT_RDWR)
             command.linger()
+    os.close(command.output.pipe)
+    return not (cause or lingers)
 
 
-def serve(descriptor: int) -> None:
-    os.set_inheritable(descriptor, False)
-    worker = socket.socket(fileno=descriptor)
+def serve() -> None:
+    """Its standard input is the worker's socket."""
+    worker = socket.socket(fileno=os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no wrapper is left a zombie
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # commands would inherit one that is ignored
+        signal.signal(number, signal.SIG_DFL)
     os.umask(0o077)
+    reserve_lock_descriptor()
     while (received := socket.recv_fds(worker, 1, 1))[1]:
         message, handed = received[:2]
-        os.set_inheritable(handed[0], False)
         if message == b"?":  # the worker keeps its copy open until it hears this
             with suppress(OSError):
                 worker.send(b".")

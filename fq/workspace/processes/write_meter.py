@@ -25,7 +25,7 @@ class WriteMeter:
         self._began = self._sampled = began
         self._newest = child
         self._family = [child]  # parents before their children
-        self._total = 0
+        self._total = _written_by_ended_children()  # earlier commands of this wrapper
 
     @property
     def period(self) -> float:
@@ -38,7 +38,7 @@ class WriteMeter:
         if not ended and now - self._sampled < self.period * 1e9:
             return
         # In this order, a process that ends meanwhile is missed until the next sample, and never counted twice.
-        total = _written("self") - _written("thread-self")
+        total = _written_by_ended_children()
         if not ended:
             self._find_new_processes()
             self._family = [pid for pid in self._family if os.path.exists(f"/proc/{pid}")]
@@ -56,6 +56,10 @@ class WriteMeter:
             if _field(status, b"Tgid:") == pid and _field(status, b"PPid:") in self._family:  # not a thread
                 self._family.append(pid)
         self._newest = newest
+
+
+def _written_by_ended_children() -> int:
+    return _written("self") - _written("thread-self")
 
 
 def _written(process: int | str) -> int:
