@@ -79,6 +79,7 @@ class HookReply:
     halt: str = ""  # why the run must end
     updated_input: Json = field(default_factory=dict)
     pending: bool = False  # the hook has begun, and this is not yet its reply
+    boot: str = ""  # the machine's boot in which it began
 
 
 @dataclass

@@ -163,6 +163,8 @@ def _start_in_background(invocation: ToolInvocation, argv: list[str], text: str,
         command.run(replace(job, max_output=math.inf, background=True), [context.stop])
     if (outcome := command.outcome()) and outcome.exit_code is None:
         raise FqError(_describe(outcome))
+    if not (command.is_running() or command.outcome()):
+        return ToolResult("", failed=True, note=UNKNOWN_OUTCOME, shown={"unknown": True})
     name = f"bg{len(context.notes(COMMANDS)) + 1}"
 
     def remember(tx: Transaction, run: Run) -> None:
@@ -209,7 +211,8 @@ def _job(
         )
     )
     entry, watched = str(entry_path(context.state_dir, name)), tuple({cwd, context.request.workspace})
-    spec = CommandSpec(argv, cwd, env, context.environment.umask, timeout, watched=watched, entry=entry, about=about)
+    umask, boot = context.environment.umask, invocation.journal.get("boot", "")
+    spec = CommandSpec(argv, cwd, env, umask, timeout, boot, watched=watched, entry=entry, about=about)
     can_write = invocation.confined and not invocation.read_only
     return replace(spec, mount_points=sandbox.mount_points(context.place)) if can_write else spec
 

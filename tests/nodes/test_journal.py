@@ -27,6 +27,7 @@ from fq.store.records import Records
 from fq.store.tables import APPROVALS, EVENTS, TRANSCRIPT
 from fq.tools import long_output, registry
 from fq.tools.base import UNKNOWN_OUTCOME, Tool, ToolResult
+from fq.workspace.processes import commands
 
 APPEND = {"command": "echo x >> ledger; wc -l < ledger"}
 
@@ -462,3 +463,13 @@ def test_with_too_many_runs_in_tools_only_a_new_change_waits(stage, risk, verdic
         assert bool(stage.results()) != waits and len(stage.events("notice")) == waits
     stage.act()
     assert len(stage.results()) == 1 and stage.ledger() == (verdict != "refused")
+
+
+@pytest.mark.parametrize(("rebooted", "runs"), [(False, 1), (True, 0)])
+def test_a_missing_claim_proves_nothing_after_a_reboot(stage, monkeypatch, rebooted, runs):
+    stage.reply(("run_shell", APPEND))
+    stage.die_at(0, after=True)
+    if rebooted:
+        monkeypatch.setattr(commands, "boot_id", lambda: "the next")
+    stage.act()
+    assert (stage.ledger(), UNKNOWN_OUTCOME in stage.results()[0].text) == (runs, rebooted)

@@ -61,9 +61,11 @@ def test_a_retried_call_shows_its_text_once(fq, model):
 
 def test_three_deaths_in_one_step_fail_the_run(fq, model):
     model.respond_with(lambda body: say("never ends", chunks=2, hold=threading.Event()))
-    run_id = fq.detach("go")
-    for calls in (1, 2, 3):
-        wait_until(lambda calls=calls: len(model.requests) == calls)
+    client = fq.start("ask", "--json", "go")
+    # Until a piece of text is stored, the step before the model's may not be, and would count as progress again.
+    pieces = (event for event in map(json.loads, client.stdout) if event["type"] == "text")
+    for _ in range(3):
+        run_id = next(pieces)["run"]
         fq.kill_worker()
     assert "died 3 times" in fq.run("attach", run_id, code=1).stderr
     model.script(say("At last."))

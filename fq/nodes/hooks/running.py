@@ -18,7 +18,7 @@ from fq.protocol.events import NoticeEvent
 from fq.runtime.context import RunContext
 from fq.store.records import Transaction
 from fq.store.tables import HOOK_REPLIES, HookReply, Json
-from fq.workspace.processes.commands import Command, CommandSpec
+from fq.workspace.processes.commands import Command, CommandSpec, boot_id
 
 OUTPUT_BYTES = 1 << 20
 _PERMISSION_MODES = {"ask": "default", "focused": "acceptEdits", "auto": "bypassPermissions", "never": "plan"}
@@ -70,8 +70,8 @@ def _run_once(context: RunContext, hook: Hook, occasion: object, fields: Callabl
     else:
         if not begun:
             _write_input(context, hook.event, folder, fields())
-            context.leased.write(lambda tx, run: save(tx, run, HookReply(pending=True)))
-        reply = _collect(context, hook, label, folder)
+            context.leased.write(lambda tx, run: save(tx, run, HookReply(pending=True, boot=boot_id())))
+        reply = _collect(context, hook, label, folder, begun.boot if begun else "")
     reply.reason, reply.notice, reply.halt = map(context.redact, (reply.reason, reply.notice, reply.halt))
     context.leased.write(lambda tx, run: save(tx, run, reply))
     for name in ("input", "stdout", "stderr", "transcript.jsonl"):  # these are not redacted
@@ -79,13 +79,13 @@ def _run_once(context: RunContext, hook: Hook, occasion: object, fields: Callabl
     return reply
 
 
-def _collect(context: RunContext, hook: Hook, label: str, folder: Path) -> HookReply:
+def _collect(context: RunContext, hook: Hook, label: str, folder: Path, boot: str) -> HookReply:
     """The folder's lock lets the command start only once, whichever worker asks."""
     command, env = Command(folder), {**context.command_env, "CLAUDE_PROJECT_DIR": context.request.workspace}
     if folder.exists():
         shell = shutil.which("bash", path=env.get("PATH")) or "/bin/sh"
         argv = ["/bin/sh", "-c", _REDIRECTED, shell, hook.command, str(folder)]
-        spec = CommandSpec(argv, context.request.cwd, env, context.environment.umask, hook.timeout)
+        spec = CommandSpec(argv, context.request.cwd, env, context.environment.umask, hook.timeout, boot)
         command.run(spec, [context.stop, context.leaving])
     outcome = command.outcome()
     if outcome and outcome.cause == "timeout":
