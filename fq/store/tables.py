@@ -58,6 +58,7 @@ class Step:
     host: str = ""  # the one that has the snapshots
     began: int = 0  # in nanoseconds, by that host's clock
     ended: int = 0
+    secret_copies: list[str] = field(default_factory=list)  # snapshots of the secret files that a command names
     # Until it has ended, what tells its changes from others':
     command: str = ""
     folder: str = ""  # the command's

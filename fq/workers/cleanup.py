@@ -8,7 +8,7 @@ from fq.core.runs import Environment, Run, RunInput
 from fq.core.settings import Settings
 from fq.memory.book import book_in
 from fq.memory.recall import turn_text
-from fq.nodes.agent.changes import snapshots_of
+from fq.nodes.agent.changes import snapshots_of_run
 from fq.policy.secrets import redact, secret_values
 from fq.runtime.context import run_folder
 from fq.store.approvals import project_key
@@ -43,7 +43,7 @@ def _clean_up(worker: Worker, run: Run, environment: Environment | None) -> None
     cut_short = {key: step for key, step in steps.items(worker.store) if not step.after} if was_stopped else {}
     for step in cut_short.values():
         assert request and environment
-        snapshots = snapshots_of(worker.files_of(run), request.workspace, environment.variables)
+        snapshots = snapshots_of_run(worker.store, worker.files_of(run), run, request, environment.variables)
         Recording(snapshots, step, request.cwd).end(worker.host)
     if request and environment:
         raw_copies.clear_secrets(worker, run, request, environment)

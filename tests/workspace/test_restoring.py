@@ -12,7 +12,8 @@ from fq.protocol.changes import Selection
 from fq.store.tables import Step
 from fq.workspace.files import atomic
 from fq.workspace.snapshots import restoring, scanning
-from fq.workspace.snapshots.history import gaps
+from fq.workspace.snapshots.history import Snapshots, gaps
+from fq.workspace.snapshots.objects import object_id
 from fq.workspace.snapshots.recording import attribute_old_steps
 from tests.workspace.project import Project
 
@@ -48,7 +49,9 @@ def repository(project):
         ("rm data/in/p.csv", {"data/in/p.csv": "lost"}),
         ("find data -type f -delete", {"data/in/p.csv": "lost"}),
         ("rm -r data; echo x > new", {"data/in/p.csv": "lost", "new": "remove"}),
-        ("echo x >> .env", {".env": "lost"}),
+        ("echo x >> $(echo .env)", {".env": "lost"}),
+        ("mv ../outside new.pem", {"new.pem": "keep", "../outside": "lost"}),
+        ("mkdir .ruff_cache; echo '*' > .ruff_cache/.gitignore; touch .ruff_cache/x", {".ruff_cache": "leave"}),
         ("echo x > new.log", {"new.log": "leave"}),
         ("mkdir __pycache__; touch __pycache__/x", {"__pycache__": "leave"}),
         ("gzip app.log", {"app.log": "lost", "app.log.gz": "keep"}),
@@ -102,16 +105,6 @@ def test_the_files_of_a_folder_that_is_no_longer_ignored_are_not_new(project):
         project.run("echo '!node_modules/' >> .gitignore; env true"), uncertain=True
     )
     assert project.files()["node_modules/x"] == "old"
-
-
-def test_a_secret_file_that_an_older_snapshot_holds_is_restored(project):
-    def take():
-        with project.snapshots.objects.session():
-            return project.snapshots.keep({".env": project.snapshots.read(".env")})
-
-    before = take()
-    project.write(".env", "A=new\n")
-    assert project.undo([Step(before, take())]) == {".env": "restore"} and project.files() == FILES
 
 
 def test_a_move_that_may_be_the_users_is_not_taken_back_unasked(project):
@@ -186,15 +179,33 @@ def test_an_edit_between_the_plan_and_its_execution_is_kept(project, command, na
     assert [file.action for file in plan.listed()] == ["conflict"] and project.files()[name] == "mine"
 
 
-def test_an_edit_of_a_secret_file_is_named_and_not_copied(project):
-    steps = project.edit(".env", "A=swordfish\n")
-    assert project.undo(steps) == {".env": "lost"}
-    with project.snapshots.objects.session():
-        kept = [
-            project.snapshots.objects.get(key)
-            for (key,) in project.snapshots.objects._db.execute("SELECT id FROM objects")
-        ]
-    assert kept and not [data for data in kept if b"hunter2" in data or b"swordfish" in data]
+@pytest.mark.parametrize("ignored", [False, True])
+@pytest.mark.parametrize(
+    "command", ["", "echo B=swordfish >> .env", "rm .env", "cp a .env", "sed s/A/B/ .env > t && mv t .env"]
+)
+def test_a_secret_file_that_a_call_names_comes_back_and_is_nowhere_in_clear(project, command, ignored):
+    project.write("database.yml", "password: Qz7Falcon42x\n")
+    project.shell("echo .env >> .gitignore" * ignored)
+    steps = project.run(command) if command else project.edit(".env", "A=swordfish\n")
+    after, shown = project.files(), "".join(file.text for file in project.snapshots.diff(steps))
+    assert project.undo(steps) == {".env": "restore"} and project.files()[".env"] == FILES[".env"]
+    assert project.undo(project.recorded) and project.files() == after
+    stored = shown.encode() + b"".join(path.read_bytes() for path in project.state.glob("snapshots/*"))
+    assert not [secret for secret in (b"hunter2", b"swordfish", b"Qz7Falcon42x") if secret in stored]
+
+
+def test_a_secret_file_that_no_call_names_is_not_copied(project):
+    project.run("touch new")
+    with project.snapshots.objects.session(), pytest.raises(FqError, match="no longer kept"):
+        project.snapshots.objects.get(object_id(FILES[".env"].encode()))
+
+
+def test_snapshots_whose_key_is_lost_are_set_aside(project):
+    project.run("touch one")
+    (project.state / "snapshots/key").unlink()
+    project.snapshots = Snapshots(project.state, project.root, project.env)
+    assert project.undo(project.run("touch two")) == {"two": "remove"}
+    assert "damaged" in project.snapshots.take_notices()[0]
 
 
 @pytest.mark.parametrize(

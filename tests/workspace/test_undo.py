@@ -67,6 +67,18 @@ def test_what_a_cancelled_command_did_can_be_undone(fq, model):
     assert not (fq.work / "made").exists()
 
 
+def test_an_ephemeral_session_can_undo_and_its_snapshots_go_with_it(fq, model):
+    model.script(call("run_shell", command="touch made"), say("ok"))
+    client = Client(cwd=fq.work, env=fq.env | {"FQ_VERIFY": "false"})
+    fq.start_service()
+    client.ask("go", mode="code", approval="auto", session="brief", ephemeral=True).wait()
+    assert (fq.work / "made").exists() and list(fq.state.rglob("v1.db"))
+    fq.run("undo")
+    assert not (fq.work / "made").exists()
+    fq.run("session", "delete", "brief", "--yes")
+    assert not list(fq.state.rglob("v1.db"))
+
+
 def test_a_run_that_only_reads_takes_no_snapshot(fq, change):
     fq.write("a", "x")
     change("cat a")

@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 
-from fq.core.runs import Run
+from fq.core.runs import Run, RunInput
 from fq.policy.action import Action
+from fq.runtime.context import session_folder
 from fq.store.records import Transaction
-from fq.store.tables import SEEN, STEPS, Step
+from fq.store.table import Reader
+from fq.store.tables import SEEN, SESSIONS, STEPS, Step
 from fq.tools.base import ToolInvocation
 from fq.workspace.snapshots.history import Snapshots
 from fq.workspace.snapshots.recording import Recording
@@ -16,14 +18,21 @@ from fq.workspace.snapshots.recording import Recording
 _GIT_VARIABLES = ("PATH", "HOME", "XDG_CONFIG_HOME")
 
 
-def snapshots_of(state_dir: Path, workspace: str, env: Mapping[str, str]) -> Snapshots:
-    return _snapshots(state_dir, workspace, *(env.get(name, "") for name in _GIT_VARIABLES))
+def snapshots_of_run(store: Reader, state_dir: Path, run: Run, request: RunInput, env: Mapping[str, str]) -> Snapshots:
+    """An ephemeral session keeps its own, so that they go with it. A worktree outlasts its session."""
+    session = None if run.worktree or request.project else SESSIONS.get(store, run.session)
+    kept_in = session_folder(state_dir, run.session) if session and session.ephemeral else None
+    return snapshots_of(state_dir, request.workspace, env, kept_in)
+
+
+def snapshots_of(state_dir: Path, workspace: str, env: Mapping[str, str], kept_in: Path | None = None) -> Snapshots:
+    return _snapshots(state_dir, workspace, kept_in, *(env.get(name, "") for name in _GIT_VARIABLES))
 
 
 @lru_cache(maxsize=4)
-def _snapshots(state_dir: Path, workspace: str, *values: str) -> Snapshots:
+def _snapshots(state_dir: Path, workspace: str, kept_in: Path | None, *values: str) -> Snapshots:
     env = {name: value for name, value in zip(_GIT_VARIABLES, values, strict=True) if value}
-    return Snapshots(state_dir, Path(workspace), env)
+    return Snapshots(state_dir, Path(workspace), env, kept_in)
 
 
 class ChangeRecorder:
@@ -32,7 +41,9 @@ class ChangeRecorder:
     def __init__(self, invocation: ToolInvocation, action: Action) -> None:
         context = invocation.context
         self._use = invocation
-        self._snapshots = snapshots_of(context.state_dir, context.request.workspace, context.command_env)
+        self._snapshots = snapshots_of_run(
+            context.leased.store, context.state_dir, context.run, context.request, context.command_env
+        )
         self._key: str = invocation.journal.setdefault("step", str(time.time_ns()))
         self._changed: list[str] = []
         self._recording: Recording | None = None

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from fq.core.errors import FqError, UsageError
 from fq.core.runs import Run, RunInput
-from fq.nodes.agent.changes import snapshots_of
+from fq.nodes.agent.changes import snapshots_of_run
 from fq.protocol.changes import RunDiff, Selection, UndoReport
 from fq.protocol.records import from_json, to_plain
 from fq.store import idempotency
@@ -94,7 +94,7 @@ def changes_of(worker: Worker, runs: Sequence[Run], env: Mapping[str, str]) -> t
     request = _request(worker, runs[0])
     if any(_request(worker, run).workspace != request.workspace for run in runs):
         raise UsageError("These turns changed more than one project. Undo each run on its own.")
-    snapshots = snapshots_of(worker.files_of(runs[0]), request.workspace, env)
+    snapshots = snapshots_of_run(worker.store, worker.files_of(runs[0]), runs[0], request, env)
     found: list[Step] = []
     for run in runs:
         steps = [step for step in STEPS.of(run.id).values(worker.store) if step.after or run.finished]

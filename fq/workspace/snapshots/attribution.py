@@ -10,11 +10,13 @@ from enum import Enum, auto
 from functools import cached_property
 from itertools import pairwise
 
+from fq.policy.secrets import is_secret_file
 from fq.store.tables import Step
 from fq.workspace.processes.write_meter import Interval
 from fq.workspace.snapshots import repository
+from fq.workspace.snapshots.entries import ABSENT, Entry, Kind
 from fq.workspace.snapshots.history import Delta, Snapshots, accounts_for
-from fq.workspace.snapshots.objects import ABSENT, Entry, Kind, object_id
+from fq.workspace.snapshots.objects import object_id
 from fq.workspace.snapshots.polling import change_time
 from fq.workspace.snapshots.scanning import is_cache
 from fq.workspace.snapshots.targets import Targets
@@ -87,18 +89,19 @@ class _Attribution:
     def source(self, name: str, delta: Delta) -> str:
         """A file that the snapshots do not hold, of which this one may be the copy."""
         path = self._root + name
-        if delta.after.kind not in (Kind.FILE, Kind.FOLDER):
+        is_secret = delta.after != ABSENT and is_secret_file(name)
+        if delta.after.kind not in (Kind.FILE, Kind.FOLDER) and not is_secret:
             return ""
         if source := self._copied_from(path):
             return source if self._is_not_copied(source) else ""
         written_afresh = delta.before == ABSENT or path in self._targets.replaced
-        return self._uncopied_input if written_afresh and delta.after.kind == Kind.FILE else ""
+        return self._uncopied_input if written_afresh and delta.after.kind != Kind.FOLDER else ""
 
     def _is_explained(self, name: str, delta: Delta) -> bool:
         path, targets, (before, after) = self._root + name, self._targets, delta.sides
         if Kind.HISTORY in (before.kind, after.kind) and targets.runs_git:
             return True
-        if path in self._written:
+        if path in self._written or (path in targets.copies and not after.copied):
             return True
         if after == ABSENT:
             return _within(path, targets.removed) or targets.git_rewrites

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,8 +13,9 @@ from fq.policy.secrets import is_secret_file
 from fq.protocol.changes import FileDiff
 from fq.store.tables import Step
 from fq.workspace.files.linediff import unified
-from fq.workspace.snapshots.objects import ABSENT, Entry, Kind, Objects, SnapshotsDamaged
-from fq.workspace.snapshots.scanning import Folder, Scan, TooManyFiles, read_entry
+from fq.workspace.snapshots.entries import ABSENT, Entry, Kind
+from fq.workspace.snapshots.objects import Objects, SnapshotsDamaged
+from fq.workspace.snapshots.scanning import Folder, Scan, TooManyFiles, read_entry, signature
 
 # An id is one of these prefixes, then a tree's id or the reason why there is no snapshot.
 _WHOLE, _FILES, _NONE = "tree:", "files:", "none:"
@@ -46,9 +48,10 @@ class Delta(NamedTuple):
 class Snapshots:
     """Keep one per workspace: it remembers the last snapshot, which makes the next one quick."""
 
-    def __init__(self, state_dir: Path, workspace: Path, env: Mapping[str, str]) -> None:
+    def __init__(self, state_dir: Path, workspace: Path, env: Mapping[str, str], kept_in: Path | None = None) -> None:
+        """They are kept with those of all other workspaces, unless `kept_in` is a folder for these alone."""
         self.workspace = Path(os.path.realpath(workspace))
-        self.objects = Objects(state_dir / "snapshots")
+        self.objects = Objects((kept_in or state_dir) / "snapshots")
         self._state_dir = os.path.realpath(state_dir)
         self.env = env
         self._notices: list[str] = []
@@ -66,10 +69,22 @@ class Snapshots:
         return self._taken(lambda: _WHOLE + self._scan())
 
     def take_files(self, paths: Iterable[Path]) -> str:
-        """Like `take`, for these files only, wherever they are. A link stands for its target."""
+        """Like `take`, for these files only, wherever they are and secret ones too. A link stands for its target."""
         files = [Path(os.path.realpath(path)) for path in paths]
         names = {str(part).removeprefix(f"{self.workspace}/") for file in files for part in (file, *file.parents)}
-        return self._taken(lambda: self.keep({name: self.read(name, secret=False) for name in names}))
+        return self._taken(lambda: self.keep({name: self.read(name) for name in names}))
+
+    def copy_secret_files(self, paths: Iterable[str]) -> list[str]:
+        """Those among the paths, of which `take` records only a signature. Gives an id for `entries`, if any."""
+        signatures = {}
+        for path in filter(is_secret_file, paths):
+            with suppress(OSError):
+                if path.startswith(f"{self.workspace}/") and os.path.isfile(path):
+                    signatures[signature(os.lstat(path))] = path
+        if not signatures:
+            return []
+        copied = self._taken(lambda: self.keep({key: self.read(path) for key, path in signatures.items()}))
+        return [] if why_missing(copied) else [copied]
 
     def take_notices(self) -> list[str]:
         """What has gone wrong with the snapshots since the last call, for the user."""
@@ -126,7 +141,7 @@ class Snapshots:
     def read(self, name: str, *, secret: bool = True) -> Entry:
         """What is at this path now. Nothing is, if one of its folders has become a link.
 
-        A secret file is copied too, unless `secret` is false: older snapshots hold those that a file tool edited.
+        A secret file is copied too, unless `secret` is false.
         """
         path = self.workspace / name
         try:

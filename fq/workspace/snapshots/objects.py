@@ -1,6 +1,6 @@
 """Where snapshots are kept: file contents and folder listings, each stored once under its digest.
 
-An object is a compressed blob or, for a large file, a text that lists the objects which are its chunks.
+An object is a packed blob or, for a large file, a text that lists the objects which are its chunks.
 """
 
 import fcntl
@@ -11,15 +11,13 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
-
-import zstandard
 
 from fq.core.errors import FqError
 from fq.workspace.files.opening import digest
 from fq.workspace.snapshots.chunking import MAX_BYTES, chunks
+from fq.workspace.snapshots.entries import Entry, Kind
+from fq.workspace.snapshots.packing import DamagedObject, Packer
 
 _VERSION = 1
 _BATCH_BYTES = 8 * 2**20
@@ -46,33 +44,6 @@ class SnapshotsDamaged(FqError):
     pass
 
 
-class Kind(StrEnum):
-    ABSENT = "absent"
-    FILE = "file"
-    LINK = "link"
-    FOLDER = "folder"
-    # Seen, so that a change can be reported, but not copied:
-    IGNORED = "ignored"
-    HISTORY = "history"
-    SECRET = "secret"
-    LARGE = "large"
-    UNREADABLE = "unreadable"
-    SPECIAL = "special"
-
-
-class Entry(NamedTuple):
-    """`ref` is a file's or folder's object, a link's target, or else a sign that changes when the path does."""
-
-    kind: Kind
-    mode: int = 0
-    ref: str = ""
-
-    @property
-    def copied(self) -> bool:
-        return self.kind in (Kind.ABSENT, Kind.FILE, Kind.LINK, Kind.FOLDER)
-
-
-ABSENT = Entry(Kind.ABSENT)
 Stamps = Mapping[str, int | None]
 
 
@@ -85,7 +56,7 @@ class Objects:
         self._mutex = threading.RLock()
         self._opened: int | None = None
         self._db: sqlite3.Connection
-        self._compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
+        self._packer: Packer
         self._pending: dict[str, bytes | str] = {}
         self._pending_stamps: list[tuple[bytes, str, str]] = []
         self._pending_bytes = 0
@@ -101,8 +72,8 @@ class Objects:
                     self._open()
                 with self._locked("prune.lock", fcntl.LOCK_EX if alone else fcntl.LOCK_SH):
                     yield
-            except (OSError, sqlite3.Error, zstandard.ZstdError) as error:
-                if isinstance(error, zstandard.ZstdError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
+            except (OSError, sqlite3.Error, DamagedObject) as error:
+                if isinstance(error, DamagedObject) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
                     raise SnapshotsDamaged(f"The snapshots in {self._folder} are damaged: {error}.") from error
                 raise FqError(
                     f"The snapshots in {self._folder} cannot be used: {error}. Check that disk's space and permissions."
@@ -133,7 +104,7 @@ class Objects:
         if row is None:
             raise FqError("The snapshots of those changes are no longer kept.")
         stored = row[0]
-        return b"".join(map(self.get, stored.split())) if isinstance(stored, str) else zstandard.decompress(stored)
+        return b"".join(map(self.get, stored.split())) if isinstance(stored, str) else self._packer.unpack(stored)
 
     def announce(self, workspace: str, step: int, edits: Mapping[str, tuple[Entry, Entry]]) -> None:
         """A step is known by the time at which it began."""
@@ -237,7 +208,7 @@ class Objects:
 
     def _add(self, key: str, data: bytes, *, if_new: bool = False) -> str:
         if key not in self._pending and not (if_new and self._has(key)):
-            self._pending[key] = packed = self._compressor.compress(data)
+            self._pending[key] = packed = self._packer.pack(data)
             self._pending_bytes += len(packed)
             if self._pending_bytes > _BATCH_BYTES:
                 self._flush()
@@ -264,6 +235,7 @@ class Objects:
         self._folder.parent.mkdir(0o700, parents=True, exist_ok=True)
         self._folder.mkdir(0o700, exist_ok=True)
         with self._locked("create.lock", fcntl.LOCK_EX):
+            self._packer = Packer(self._folder / "key")
             self._db = sqlite3.connect(self._file, timeout=60, check_same_thread=False)
             os.chmod(self._file, 0o600)
             if not self._db.execute("PRAGMA user_version").fetchone()[0]:

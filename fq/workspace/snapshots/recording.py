@@ -13,8 +13,8 @@ from fq.store.tables import Step
 from fq.workspace.processes.commands import Command
 from fq.workspace.snapshots import repository
 from fq.workspace.snapshots.attribution import Observed, attribute, lineage
+from fq.workspace.snapshots.entries import ABSENT, Entry, Kind
 from fq.workspace.snapshots.history import Delta, Snapshots, gap, gaps, leaves
-from fq.workspace.snapshots.objects import ABSENT, Entry, Kind
 from fq.workspace.snapshots.polling import MAX_PATHS, ChangeTimes, change_time
 from fq.workspace.snapshots.targets import Targets, targets_of
 from fq.workspace.snapshots.undo import WHY_NOT
@@ -47,6 +47,7 @@ class Recording:
             step.reflog = 0 if targets.complete else repository.reflog_size(recording._root)
             step.inputs = sorted(islice(filter(os.path.exists, targets.read), _MAX_INPUTS))
             recording._at_start = {path: change_time(path) for path in targets.named}
+            step.secret_copies = snapshots.copy_secret_files(recording._at_start)
             polled = sorted(targets.written)[:MAX_PATHS]
             recording._change_times = ChangeTimes({path: recording._at_start[path] for path in polled})
         return recording
@@ -87,6 +88,7 @@ class Recording:
             if deltas and step.folder and (outcome := Command(Path(folder)).outcome()):
                 observed.writes = outcome.writes
             attribute(self._snapshots, step, deltas, observed)
+            step.secret_copies += self._snapshots.copy_secret_files(self._targets.named if deltas else ())
             step.uncovered = self._beyond_snapshots(deltas)
             if self._targets.git_records and not deltas and repository.records_changed(self._root, observed.started):
                 step.uncovered[".git"] = "leave", "git's index, branches and settings are left as they are"

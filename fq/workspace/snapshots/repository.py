@@ -40,13 +40,13 @@ class HeadMove(NamedTuple):
 
 def tracked_though_ignored(folder: str, env: Mapping[str, str]) -> frozenset[str]:
     """Files added with `git add -f`, and their folders. Git runs only after its index or .gitignore changed."""
-    version = _sign(f"{_git_folder(folder)}/index")
+    version = _signature(f"{_git_folder(folder)}/index")
     if not version:
         return frozenset()
-    return _ask_git(folder, version + _sign(f"{folder}.gitignore"), env.get("PATH", ""), env.get("HOME", ""))
+    return _ask_git(folder, version + _signature(f"{folder}.gitignore"), env.get("PATH", ""), env.get("HOME", ""))
 
 
-def history_sign(git_folder: str) -> str:
+def history_signature(git_folder: str) -> str:
     """Changes with each commit, checkout or reset, and not with `git status` or a move of the folder."""
     with suppress(OSError):
         return f"{os.stat(git_folder).st_ino} {_size(f'{git_folder}/logs/HEAD')}"
@@ -125,7 +125,7 @@ def _git_folder(folder: str) -> str:
     return dot_git
 
 
-def _sign(path: str) -> str:
+def _signature(path: str) -> str:
     with suppress(OSError, ValueError):
         status = os.stat(path)
         return f"{status.st_ino} {status.st_size} {status.st_ctime_ns};"

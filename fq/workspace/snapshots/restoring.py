@@ -13,8 +13,9 @@ from fq.protocol.changes import Selection
 from fq.store.tables import Step
 from fq.workspace.files import atomic
 from fq.workspace.snapshots.attribution import lineage
+from fq.workspace.snapshots.entries import ABSENT, Kind
 from fq.workspace.snapshots.history import Delta, Snapshots, Steps, has_real_parent
-from fq.workspace.snapshots.objects import ABSENT, Kind, object_id
+from fq.workspace.snapshots.objects import object_id
 from fq.workspace.snapshots.undo import Conflict, UndoPlan, plan
 
 

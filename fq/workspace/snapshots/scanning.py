@@ -19,8 +19,9 @@ from fq.policy.secrets import is_secret_file
 from fq.workspace.files.atomic import STAGED_SUFFIX
 from fq.workspace.files.ignoring import VCS_FOLDERS, IgnoreRules, user_ignore_file
 from fq.workspace.files.opening import MAX_FILE_BYTES
-from fq.workspace.snapshots.objects import ABSENT, Entry, Kind, Objects, Stamps
-from fq.workspace.snapshots.repository import history_sign, tracked_though_ignored
+from fq.workspace.snapshots.entries import ABSENT, Entry, Kind
+from fq.workspace.snapshots.objects import Objects, Stamps
+from fq.workspace.snapshots.repository import history_signature, tracked_though_ignored
 
 MAX_PATHS = 200_000
 MAX_DEPTH = 200
@@ -81,7 +82,7 @@ class Folder:
     children: dict[str, "Folder"]
 
 
-def sign(status: os.stat_result) -> str:
+def signature(status: os.stat_result) -> str:
     """Stands in for content that is not copied. Unlike a stamp, it survives a rename."""
     return f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
 
@@ -101,15 +102,15 @@ def read_entry(objects: Objects, path: str, status: os.stat_result, *, secret: b
         if not stat.S_ISREG(status.st_mode):
             return Entry(Kind.SPECIAL)
         if not secret and is_secret_file(path):
-            return Entry(Kind.SECRET, 0, sign(status))
+            return Entry(Kind.SECRET, 0, signature(status))
         if status.st_size > MAX_FILE_BYTES:
-            return Entry(Kind.LARGE, mode, sign(status))
+            return Entry(Kind.LARGE, mode, signature(status))
         with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0) as file:
             return Entry(Kind.FILE, mode, objects.put(file.readall() or b""))
     except FileNotFoundError:
         return ABSENT
     except OSError:
-        return Entry(Kind.UNREADABLE, mode, sign(status))
+        return Entry(Kind.UNREADABLE, mode, signature(status))
 
 
 class Scan:
@@ -155,7 +156,7 @@ class Scan:
     def _subfolders(
         self, path: str, listing: _Listing, last: dict[str, Folder], depth: int
     ) -> tuple[dict[str, Entry], dict[str, Folder]]:
-        inner = {name: Entry(Kind.HISTORY, 0, history_sign(path + name)) for name in listing.histories}
+        inner = {name: Entry(Kind.HISTORY, 0, history_signature(path + name)) for name in listing.histories}
         children = {}
         for name in listing.folders:
             scope = listing.scope._replace(all_ignored=True) if name in listing.ignored else listing.scope
@@ -164,7 +165,7 @@ class Scan:
             try:
                 if child := scan(f"{path}{name}/", scope, last.get(name), depth + 1):
                     children[name] = child
-                inner[name] = child.entry if child else Entry(Kind.IGNORED, 0, sign(os.lstat(path + name)))
+                inner[name] = child.entry if child else Entry(Kind.IGNORED, 0, signature(os.lstat(path + name)))
             except FileNotFoundError:
                 continue
             except OSError:
@@ -254,7 +255,7 @@ class Scan:
         except FileNotFoundError:
             return ABSENT, None
         left_out = Kind.IGNORED if ignored else self._reason_not_to_copy(path, status)
-        entry = Entry(left_out, 0, sign(status)) if left_out else read_entry(self._objects, path, status)
+        entry = Entry(left_out, 0, signature(status)) if left_out else read_entry(self._objects, path, status)
         return entry, self._settled_stamp(status)
 
     def _reason_not_to_copy(self, path: str, status: os.stat_result) -> Kind | None:

@@ -11,15 +11,15 @@ from fq.protocol.changes import FileAction, PlannedFile, Selection
 from fq.workspace.files.ignoring import VCS_FOLDERS
 from fq.workspace.files.linediff import merge
 from fq.workspace.snapshots.attribution import lineage
+from fq.workspace.snapshots.entries import ABSENT, Entry, Kind
 from fq.workspace.snapshots.history import Delta, Snapshots, Steps, gaps
-from fq.workspace.snapshots.objects import ABSENT, Entry, Kind
-from fq.workspace.snapshots.repository import history_sign
-from fq.workspace.snapshots.scanning import is_cache, sign
+from fq.workspace.snapshots.repository import history_signature
+from fq.workspace.snapshots.scanning import is_cache, signature
 
 WHY_NOT = {
     Kind.IGNORED: "ignored files are not copied",
     Kind.HISTORY: "commits and branches are left as they are",
-    Kind.SECRET: "secret files are not copied",
+    Kind.SECRET: "a secret file is copied only if the call names it",
     Kind.LARGE: "too large to copy",
     Kind.UNREADABLE: "it could not be read",
     Kind.SPECIAL: "a pipe, socket or device",
@@ -34,11 +34,15 @@ class UndoPlan:
     moves: dict[str, tuple[str, Entry]] = field(default_factory=dict)  # where it is: where it was, and what
 
     def listed(self) -> list[PlannedFile]:
-        """For showing: in order, and without the folders that their files imply."""
+        """For showing: in order, and without the folders that their files imply. A cache is one entry."""
         names = [*self.files, *(origin for origin, _ in self.moves.values())]
         folders = {folder for name in names for folder in lineage(name)[1:]}
         implied = ("restore", "remove", "uncertain", "keep")
-        return [file for name, file in sorted(self.files.items()) if name not in folders or file.action not in implied]
+        shown = {name: file for name, file in self.files.items() if name not in folders or file.action not in implied}
+        for name in [name for name, file in shown.items() if file.action == "leave" and is_cache(name)]:
+            cache = next(filter(is_cache, reversed(lineage(name))))
+            shown[cache] = shown.pop(name).replace(path=printable(cache))
+        return [shown[name] for name in sorted(shown)]
 
     def set(self, name: str, action: FileAction, reason: str = "", *, certain: bool = True) -> None:
         certain &= name not in self.files or self.files[name].certain
@@ -70,6 +74,8 @@ class _Planner:
             {snapshots.name_of(path) for path in paths} for paths in (selection.paths, selection.leave_out)
         )
         self._above_paths = {folder for path in self._paths for folder in lineage(path)}
+        copies = (snapshots.entries(copied) for step in steps for copied in step.secret_copies)
+        self._secret_copies = {signed: entry for entries in copies for signed, entry in entries.items()}
         self._all = selection.uncertain
         self._plan = UndoPlan(gaps=gaps(steps))
 
@@ -101,8 +107,9 @@ class _Planner:
 
     def _plan_file(self, name: str, deltas: list[Delta]) -> None:
         certain = all(delta.certain for delta in deltas)
+        recorded, deltas = deltas, list(map(self._with_secret_copies, deltas))
         if uncopied := [entry.kind for delta in deltas for entry in delta.sides if not entry.copied]:
-            self._plan_uncopied(name, deltas, uncopied[0])
+            self._plan_uncopied(name, recorded, uncopied[0])
             return
         now = self._snapshots.read(name)
         allowed = [delta for delta in deltas if self._may_revert(name, delta)]
@@ -118,11 +125,15 @@ class _Planner:
             self._plan.files[name].partly = len(allowed) < len(deltas)
             self._plan.edits[name] = Delta(now, wanted)
 
+    def _with_secret_copies(self, delta: Delta) -> Delta:
+        before, after = (side if side.copied else self._secret_copies.get(side.ref, side) for side in delta.sides)
+        return Delta(before, after, delta.certain)
+
     def _plan_uncopied(self, name: str, deltas: list[Delta], kind: Kind) -> None:
         original = deltas[0].before
         if original == ABSENT and not os.path.lexists(self._snapshots.workspace / name):
             return
-        if original != ABSENT and original.ref in (self._sign(name), self._snapshots.read(name, secret=False).ref):
+        if original != ABSENT and original.ref in (self._signature(name), self._snapshots.read(name, secret=False).ref):
             return
         rebuilt = kind == Kind.IGNORED and (original == ABSENT or is_cache(name))
         self._plan.set(name, "leave" if rebuilt or kind == Kind.HISTORY else "lost", WHY_NOT[kind])
@@ -137,7 +148,7 @@ class _Planner:
         }
         settled = set[str]()
         for name in sorted(self._histories) if gone else ():
-            origin, entry = gone.get(self._sign(name), (name, ABSENT))
+            origin, entry = gone.get(self._signature(name), (name, ABSENT))
             if origin == name or not (self._is_selected(name) or self._is_selected(origin)):
                 continue
             deltas = self._histories[name]
@@ -202,10 +213,10 @@ class _Planner:
     def _parents(self) -> set[str]:
         return {os.path.dirname(name) for name in self._histories}
 
-    def _sign(self, name: str) -> str:
+    def _signature(self, name: str) -> str:
         path = self._snapshots.workspace / name
         with suppress(OSError):
-            return history_sign(str(path)) if path.name in VCS_FOLDERS else sign(path.lstat())
+            return history_signature(str(path)) if path.name in VCS_FOLDERS else signature(path.lstat())
         return "absent"
 
     def _reverted_through(self, now: Entry, deltas: list[Delta]) -> Entry | None:

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fq.workspace.processes.write_meter import Interval
+from fq.workspace.snapshots.entries import ABSENT, Entry, Kind
 from fq.workspace.snapshots.history import Delta, Snapshots
-from fq.workspace.snapshots.objects import ABSENT, Entry, Kind
 
 _MS = 1_000_000
 _CLOCK_LAG_NS = 10 * _MS  # a file's time is that of the kernel's last tick

@@ -13,9 +13,9 @@ from fq.protocol.changes import FileDiff, MergeAction, MergedFile, Selection
 from fq.store.tables import Step
 from fq.workspace.snapshots import restoring, undo
 from fq.workspace.snapshots.attribution import lineage
+from fq.workspace.snapshots.entries import ABSENT, Entry, Kind
 from fq.workspace.snapshots.history import Delta, Snapshots, leaves, why_missing
-from fq.workspace.snapshots.objects import ABSENT, Entry, Kind
-from fq.workspace.snapshots.scanning import is_cache, sign
+from fq.workspace.snapshots.scanning import is_cache, signature
 from fq.workspace.snapshots.undo import WHY_NOT, UndoPlan
 from fq.workspace.worktrees.checkout import Git
 from fq.workspace.worktrees.record import MergeBase, Worktree
@@ -122,7 +122,9 @@ class Merge:
         changes.pop(".git", None)
         for name, (before, after, _) in list(changes.items()):
             # One snapshot copies only so much, so a later one may hold a file that has not changed.
-            if before == after or (before.kind == Kind.LARGE and before.ref == _sign(self._checkout.workspace / name)):
+            if before == after or (
+                before.kind == Kind.LARGE and before.ref == _signature(self._checkout.workspace / name)
+            ):
                 del changes[name]
         return changes
 
@@ -186,7 +188,7 @@ def _listed(name: str, action: MergeAction, reason: str = "") -> MergedFile:
     return MergedFile(path=printable(name), action=action, reason=reason)
 
 
-def _sign(path: Path) -> str:
+def _signature(path: Path) -> str:
     with suppress(OSError):
-        return sign(path.lstat())
+        return signature(path.lstat())
     return ""
