@@ -15,6 +15,7 @@ _KINDS = {
     **dict.fromkeys(("search", "list_files"), "search"),
     "read_file": "read",
     "run_shell": "execute",
+    "fetch_url": "fetch",
     "set_todos": "think",
     "delegate": "think",
 }
@@ -121,20 +122,12 @@ def replay(messages: Sequence[MessageInfo], cwd: str) -> list[Update]:
     for position, message in enumerate(messages):
         if message.role == "tool" and open_calls:
             made, status = open_calls.pop(0), "failed" if message.failed else "completed"
-            updates.append(
-                {
-                    "sessionUpdate": "tool_call",
-                    "status": status,
-                    **about(f"{message.run}-{position}", made.name, made.args, cwd),
-                }
-            )
+            described = about(f"{message.run}-{position}", made.name, made.args, cwd)
+            updates.append({"sessionUpdate": "tool_call", "status": status, **described})
         elif message.role != "tool":
             open_calls = list(message.calls)
-            updates += (
-                [chunk("user_message" if message.role == "user" else "agent_message", message.text)]
-                if message.text
-                else []
-            )
+            if message.text:
+                updates.append(chunk("user_message" if message.role == "user" else "agent_message", message.text))
     return updates
 
 

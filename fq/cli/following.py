@@ -6,7 +6,7 @@ import sys
 from contextlib import ExitStack, closing, suppress
 from typing import cast
 
-from fq.cli.lines import approval_lines, whereabouts
+from fq.cli.lines import approval_lines, other_project_lines
 from fq.cli.terminal.controls import Controls, Typing
 from fq.cli.views import JsonView, View
 from fq.client import Client
@@ -101,7 +101,7 @@ class Follower:
             case Paused() if not self._controls.ask(frame):
                 shown = approval_lines(frame.approval.replace(following=()), self.view.theme) if frame.approval else []
                 self._leave_waiting(
-                    frame, [*whereabouts(frame.workspace, self.client.context.cwd, self.view.theme), *shown]
+                    frame, [*other_project_lines(frame.workspace, self.client.context.cwd, self.view.theme), *shown]
                 )
             case Unpaused():
                 self._controls.drop_question("Answered elsewhere.")

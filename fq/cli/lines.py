@@ -116,7 +116,7 @@ def _indented(text: str) -> list[str]:
     return [f"  {line}" for line in harmless(text).split("\n")]
 
 
-def whereabouts(workspace: str, cwd: str, theme: Theme) -> list[str]:
+def other_project_lines(workspace: str, cwd: str, theme: Theme) -> list[str]:
     """The approval's project, if it is not the one that the user is in."""
     if not workspace or (cwd and workspace == workspace_of(cwd)):
         return []

@@ -61,9 +61,7 @@ def say_table(rows: Sequence[Sequence[object]], spare: Sequence[str] = ()) -> No
     for name in spare:
         if start_of_last() + LAST_COLUMN > room:
             columns = [column for column in columns if column[0] != name]
-    room, widths = (
-        max(room, start_of_last() + LAST_COLUMN),
-        [max(map(len, column)) for column in columns[:-1]],
-    )
+    room = max(room, start_of_last() + LAST_COLUMN)
+    widths = [max(map(len, column)) for column in columns[:-1]]
     lines = ["  ".join([*map(str.ljust, row, widths), row[-1]]).rstrip() for row in zip(*columns, strict=True)]
     say("\n".join(line if len(line) <= room else line[: room - 1] + "…" for line in lines))

@@ -75,6 +75,8 @@ class Steps:
         if call.is_users:
             output = harmless(event.text).rstrip("\n").split("\n") if event.text.strip() else []
             return [*(f"  {line}" for line in output), *([theme("bad", harmless(event.note))] if event.failed else [])]
+        if call.args.get("background") and not event.failed:
+            return self._under(call, [theme("dim", "In the background. `fq ps` lists it.")], theme, width)
         seen = event.diff in self.shown_diffs or call.reported
         return self._under(call, [] if seen else result_lines(event, theme, width - _indent(call) - 1), theme, width)
 

@@ -61,6 +61,7 @@ class AsyncClient(_Facade[Client]):
     remove_schedule = _threaded(Client.remove_schedule)
     run_schedule = _giving_handle(Client.run_schedule)
     status = _threaded(Client.status)
+    stop_service = _threaded(Client.stop_service)
 
     def using(self, **settings: str | None) -> "AsyncClient":
         return AsyncClient(client=self.blocking.using(**settings))

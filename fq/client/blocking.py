@@ -1,6 +1,7 @@
 """The client, and a handle on one run."""
 
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Literal, Self
@@ -20,6 +21,8 @@ from fq.protocol.workflows import ListWorkflows, RunWorkflow, WorkflowInfo
 # True or False says yes or no. Text is the reply to a question, or else the reason for a no. None leaves it waiting.
 Decision = bool | str | None
 Path = str | os.PathLike[str]
+# The umask can be read only by setting it. Two threads at once could leave the wrong one behind.
+_reading_umask = threading.Lock()
 
 
 class Client:
@@ -41,7 +44,8 @@ class Client:
             folder = os.path.realpath(cwd)
         except FileNotFoundError:  # only a request that needs it is refused
             folder = ""
-        os.umask(umask := os.umask(0o077))
+        with _reading_umask:
+            os.umask(umask := os.umask(0o077))
         self.context = ClientContext(cwd=folder, env=variables, umask=umask, mcp_servers=mcp_servers)
         self.on_remark = on_remark
 
@@ -49,10 +53,8 @@ class Client:
         """A copy whose requests have these settings, written as for `fq setting set`. None changes nothing."""
         other = object.__new__(type(self))
         given = {name: value for name, value in settings.items() if value}
-        other.context, other.on_remark = (
-            self.context.replace(settings={**self.context.settings, **given}),
-            self.on_remark,
-        )
+        other.context = self.context.replace(settings={**self.context.settings, **given})
+        other.on_remark = self.on_remark
         return other
 
     def ask(

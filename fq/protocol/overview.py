@@ -17,10 +17,6 @@ class RunCard(RunSummary):
     needs_environment: bool  # it has lost its keys, and waits for a resume
 
     @property
-    def finished(self) -> bool:
-        return self.status in ("done", "failed", "cancelled")
-
-    @property
     def needs_user(self) -> bool:
         return bool(self.approval or self.needs_environment)
 

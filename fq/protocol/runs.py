@@ -9,6 +9,7 @@ from fq.protocol.frames import Change, Frame, Request
 from fq.protocol.records import Record
 
 Status = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]
+FINISHED: tuple[Status, ...] = ("done", "failed", "cancelled")
 PolicyName = Literal["ask", "focused", "auto", "never"]
 ReportFormat = Literal["md", "html", "json"]
 
@@ -117,6 +118,10 @@ class RunSummary(Record):
     cost: float | None
     error: str | None
     worktree: str = ""  # the run that made the worktree which it works in, or merges
+
+    @property
+    def finished(self) -> bool:
+        return self.status in FINISHED
 
 
 class RunList(Record):

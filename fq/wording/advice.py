@@ -42,9 +42,8 @@ def with_advice(message: str, code: ErrorCode | None, subject: str) -> str:
 
 
 def after_failure(run_id: str, code: ErrorCode | None) -> str:
-    return f"Then `fq resume {run_id}` goes on from there." + " It takes --model too." * (
-        code in ("model_failed", "refused")
-    )
+    other_model = " It takes --model too." if code in ("model_failed", "refused") else ""
+    return f"Then `fq resume {run_id}` goes on from there.{other_model}"
 
 
 def how_to_answer(pause: Paused, run_id: str) -> list[str]:

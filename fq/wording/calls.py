@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 
-_MAIN_ARGUMENTS = ("command", "pattern", "path", "paths", "table", "sql", "query", "question", "task", "id")
+_MAIN_ARGUMENTS = ("command", "pattern", "path", "paths", "table", "sql", "query", "question", "task", "url", "id")
 
 
 def about_call(args: Mapping[str, object]) -> str:

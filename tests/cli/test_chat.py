@@ -86,13 +86,18 @@ def test_pickers_and_shared_commands(fq, model):
         screen.run("/mode nope", "There is no mode")
         screen.run("/memory add it's made of wood", "Saved as memory 1")
         screen.run("/setting set max_steps 7", "max_steps is now 7")
-        screen.run("/nope", "There is no /nope")
+        screen.run("/hepl", "There is no /hepl. Did you mean /help?")
+        screen.run("/setting max_steps 8", "max_steps  8")
+        screen.control("c")
+        screen.wait_for(lambda: screen.text.count("Ctrl-D leaves.") == 2)
         screen.enter("/theme")
         screen.wait_for("+retries")
         dark = screen.style_of("+retries").fg
         screen.send("light")
         screen.wait_for(lambda: screen.style_of("+retries").fg != dark)
         screen.run("", "theme is now light")
+        screen.enter("exit")
+        assert screen.wait_for_exit() == 0 and not model.requests
     assert fq.json("setting", "show", "default_mode")[0]["value"] == "auto"
 
 
@@ -175,11 +180,13 @@ def test_a_half_typed_line_is_no_answer_and_edits_are_approved_together(fq, mode
         screen.enter("y")
         screen.wait_for("Allow all 3?")
         assert not list(fq.work.iterdir())
+        screen.enter("all")
+        screen.wait_for("Type one of")
         screen.enter("o")
         screen.wait_for("Allow? [y/N]")
         screen.enter("y")
         screen.wait_for(lambda: screen.text.count("+in b") == 2 and screen.line == "Allow? [y/N]")
-        screen.enter("keep the rest as it is")
+        screen.enter("edit nothing else, and keep the rest")
         screen.wait_for("with that as the reason")
         screen.run("", "Written.")
     assert [path.name for path in fq.work.iterdir()] == ["a"] and asked(model) == "try"

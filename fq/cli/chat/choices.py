@@ -1,5 +1,7 @@
 """Slash commands that choose something: for this chat only, unless they are given a verb such as `set`."""
 
+import re
+
 import click
 
 from fq.cli import main
@@ -46,7 +48,8 @@ def override(chat: ChatState, name: str, value: str) -> None:
 
 
 def _setting(chat: ChatState, text: str) -> None:
-    name, equals, value = (part.strip() for part in text.partition("="))
+    """`KEY`, `KEY=VALUE` or `KEY VALUE`."""
+    name, equals, value = [*re.split(r"(\s*=\s*|\s+)", text.strip(), maxsplit=1), "", ""][:3]
     [known] = chat.client.send(ListSettings(name=name))
     if equals and "Read at its start" in known.about:
         raise UsageError(f"{name} is the service's, and not one chat's. Use `/setting set {name} VALUE` and `fq stop`.")

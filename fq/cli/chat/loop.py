@@ -77,6 +77,8 @@ def _handle(chat: ChatState, typed: str) -> None:
         slash.send(chat, CARRY_OUT)
     elif (command := own_command(line)) is not None:
         _run_command(chat, command)
+    elif line in ("exit", "quit"):
+        raise EOFError
     elif slash.is_command(line):
         slash.run(chat, line)
         chat.offers_plan = chat.offers_plan or (offered and line.startswith(("/approval", "/model")))
@@ -104,7 +106,7 @@ def _end_background(chat: ChatState, began: float) -> None:
             continue
         shown = f"`{one_line(command.command, 80)}`"
         with suppress(UsageError):  # it has just ended
-            if command.started >= began and _has_ended(command.run):
+            if command.started >= began and client.send(GetRun(run=command.run)).finished:
                 client.send(StopBackground(id=command.id))
                 say(f"Stopped {shown}.")
             else:
@@ -122,9 +124,5 @@ def _delete_if_ended(session: str) -> None:
     client = connect()
     with suppress(UsageError):  # it had no turn
         found = client.send(GetSession(session=session))
-        if found.ephemeral and _has_ended(found.last_run):
+        if found.ephemeral and client.send(GetRun(run=found.last_run)).finished:
             client.send(DeleteSession(session=session))
-
-
-def _has_ended(run: str) -> bool:
-    return connect().send(GetRun(run=run)).status in ("done", "failed", "cancelled")

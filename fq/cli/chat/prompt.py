@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.filters import has_completions
+from prompt_toolkit.filters import Condition, has_completions
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import FileHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
@@ -13,7 +13,7 @@ from fq.cli.chat.completer import ChatCompleter
 from fq.cli.clipboard import save_image
 from fq.cli.commands.shared import ChatState
 from fq.cli.terminal.editor import add_line_keys
-from fq.cli.terminal.look import colour_depth, style_of
+from fq.cli.terminal.style import colour_depth, style_of
 from fq.cli.theme import Theme
 from fq.core.errors import FqError
 from fq.core.paths import state_dir
@@ -40,7 +40,7 @@ class PromptReader:
     def read(self) -> str:
         chat = self._chat
         self._standing, self._cwd = chat.standing(), chat.client.context.cwd
-        draft, chat.draft = chat.draft, ""
+        draft, chat.draft, self._hint = chat.draft, "", ""
         print()
         return self._session.prompt(
             default=draft, completer=ChatCompleter(chat.session), style=style_of(Theme(self._standing.theme))
@@ -51,7 +51,8 @@ class PromptReader:
         standing, app = self._standing, self._session.app
         line = standing_line(standing, self._cwd, app.output.get_size().columns, mode=False)
         above: StyleAndTextTuples = [
-            ("class:warn" if standing.policy == "auto" else "class:dim", harmless(line) + "\n")
+            ("class:dim", self._hint),
+            ("class:warn" if standing.policy == "auto" else "class:dim", harmless(line) + "\n"),
         ]
         return [
             *([("class:accent", f"{_PLAN_OFFER}\n")] if self._chat.offers_plan else []),
@@ -75,6 +76,10 @@ class PromptReader:
         def next_policy(event: KeyPressEvent) -> None:
             self._chat.next_policy()
             self._standing = self._chat.standing()
+
+        @keys.add("c-c", filter=Condition(lambda: not buffer.text))
+        def say_how_to_leave(event: KeyPressEvent) -> None:
+            self._hint, self._chat.offers_plan = "Ctrl-D leaves.\n", False
 
         @keys.add("c-v")
         def paste_image(event: KeyPressEvent) -> None:

@@ -3,6 +3,7 @@
 import re
 import shlex
 from contextlib import suppress
+from difflib import get_close_matches
 
 import click
 
@@ -20,7 +21,7 @@ _SHARED = (
     "model mode session setting memory runs ps attach resume approve deny cancel diff undo merge discard mcp doctor"
 )
 _SESSION_VERBS = ("turns", "rewind", "compact", "cost", "todos")
-_ALIASES = {"": "help", "?": "help", "exit": "quit", "q": "quit"}
+_ALIASES = {"": "help", "?": "help", "exit": "quit", "q": "quit", "new": "clear"}
 _KEYS = [
     ("!COMMAND", "Run a command. The model sees the result."),
     ("@FILE", "Attach a file or an image. Ctrl-V pastes an image."),
@@ -58,8 +59,11 @@ def run(chat: ChatState, line: str) -> None:
     name, _, rest = line[1:].partition(" ")
     name = _ALIASES.get(name, name)
     if name not in commands.commands:
-        if name not in dict(values_of("prompts")):
-            raise UsageError(f"There is no /{name}. /help lists the commands.")
+        if name not in (saved := dict(values_of("prompts"))):
+            near = "".join(
+                f" Did you mean /{match}?" for match in get_close_matches(name, [*commands.commands, *saved], 1)
+            )
+            raise UsageError(f"There is no /{name}.{near} /help lists the commands.")
         send(chat, line)
         return
     try:

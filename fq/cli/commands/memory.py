@@ -17,19 +17,15 @@ _WORDS = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 def _say(entries: list[MemoryInfo], as_json: bool, if_none: str) -> None:
     rows = [
-        (
-            e.id,
-            time.strftime("%Y-%m-%d", time.localtime(e.at)),
-            e.scope,
-            e.kind + ", pinned" * e.pinned,
-            e.text,
-        )
+        (e.id, time.strftime("%Y-%m-%d", time.localtime(e.at)), e.scope, e.kind + ", pinned" * e.pinned, e.text)
         for e in entries
     ]
     if as_json:
         say_json(entries)
+    elif rows:
+        say_table([("ID", "DATE", "SCOPE", "KIND", "TEXT"), *rows])
     else:
-        say_table([("ID", "DATE", "SCOPE", "KIND", "TEXT"), *rows]) if rows else say(if_none)
+        say(if_none)
 
 
 @verbs

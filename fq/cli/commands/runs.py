@@ -6,13 +6,13 @@ import click
 
 from fq.cli.commands.shared import show_run
 from fq.cli.connect import connect
-from fq.cli.lines import whereabouts
+from fq.cli.lines import other_project_lines
 from fq.cli.output import remark, say, say_json, say_table
 from fq.cli.theme import Theme
 from fq.core.errors import EXIT_FAILED
 from fq.core.text import one_line
 from fq.protocol.events import Scope
-from fq.protocol.runs import AnswerReceipt, Cancel, ListRuns, Resume, RunSummary, Status
+from fq.protocol.runs import FINISHED, AnswerReceipt, Cancel, ListRuns, Resume, RunSummary, Status
 from fq.wording.calls import about_call
 from fq.wording.figures import ago, dollars, duration, tokens
 
@@ -43,7 +43,7 @@ def runs(as_json: bool, status: Status | None, everything: bool) -> None:
         say_table([header, *map(_row, found.runs)], spare=("COST", "TOKENS", "TOOK"))
         for approval in filter(None, (run.approval for run in found.runs)):
             say(f"Waiting: {approval.id}  {approval.tool} {one_line(about_call(approval.args), 60)}")
-            for line in whereabouts(approval.workspace, connect().context.cwd, Theme()):
+            for line in other_project_lines(approval.workspace, connect().context.cwd, Theme()):
                 say(f"  {line}")
     if found.more:
         remark("There are older runs: add --all, or --status waiting.")
@@ -112,4 +112,4 @@ def _go_on(receipt: AnswerReceipt, detach: bool, as_json: bool) -> int:
 def cancel(run: str) -> None:
     """Cancel a run and end its commands."""
     was = connect().send(Cancel(run=run))
-    remark(f"Run {run} was already {was}." if was in ("done", "failed", "cancelled") else f"Cancelled {run}.")
+    remark(f"Run {run} was already {was}." if was in FINISHED else f"Cancelled {run}.")

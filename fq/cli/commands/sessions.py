@@ -46,8 +46,10 @@ def show(session_id: str, everything: bool, as_json: bool) -> None:
     ]
     if as_json:
         say_json(found.sessions)
+    elif rows:
+        say_table([("", "SESSION", "AGO", "PROJECT", "TITLE"), *rows])
     else:
-        say_table([("", "SESSION", "AGO", "PROJECT", "TITLE"), *rows]) if rows else say("No sessions yet.")
+        say("No sessions yet.")
 
 
 @session.command()
@@ -100,8 +102,9 @@ def export(session_id: str, form: str, folder: str | None) -> None:
     """Print the whole conversation."""
     found = _details(session_id, with_messages=True)
     say_json(found) if form == "json" else say_exactly(as_markdown(found) + "\n")
-    for artefact in found.artefacts if folder else []:
-        assert folder
+    if not folder:
+        return
+    for artefact in found.artefacts:
         os.makedirs(folder, exist_ok=True)
         path = os.path.join(folder, f"{artefact.digest[:6]}-{os.path.basename(artefact.name)}")
         with open(path, "wb") as file:

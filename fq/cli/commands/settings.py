@@ -130,14 +130,7 @@ def trust(revoke: bool) -> None:
     if revoke:
         say(f"{found.workspace} is no longer trusted.")
     else:
-        say(
-            "\n  ".join(
-                [
-                    f"Trusted {found.workspace}, until one of these changes:",
-                    *(found.files or ["(none)"]),
-                ]
-            )
-        )
+        say("\n  ".join([f"Trusted {found.workspace}, until one of these changes:", *(found.files or ["(none)"])]))
 
 
 @verbs

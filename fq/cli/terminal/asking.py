@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
-from fq.cli.lines import approval_lines, whereabouts
+from fq.cli.lines import approval_lines, other_project_lines
 from fq.cli.terminal.screen import Screen, cells, wrapped
 from fq.cli.views import View
 from fq.client import Client
@@ -26,7 +26,7 @@ class Question:
         self._client, self._view, self._theme, self._screen = client, view, view.theme, Screen(terminal)
         self._editing = False
         lines = ["The session's earlier run waits, and your prompt is queued behind it."] if pause.earlier else []
-        self._introduce([*lines, *whereabouts(pause.workspace, client.context.cwd, self._theme)])
+        self._introduce([*lines, *other_project_lines(pause.workspace, client.context.cwd, self._theme)])
 
     def show(self, instead: list[str]) -> None:
         prompt = self._theme("bold", self._prompt)
@@ -107,7 +107,9 @@ class Question:
     def _choose(self, line: str) -> Result:
         word, reason = [*line.split(maxsplit=1), "", ""][:2]
         word = word.lower().rstrip(",:.") or "n"
-        key = next((key for key, meaning in self._keys().items() if word in (key, meaning.split()[0])), "")
+        # A key can be spelt out, as in "yes". But "all", typed at "Allow all 3?", must not mean "all this run".
+        meaning = self._keys().get(word[0], "")
+        key = word[0] if meaning and word in (word[0], meaning.split()[0]) else ""
         if key == "n":
             return self._answer(approved=False, text=reason)
         match "" if reason else key:
@@ -125,7 +127,7 @@ class Question:
             case "c":
                 self._client.send(Cancel(run=self._pause.run))
                 return "answered"
-            case _ if reason and not key:
+            case _ if reason and key != "y":
                 self._editor.text = f"n {line}"
                 self._screen.update([self._theme("warn", "Enter says no, with that as the reason. Ctrl-U clears it.")])
             case _:

@@ -9,7 +9,7 @@ from prompt_toolkit.layout import BufferControl, FormattedTextControl, HSplit, L
 from prompt_toolkit.layout.processors import BeforeInput
 
 from fq.cli.terminal.keyboard import ESCAPE_SECONDS
-from fq.cli.terminal.look import colour_depth, style_of
+from fq.cli.terminal.style import colour_depth, style_of
 from fq.cli.terminal.view import current_theme
 from fq.core.text import harmless, one_line
 
@@ -53,10 +53,8 @@ class Picker:
     def _filter(self, search: Buffer) -> None:
         words = search.text.lower().split()
         found = [choice for choice in self._choices if all(word in " ".join(choice).lower() for word in words)]
-        self._matches, self._at = (
-            sorted(found, key=lambda choice: not choice[0].lower().startswith(tuple(words))),
-            0,
-        )
+        self._matches = sorted(found, key=lambda choice: not choice[0].lower().startswith(tuple(words)))
+        self._at = 0
 
     def _rows(self) -> str:
         first = max(0, self._at - ROWS + 1)

@@ -24,11 +24,7 @@ from fq.wording.figures import duration
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 HINT_AFTER_SECONDS = 3
-_DOING = {
-    "text": "writing",
-    "thinking": "thinking",
-    "stage": "working",
-}
+_DOING = {"text": "writing", "thinking": "thinking", "stage": "working"}
 # Text with none of these reads the same as Markdown, which saves loading the renderer for a short answer.
 _MARKUP = re.compile(r"[*_`#>|~\[\\&<\t]|^\s*(?:[-+=]|\d+[.)])|^ |  $|[^\x00-\u24ff]", re.MULTILINE)
 
