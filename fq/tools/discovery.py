@@ -1,10 +1,11 @@
 """Finding and calling the tools that are kept out of requests."""
 
 import json
-import re
+import math
 from typing import Any
 
 from fq.core.text import cut_middle, one_line
+from fq.memory.terms import telling_terms, terms_of
 from fq.runtime.context import RunContext
 from fq.tools import registry
 from fq.tools.base import Tool, ToolInvocation, ToolResult, tool
@@ -25,19 +26,9 @@ def _details(context: RunContext) -> str:
 @tool("none", details=_details)
 def tool_search(invocation: ToolInvocation, query: str) -> ToolResult:
     """Get the definition of a tool."""
-    context, words = invocation.context, set(re.findall(r"[^\W_]+", query.lower()))
-
-    def score(candidate: Tool) -> int:
-        name, description = candidate.name.lower(), candidate.spec.description.lower()
-        whole = {*re.findall(r"[^\W_]+", f"{name} {description}")}
-        return 100 * (name in query.lower().split()) + sum(
-            3 * (w in name) + (w in description) + 2 * (w in whole) for w in words
-        )
-
+    context = invocation.context
     remote, faults = registry.from_servers(context, registry.servers_of(context))
-    found = sorted(filter(score, [*registry.searchable(context), *remote.values()]), key=score, reverse=True)[
-        :MAX_FOUND
-    ]
+    found = best_matches(query, [*registry.searchable(context), *remote.values()])
     if not found:
         return ToolResult(
             "\n".join(faults), failed=True, note="No tool matches. Use those you have, or answer from what you know."
@@ -51,6 +42,23 @@ def tool_search(invocation: ToolInvocation, query: str) -> ToolResult:
 def call_tool(invocation: ToolInvocation, name: str, arguments: dict[str, Any] | None = None) -> ToolResult:
     """Call a tool that tool_search found."""
     raise AssertionError("registry.unwrap replaces this call before the gate")
+
+
+def best_matches(query: str, tools: list[Tool]) -> list[Tool]:
+    """Those that the query names, then those that have its rarer words, a word in the name counting for more."""
+    scores = [100.0 * (tool.name.lower() in query.lower().replace(",", " ").split()) for tool in tools]
+    texts = [(terms_of(tool.name), terms_of(tool.spec.description[:DESCRIPTION_CHARS])) for tool in tools]
+    for word in telling_terms(query[:500]) or terms_of(query[:500]):
+        hits = [2 * _has(name, word) + _has(description, word) for name, description in texts]
+        rarity = math.log(1 + len(tools) / max(sum(map(bool, hits)), 1))
+        scores = [score + hit * rarity for score, hit in zip(scores, hits, strict=True)]
+    ranked = sorted(zip(scores, tools, strict=True), key=lambda pair: -pair[0])[:MAX_FOUND]
+    return [tool for score, tool in ranked if score > ranked[0][0] / 4]
+
+
+def _has(terms: list[str], word: str) -> bool:
+    """Also as a part: `website` finds `web`, and `issue` finds `listIssues`."""
+    return any(word in term or (len(term) > 2 and word.startswith(term)) for term in terms)
 
 
 def _describe(found: Tool, context: RunContext) -> str:

@@ -129,22 +129,22 @@ class LiveTail:
     """Sends the end of a running command's output as `tool_output` events, each replacing the last."""
 
     def __init__(self, invocation: ToolInvocation, output: SavedOutput) -> None:
-        self._use, self._output = invocation, output
+        self._invocation, self._output = invocation, output
         self._size, self._text = 0, ""
 
     def send(self) -> None:
-        context = self._use.context
+        context = self._invocation.context
         with suppress(OSError, Stopped):
             if (size := self._output.size()) == self._size:
                 return
             self._size = size
             text = self._output.tail(0, size, _TAIL_CONTEXT_BYTES, reach=4 * _TAIL_CONTEXT_BYTES).text
-            *lines, last = redactor_of(context, self._use.folder)(text).split("\n")
+            *lines, last = redactor_of(context, self._invocation.folder)(text).split("\n")
             # The first half of a secret is not recognised as one.
             lines.append(_UNFINISHED_WORD.sub("", last[:TAIL_LINE_CHARS]))
             text = "\n".join(line[:TAIL_LINE_CHARS] for line in "\n".join(lines).rstrip().split("\n")[-TAIL_LINES:])
             if text != self._text:
                 self._text = text
-                invocation, transcript = self._use, context.transcript
+                invocation, transcript = self._invocation, context.transcript
                 call = invocation.call_id or transcript.open_calls()[invocation.slot - transcript.end].id
                 context.leased.emit(ToolOutputEvent(call=call, text=text))

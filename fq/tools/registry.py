@@ -7,10 +7,10 @@ Any change to a request's tools voids the provider's cache, so the list is fixed
 joins it: `tool_search` describes the tool, and `call_tool` stands in for it.
 """
 
+import difflib
 import importlib
 import json
 import pkgutil
-import re
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -24,7 +24,8 @@ from fq.policy.action import Effect
 from fq.runtime.context import RunContext
 from fq.tools.base import BUILT_IN, Tool
 from fq.tools.extensions import extensions_of, server_tools
-from fq.tools.mcp.servers import Server
+from fq.tools.mcp.servers import Server, fitted_name
+from fq.tools.paths import plain_path
 
 _DISCOVERY = ("tool_search", "call_tool")
 # A tool's results refer to these, so a mode that has the one has the others.
@@ -105,18 +106,34 @@ def find(context: RunContext, name: str) -> Tool:
     tools = available(context)
     if name in tools:
         return tools[name]
-    fitted = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    fitted = fitted_name(name)
     remote, faults = from_servers(
         context, [server for server in servers_of(context) if fitted.startswith(server.prefix)]
     )
     if fitted in remote:
         return remote[fitted]
     names = ", ".join(name for name, tool in tools.items() if not tool.deferred) or "none"
-    raise FqError(" ".join(faults) or f"The {context.mode.name} mode has no tool {name!r}. It has: {names}.")
+    near = difflib.get_close_matches(name, [*tools, *remote], cutoff=0.7)
+    hint = f"Did you mean {' or '.join(near)}?" if near else f"It has: {names}."
+    raise FqError(" ".join(faults) or f"The {context.mode.name} mode has no tool {name!r}. {hint}")
 
 
 def unwrap(call: ToolCall) -> ToolCall:
-    """The call that a `call_tool` stands for. It is judged, shown and run under its own name."""
+    """The call that the model means, which is the one that is judged, shown and run."""
+    call = _inner_call(call)
+    if call.name.startswith("mcp__") and call.name.count("__") > 1:  # as skills written for Claude Code name it
+        return replace(call, name=call.name.removeprefix("mcp__"))
+    tool = built_in().get(call.name)
+    for argument in (tool.reads, tool.writes) if tool else ():
+        if isinstance(given := call.args.get(argument), str):
+            call = replace(call, args={**call.args, argument: plain_path(given)})
+        elif isinstance(given, list):
+            call = replace(call, args={**call.args, argument: [plain_path(str(path)) for path in given]})
+    return call
+
+
+def _inner_call(call: ToolCall) -> ToolCall:
+    """The one that a `call_tool` stands for."""
     if call.name != "call_tool" or call.fault:
         return call
     name, args = call.args.get("name"), call.args.get("arguments") or {}

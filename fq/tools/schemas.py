@@ -23,16 +23,22 @@ def validator_of(schema: Json) -> "Validator":
 
 def checker(name: str, schema: Json) -> Callable[[Json], Json]:
     def check(args: Json) -> Json:
-        from jsonschema import exceptions
-
-        fault = None
-        # A schema that cannot be applied is left to the tool itself.
-        with suppress(Exception):
-            fault = exceptions.best_match(validator_of(schema).iter_errors(args))
-        if fault:
-            where = "".join(f"{part}: " for part in fault.absolute_path)
-            takes = ", ".join(plain_object(schema).get("properties", {})) or "nothing"
-            raise FqError(f"Wrong arguments ({where}{one_line(fault.message, 300)}). {name} takes: {takes}.")
-        return args
+        if not (fault := _fault(schema, args)):
+            return args
+        # Many models write null for an argument that they mean to leave out.
+        if not _fault(schema, given := {key: value for key, value in args.items() if value is not None}):
+            return given
+        takes = ", ".join(plain_object(schema).get("properties", {})) or "nothing"
+        raise FqError(f"Wrong arguments ({fault}). {name} takes: {takes}.")
 
     return check
+
+
+def _fault(schema: Json, args: Json) -> str:
+    from jsonschema import exceptions
+
+    # A schema that cannot be applied is left to the tool itself.
+    with suppress(Exception):
+        if fault := exceptions.best_match(validator_of(schema).iter_errors(args)):
+            return "".join(f"{part}: " for part in fault.absolute_path) + one_line(fault.message, 300)
+    return ""

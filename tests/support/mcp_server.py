@@ -30,6 +30,11 @@ def whoami(ctx: Context) -> str:
     return f"pid={os.getpid()} key={'OPENAI_API_KEY' in os.environ} given={given}"
 
 
+@server.resource("notes://{number}")
+def note(number: str) -> bytes:
+    return f"Note {number}".encode()
+
+
 if __name__ == "__main__":
     if sys.argv[1] == "http":
         server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[2]))

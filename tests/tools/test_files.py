@@ -4,6 +4,8 @@ import stat
 
 import pytest
 
+from fq.tools.discovery import best_matches
+from fq.tools.registry import built_in
 from fq.workspace.git import short_status
 from tests.support.model_server import call, calls, say
 
@@ -31,6 +33,23 @@ def test_an_edit_keeps_every_other_byte_and_the_mode(fq, tools):
     for name, data in files.items():
         assert (fq.work / name).read_bytes() == data.replace(b"old", b"new")
         assert stat.S_IMODE((fq.work / name).stat().st_mode) == 0o751
+
+
+def test_a_path_written_for_a_shell_goes_where_it_was_meant_or_nowhere(fq, tools):
+    fq.configure('deny = ["write_file(~/closed)"]')
+    meant = ["$HOME/a", "${PWD}/b", f"file://{fq.work}/c%20d", "$id.tsx"]
+    refused = ["$HOME/closed", "$TMPDIR/x", "~root/x", "'x y'", "x\\ y", "x ", "C:\\x", "https://example.invalid/x"]
+    results = tools(calls(*(("write_file", {"path": path, "content": "text"}) for path in meant + refused)))
+    assert sorted(path.name for path in fq.work.iterdir()) == ["$id.tsx", "b", "c d"] and (fq.home / "a").exists()
+    assert "Denied" in results[4] and all("cannot be used as a path" in result for result in results[5:])
+
+
+@pytest.mark.parametrize(
+    ("query", "names"),
+    [("read a website", {"fetch_url", "read_command"}), ("git_show, please", {"git_show"}), ("a flight", set())],
+)
+def test_tool_search_gives_only_tools_with_the_querys_telling_words(query, names):
+    assert {tool.name for tool in best_matches(query, [tool for tool in built_in().values() if tool.deferred])} == names
 
 
 def test_spaces_match_tabs_and_a_miss_shows_the_nearest_text(fq, tools):

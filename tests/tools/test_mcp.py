@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from fq.tools.mcp.tools import repeats
+from fq.tools.mcp.results import repeats
 from tests.support.model_server import call, calls, say
 from tests.support.oauth_server import guarded_server
 from tests.support.redis_server import free_port
@@ -47,6 +47,20 @@ def test_a_server_is_deferred_asks_stays_warm_and_is_restarted(fq, model):
         model.script(call("t__whoami"), say("ok"))
         fq.code()
         return fq.results()[0]
+
+    model.script(
+        calls(
+            ("t__read_resource", {}),
+            ("t__read_resource", {"uri": "notes://7"}),
+            ("mcp__t__notes_append", {"path": "ledger", "text": "y", "until": None}),
+            ("t__who_am_i", {}),
+        ),
+        say("ok"),
+    )
+    fq.code()
+    listed, note, _, missed = fq.results()
+    assert "notes://{number}" in listed and "Note 7" in note and "Did you mean t__whoami?" in missed
+    assert (fq.work / "ledger").read_text() == "x\ny\n"
 
     first = whoami()
     assert f"key=False given={fq.home}/mine" in first and whoami() == first
@@ -109,7 +123,7 @@ def test_awkward_and_broken_servers_are_named_and_the_run_goes_on(fq, model):
     ]
     model.script(calls(*((name, {}) for name in [*names, "gone__x"])), say("Went on."))
     done = fq.code()
-    assert done.stdout == "Went on.\n" and "gone did not start" in done.stderr
+    assert done.stdout == "Went on.\n" and "gone did not start: there is no program no-such-program" in done.stderr
     assert sorted(re.search(r"refused ([\w.]+)\.", result)[1] for result in fq.results()[:3]) == [
         "a.b",
         "a_b",
@@ -170,6 +184,7 @@ def test_a_trusted_mcp_json_gives_servers_through_the_proxy_and_a_wrong_token_is
     [
         (['{\n  "a": 1\n}'], {"a": 1}, True),
         (["hello"], {"result": "hello"}, True),
+        (["a file's text"], {"content": "a file's text"}, True),
         (["a", '{"b": 2}'], {"result": ["a", {"b": 2}]}, True),
         (["12 rows"], {"id": 1, "page": 2}, False),
         (['{"a": 1}'], {"a": 1, "b": 2}, False),

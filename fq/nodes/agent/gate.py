@@ -19,6 +19,7 @@ from fq.store import approvals
 from fq.store.tables import GRANTS, HookReply, Json
 from fq.tools import registry, web
 from fq.tools.base import Tool
+from fq.tools.paths import check_paths
 from fq.workspace.processes import sandbox
 
 _VOID = "Not run: the user denied an earlier call of this reply, and said why."
@@ -87,7 +88,7 @@ def _clear(context: RunContext, call: ToolCall, slot: int) -> Clearance | Approv
         action = tool.action(args)
         if action.url and web.reads_on(context, args):
             action = replace(action, url="")
-        _check_paths(context, action)
+        check_paths(context, action)
         _check_markers(tool, args)
         decision = _decide(context, action, outside=args.get("outside_sandbox", False))
         decision = amended(context, decision, reply, *as_made, action)
@@ -129,7 +130,7 @@ def _ask_hooks(context: RunContext, tool: Tool, call: ToolCall, slot: int) -> tu
     if context.run.turn.halted:
         raise FqError(_HALTED)
     action = tool.action(tool.check(call.args))
-    _check_paths(context, action)
+    check_paths(context, action)
     if _decide(context, action).verdict == "deny":
         return HookReply(), []
     return tool_events.before_call(context, call, slot), [action]
@@ -151,14 +152,6 @@ def _check_markers(tool: Tool, args: Json) -> None:
             "This call holds a redaction marker, which would be taken as plain text and could overwrite a secret. "
             "Only write_file and patch_file put the real value back."
         )
-
-
-def _check_paths(context: RunContext, action: Action) -> None:
-    for given in (*action.reads, *action.writes):
-        try:
-            context.path(given).resolve()
-        except (ValueError, RuntimeError) as error:  # a NUL, or a loop of links
-            raise FqError(f"{given!r} cannot be used as a path: {error}") from None
 
 
 def _refusal(slot: int, reason: str, risk: str = "") -> Clearance:

@@ -6,7 +6,7 @@ import shlex
 import tempfile
 import threading
 import time
-from collections.abc import Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack, suppress
 from functools import cache
 from typing import IO, Any, TypeVar
@@ -73,6 +73,7 @@ class ServerConnection:
     def __init__(self, server: Server, cwd: str, env: dict[str, str]) -> None:
         self.server = server
         self.instructions = ""  # on how to use its tools
+        self.has_resources = False
         self.challenge: Challenge | None = None  # from its last demand for a sign-in
         self._cwd, self._env = cwd, env
         self._http = HttpAccess(server, env)
@@ -86,28 +87,31 @@ class ServerConnection:
         async with self._opening:
             if self._client:
                 with suppress(Exception):
-                    return await asyncio.wait_for(self._list(self._client), self.server.start_timeout)
+                    return await asyncio.wait_for(_tools_of(self._client), self.server.start_timeout)
             if time.monotonic() < self._failure[0]:
                 raise FqError(self._failure[1])
             with tempfile.TemporaryFile("w+", errors="replace") as errors:
                 try:
                     async with asyncio.timeout(self.server.start_timeout):
-                        return await self._list(await self._open(errors))
+                        return await _tools_of(await self._open(errors))
                 except Exception as error:
                     self.close()
                     errors.seek(0)
                     said = one_line(errors.read()[-300:], 300)
-                    failure = f"The MCP server {self.server.name} did not start: {cause_of(error)}. {said}".strip()
+                    cause = cause_of(error)
+                    if isinstance(error, FileNotFoundError):
+                        cause = f"there is no program {self.server.command}. Install it, or give its full path"
+                    failure = f"The MCP server {self.server.name} did not start: {cause}. {said}".strip()
                     reason = self._refusal(error) or failure
                     self._failure = time.monotonic() + RETRY_SECONDS, reason
                     raise FqError(reason) from None
 
-    async def call(self, name: str, arguments: dict[str, Any]) -> mcp_types.CallToolResult:
+    async def send(self, request: Callable[[mcp.Client], Awaitable[T]]) -> T:
         """Never repeated here: once it was sent, nobody knows whether it took effect."""
         if not self._client:
             raise FqError(f"The MCP server {self.server.name} went away before the call. Call it again.")
         try:
-            return await asyncio.wait_for(self._client.call_tool(name, arguments), self.server.timeout)
+            return await asyncio.wait_for(request(self._client), self.server.timeout)
         except Exception as error:
             if refusal := self._refusal(error):
                 raise FqError(refusal) from None
@@ -140,6 +144,7 @@ class ServerConnection:
         self._holder = asyncio.create_task(self._hold(opened, errors))
         self._client = await opened
         self.instructions = self._client.instructions or ""
+        self.has_resources = self._client.server_capabilities.resources is not None
         return self._client
 
     async def _hold(self, opened: "asyncio.Future[mcp.Client]", errors: Any) -> None:
@@ -165,17 +170,31 @@ class ServerConnection:
             if not opened.done():
                 opened.set_exception(error)
 
-    @staticmethod
-    async def _list(client: mcp.Client) -> list[mcp_types.Tool]:
-        tools: dict[str, mcp_types.Tool] = {}
-        cursors: list[str | None] = [None]
-        while len(cursors) < MAX_PAGES:
-            page = await client.list_tools(cursor=cursors[-1])
-            tools |= {tool.name: tool for tool in page.tools}
-            if page.next_cursor in cursors:
-                break
-            cursors.append(page.next_cursor)
-        return list(tools.values())
+
+async def _tools_of(client: mcp.Client) -> list[mcp_types.Tool]:
+    if client.server_capabilities.tools is None and client.server_capabilities.resources is not None:
+        return []
+    return list({tool.name: tool for page in await _pages(client.list_tools) for tool in page.tools}.values())
+
+
+async def resources_of(client: mcp.Client) -> list[Any]:
+    """With the templates, if the server has any."""
+    found = [resource for page in await _pages(client.list_resources) for resource in page.resources]
+    with suppress(mcp.MCPError):
+        found += [
+            template for page in await _pages(client.list_resource_templates) for template in page.resource_templates
+        ]
+    return found
+
+
+async def _pages(listing: Callable[..., Awaitable[Any]]) -> list[Any]:
+    """Some servers' cursors go in a circle."""
+    pages: dict[str | None, Any] = {}
+    cursor = None
+    while cursor not in pages and len(pages) < MAX_PAGES:
+        pages[cursor] = await listing(cursor=cursor)
+        cursor = pages[cursor].next_cursor
+    return list(pages.values())
 
 
 def _innermost(error: BaseException) -> BaseException:
