@@ -4,7 +4,6 @@ A step's node starts it, and `collect` takes in its ending. So steps overlap fre
 superstep could not: one that waited for a person would hold up all the others.
 """
 
-from collections.abc import Callable
 from functools import cache, lru_cache, partial
 
 from langgraph.graph import END, START
@@ -13,26 +12,16 @@ from langgraph.runtime import Runtime
 from fq.graphs.wiring import Graph, in_sequence, with_nodes
 from fq.nodes.state import WaitingState
 from fq.nodes.wait import wait
-from fq.nodes.workflow.analyze import analyze
-from fq.nodes.workflow.approve import approve
-from fq.nodes.workflow.ask import ask
 from fq.nodes.workflow.collect import collect
 from fq.nodes.workflow.finish import finish
-from fq.nodes.workflow.flow import Flow, flow_of, take_step
-from fq.nodes.workflow.shell import shell, shell_child
+from fq.nodes.workflow.flow import flow_of
+from fq.nodes.workflow.shell import shell_child
+from fq.nodes.workflow.step import take_step
 from fq.runtime.context import RunContext
-from fq.workflows.definition import StepDefinition
-
-_STARTS: dict[str, Callable[[Flow, StepDefinition], None]] = {
-    "ask": ask,
-    "shell": shell,
-    "analyze": analyze,
-    "approve": approve,
-}
 
 
 def graph(context: RunContext) -> Graph:
-    return compile_workflow(tuple((step.name, step.kind) for step in flow_of(context).workflow.steps.values()))
+    return compile_workflow(tuple(flow_of(context).workflow.steps))
 
 
 def shell_graph(context: RunContext) -> Graph:
@@ -46,8 +35,8 @@ def _compile_shell() -> Graph:
 
 
 @lru_cache(maxsize=16)
-def compile_workflow(steps: tuple[tuple[str, str], ...]) -> Graph:
-    nodes = {f"step.{name}": partial(take_step, name, _STARTS[kind]) for name, kind in steps}
+def compile_workflow(steps: tuple[str, ...]) -> Graph:
+    nodes = {f"step.{name}": partial(take_step, name) for name in steps}
     builder = with_nodes(WaitingState, **nodes, collect=collect, wait=wait, finish=finish)
     for name in (START, *nodes, "collect", "wait", "finish"):
         builder.add_conditional_edges(name, _route)
@@ -58,6 +47,6 @@ def _route(state: WaitingState, runtime: Runtime[RunContext]) -> str:
     if state.get("wait") or "result" in state:
         return "wait" if state.get("wait") else END
     flow = flow_of(runtime.context)
-    if name := flow.next_step():
+    if name := flow.next_step:
         return f"step.{name}"
-    return "collect" if flow.working() else "finish"
+    return "collect" if flow.working else "finish"

@@ -89,7 +89,7 @@ def _advance(worker: Worker, leased: LeasedRun, environment: Environment | None)
 def _invoke(worker: Worker, leased: LeasedRun, environment: Environment) -> Ending:
     context = _context(worker, leased, environment)
     config: RunnableConfig = {"configurable": {"thread_id": leased.run.id}, "recursion_limit": _NO_LIMIT}
-    saver = RunSaver(leased, after_step=worker.leaving.check, defers=leased.run.kind == "agent")
+    saver = RunSaver(leased, after_step=worker.leaving.check, defers=leased.run.kind in ("agent", "workflow"))
     graph = graph_of(context)
     start: dict[str, Any] | None = None if saver.get_tuple(config) else {}
     state = graph.copy({"checkpointer": saver}).invoke(start, config, context=context, durability="sync")

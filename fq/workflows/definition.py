@@ -1,7 +1,7 @@
 """A workflow, once its file has been checked. A run stores the one that it started with."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from graphlib import TopologicalSorter
 from typing import Any, Literal
 
@@ -67,4 +67,14 @@ class Workflow:
         return [other for other in self.steps if other == name or name in self.earlier[other]]
 
 
-DEFINITION = TypeAdapter(Workflow)
+_ADAPTER = TypeAdapter(Workflow)
+
+
+def dump_workflow(workflow: Workflow) -> str:
+    return _ADAPTER.dump_json(workflow, exclude_defaults=True).decode()
+
+
+@lru_cache(maxsize=8)  # a run loads it again after each wait
+def load_workflow(dumped: str) -> Workflow:
+    """Runs share the result, so it must not be changed."""
+    return _ADAPTER.validate_json(dumped)

@@ -14,7 +14,7 @@ from fq.workflows.definition import NO_MODEL, InputDefinition, StepDefinition, S
 from fq.workflows.references import check_template
 from fq.workflows.yaml_nodes import LineFault, choices, line_of, mapping, one_or_more, text, whole_number
 
-MAX_STEPS = 500
+MAX_STEPS = 1000
 MAX_ITEMS = 1000
 MAX_ATTEMPTS = 100
 MAX_CONCURRENCY = 64
@@ -47,7 +47,7 @@ def _workflow(root: Node, name: str, path: str, modes: Collection[str], check_sc
     top = mapping(root, "A workflow", ("description", "inputs", "steps", "answer"))
     given = _named(top["steps"], "`steps`") if "steps" in top else {}
     if not 1 <= len(given) <= MAX_STEPS:
-        raise LineFault(top.get("steps", root), f"A workflow needs `steps`: from 1 to {MAX_STEPS} of them.")
+        raise LineFault(top.get("steps", root), f"A workflow needs `steps`: from 1 to {MAX_STEPS:,} of them.")
     workflow, fields = Workflow(name, path, {}), dict[str, Fields]()
     workflow.description = text(top["description"], "`description`").strip() if "description" in top else ""
     inputs = _named(top["inputs"], "`inputs`") if "inputs" in top else {}

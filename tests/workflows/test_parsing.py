@@ -9,7 +9,7 @@ from fq.core.errors import FqError, UsageError
 from fq.graphs.workflow_files import SHIPPED, read_workflow, workflow_paths
 from fq.nodes.structured_answer import check_schema
 from fq.workflows import templates
-from fq.workflows.definition import DEFINITION
+from fq.workflows.definition import dump_workflow, load_workflow
 from fq.workflows.parsing import parse
 
 MODES = ["code", "review", "reader"]
@@ -108,7 +108,7 @@ def test_any_damage_gives_a_workflow_or_an_error_with_a_line():
             assert 1 <= int(re.match(r"job.yaml, line (\d+): \S", str(error))[1]) <= text.count("\n") + 2
         else:
             accepted += 1
-            assert DEFINITION.validate_json(DEFINITION.dump_json(workflow, exclude_defaults=True)) == workflow
+            assert load_workflow(dump_workflow(workflow)) == workflow
     assert 20 < accepted < 580
 
 

@@ -153,6 +153,15 @@ def test_a_sub_agent_of_a_step_asks_and_shows_on_the_workflow_and_ends_with_it(f
     assert "first" in fq.run("diff", run.id).stdout
 
 
+def test_a_step_fires_stop_and_only_its_sub_agent_subagent_stop(fq, model):
+    events = ("Stop", "SubagentStop")
+    fq.configure("".join(f'[[hooks]]\nevent = "{event}"\ncommand = "echo {event} >> ledger"\n' for event in events))
+    define(fq, "steps: {work: {ask: Go, mode: code}}")
+    model.script(call("delegate", mode="explore", task="Look"), say("Seen."), say("Done."))
+    assert client_of(fq).run_workflow("job").wait().answer == "Done."
+    assert ledger(fq) == ["SubagentStop", "Stop"]
+
+
 def test_one_cap_covers_all_steps(fq, model):
     define(fq, "steps: {one: {ask: First, mode: reader}, two: {ask: Second, mode: reader}}")
     model.respond_with(lambda body: say("word " * 4000))

@@ -38,9 +38,9 @@ def on_steering(context: RunContext, text: str) -> str | None:
 def sends_back(context: RunContext) -> bool:
     """Whether a hook refuses to let the run end. Its reason has then been added to the conversation."""
     turn, answer = context.run.turn, context.transcript.messages[-1].text
-    event: HookEvent = "SubagentStop" if context.run.parent else "Stop"
+    event: HookEvent = "SubagentStop" if context.run.delegated else "Stop"
     fields = {"stop_hook_active": turn.hook_blocks > 0, "last_assistant_message": answer}
-    names = [context.run.mode] if context.run.parent else []
+    names = [context.run.mode] if context.run.delegated else []
     reply = run_hooks(context, event, context.transcript.end, lambda: fields, names)
     if reply.halt:
         context.notice(f"A hook ended the run: {reply.halt}")

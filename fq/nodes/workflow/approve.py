@@ -13,4 +13,4 @@ def approve(flow: Flow, step: StepDefinition) -> None:
     text = flow.context.redact(templates.render(step.text, flow.values_for(step)).strip())
     args = {"question": one_line(text, 200)}  # for lists
     asked = Approval(f"{flow.id_prefix(step)}{state.attempt}", step.name, args, "low", text, kind="step")
-    flow.change({step.name: state}, lambda tx, run: approvals.ask(tx, run, asked))
+    flow.change(step, state, lambda tx, run: approvals.ask(tx, run, asked))

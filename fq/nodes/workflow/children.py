@@ -43,7 +43,7 @@ def start_children(flow: Flow, step: StepDefinition, make: Maker) -> None:
                 child.step_items, child.concurrency = len(items), Concurrency(flow.id_prefix(step), step.concurrency)
             lifecycle.submit(tx, child, request)
 
-    flow.change({step.name: progress.started(state, ids)}, submit)
+    flow.change(step, progress.started(state, ids), submit)
 
 
 def child_request(flow: Flow, prompt: str = "") -> RunInput:

@@ -16,10 +16,10 @@ from fq.workflows.definition import StepDefinition
 
 def collect(state: WaitingState, context: RunContext) -> WaitingState:
     flow = flow_of(context)
-    if flow.next_step() or not (working := flow.working()):
+    if flow.next_step or not flow.working:
         return {}
     unfinished = set(context.leased.records.run(context.run.id).child_runs.unfinished)
-    steps = [flow.workflow.steps[name] for name in working]
+    steps = [flow.workflow.steps[name] for name in flow.working]
     for step in steps:
         if step.kind == "approve":
             result = _answer(flow, step)

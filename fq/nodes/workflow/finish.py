@@ -19,7 +19,7 @@ SHOWN_OUTPUT_CHARS = 2000
 
 def finish(state: WaitingState, context: RunContext) -> WaitingState:
     flow = flow_of(context)
-    if flow.next_step() or flow.working():  # it failed here, and has been resumed
+    if flow.next_step or flow.working:  # it failed here, and has been resumed
         return {}
     if failed := progress.having(flow.states, "failed"):
         _fail(flow, failed)

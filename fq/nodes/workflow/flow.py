@@ -8,19 +8,16 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from fq.core.errors import FqError
 from fq.core.runs import Run
 from fq.core.text import one_line
-from fq.nodes.state import WaitingState
 from fq.protocol.events import StepEvent
 from fq.runtime.context import RunContext
 from fq.store import approvals
-from fq.store.backends.base import StoreDown, StoreFull
 from fq.store.records import Transaction
 from fq.store.table import StoreTable
 from fq.store.tables import SCRATCH, Json
-from fq.workflows import progress, templates
-from fq.workflows.definition import DEFINITION, StepDefinition
+from fq.workflows import progress
+from fq.workflows.definition import StepDefinition, load_workflow
 from fq.workflows.progress import StepState
 from fq.workflows.references import empty_result
 
@@ -54,10 +51,10 @@ class Flow(Mapping[str, Json]):
 
     def __init__(self, context: RunContext) -> None:
         self.context = context
-        self.workflow = DEFINITION.validate_python(context.request.payload["workflow"])
+        self.workflow = load_workflow(context.request.payload["workflow"])
         self._results, self._states = SCRATCH.of(context.run.id), _STATES.of(context.run.id)
         stored = self._states.items(context.leased.store, after="state:", before="state;")
-        self.states = progress.initial(self.workflow) | {key.removeprefix("state:"): state for key, state in stored}
+        self._adopt(progress.initial(self.workflow) | {key.removeprefix("state:"): state for key, state in stored})
 
     def __getitem__(self, name: str) -> Json:
         status = self.states[name].status
@@ -77,14 +74,6 @@ class Flow(Mapping[str, Json]):
         )
         return {"inputs": self.context.request.payload["inputs"], "steps": self, "feedback": feedback}
 
-    def next_step(self) -> str:
-        """One that this run had begun to execute itself comes first."""
-        inline = (name for name, state in self.states.items() if state.inline)
-        return next(inline, "") or next(iter(progress.ready(self.workflow, self.states)), "")
-
-    def working(self) -> list[str]:
-        return progress.working(self.workflow, self.states)
-
     def id_prefix(self, step: StepDefinition) -> str:
         """What the ids of the step's child runs, or of its approvals, start with."""
         run = self.context.run.id
@@ -93,40 +82,46 @@ class Flow(Mapping[str, Json]):
     def end(self, step: StepDefinition, result: StepResult, also: Also | None = None) -> None:
         result.error = self.context.redact(result.error)
         state = progress.ended(step, self.states[step.name], result.error, final=result.final)
-        self.change({step.name: state}, also, result)
+        self.change(step, state, also, result)
 
     def change(
-        self, states: Mapping[str, StepState], also: Also | None = None, result: StepResult | None = None
+        self, step: StepDefinition, state: StepState, also: Also | None = None, result: StepResult | None = None
     ) -> None:
-        """Commit these states, and the going back that they allow. `result` is that of each."""
-        changed = {**self.states, **states}
+        """Commit the step's new state, and the going back that it allows."""
+        changed = {**self.states, step.name: state}
         new = progress.gone_back(self.workflow, changed)
-        events = [self._event(name, state, result) for name, state in states.items()]
+        events = [self._event(step.name, state, result)]
         reset = [name for name in new if new[name] is not changed[name]]
         events += [self._event(name, new[name]) for name in reset if new[name].status != changed[name].status]
 
         def commit(tx: Transaction, run: Run) -> None:
-            for name in {*states, *reset}:
+            for name in {step.name, *reset}:
                 self._states.put(tx, f"state:{name}", new[name])
-            for name in states if result else ():
-                self._results.put(tx, f"result:{name}", {**result.values, "error": result.error} if result else {})
+            if result:
+                self._results.put(tx, f"result:{step.name}", {**result.values, "error": result.error})
             for name in reset:
                 if changed[name].status == "running":
                     approvals.withdraw(tx, run, f"{self.id_prefix(self.workflow.steps[name])}{new[name].attempt}")
             # A step's calls come between its start and its end.
-            for event in events if not result else ():
-                tx.emit(run, event)
-            if also:
+            if also and result:
                 also(tx, run)
-            for event in events if result else ():
+            for event in events:
                 tx.emit(run, event)
+            if also and not result:
+                also(tx, run)
 
         self.context.leased.write(commit)
-        self.states = new
+        self._adopt(new)
 
     def reset_failed(self, tx: Transaction) -> None:
         for name, state in progress.for_resume(self.states).items():
             self._states.put(tx, f"state:{name}", state)
+
+    def _adopt(self, states: dict[str, StepState]) -> None:
+        self.states = states
+        self.ready, self.working = progress.ready(self.workflow, states), progress.working(self.workflow, states)
+        # One that this run had begun to execute itself comes first.
+        self.next_step = next(iter([name for name, state in states.items() if state.inline] + self.ready), "")
 
     def _event(self, name: str, state: StepState, result: StepResult | None = None) -> StepEvent:
         step, text = self.workflow.steps[name], (result.error or result.text) if result else ""
@@ -150,23 +145,3 @@ def flow_of(context: RunContext) -> Flow:
         context.memo["flow"] = Flow(context)
     flow: Flow = context.memo["flow"]
     return flow
-
-
-def take_step(
-    name: str, start: Callable[[Flow, StepDefinition], None], state: WaitingState, context: RunContext
-) -> WaitingState:
-    """A step's node. The checkpoint that led here can be older than the states, so they decide."""
-    flow = flow_of(context)
-    step = flow.workflow.steps[name]
-    if flow.next_step() != name:
-        return {}
-    try:
-        if step.when and not flow.states[name].inline and not templates.evaluate(step.when, flow.values_for(step)):
-            flow.change({name: progress.skipped(flow.states[name])}, result=StepResult())
-        else:
-            start(flow, step)
-    except (StoreDown, StoreFull):
-        raise
-    except FqError as error:
-        flow.end(step, StepResult(error=str(error), final=True))
-    return {}

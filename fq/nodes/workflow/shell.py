@@ -29,16 +29,16 @@ def shell(flow: Flow, step: StepDefinition) -> None:
         request.payload = _arguments(step, values)
         return Run(child_id, "shell", step.name, context.run.queue, one_line(context.redact(step.text), 200)), request
 
-    alone = not flow.working() and progress.ready(flow.workflow, flow.states) == [step.name]
+    alone = not flow.working and flow.ready == [step.name]
     if not (state.inline or (alone and step.for_each is None and not (state.resumed and state.children))):
         start_children(flow, step, make)
         return
     state = state if state.inline else progress.started(state, inline=True)
     slot = state.attempt * MAX_STEPS + [*flow.states].index(step.name)
     command = StepCommand(context, slot, **_arguments(step, flow.values_for(step)))
-    result = command.run(lambda begin: flow.change({step.name: state}, begin))
+    result = command.run(lambda begin: flow.change(step, state, begin))
     if not flow.states[step.name].inline:  # it was refused, which counts as an attempt
-        flow.change({step.name: state})
+        flow.change(step, state)
     flow.end(step, result, command.record)
     command.drop_secrets()
 

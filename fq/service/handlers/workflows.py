@@ -25,7 +25,7 @@ from fq.service.caller import Caller
 from fq.service.connection import Connection
 from fq.service.handlers import following
 from fq.service.handlers.ask import model_name, new_request, submit_turn
-from fq.workflows.definition import DEFINITION, NO_MODEL, Workflow
+from fq.workflows.definition import NO_MODEL, Workflow, dump_workflow
 
 MAX_INPUT_CHARS = 100_000
 
@@ -69,7 +69,7 @@ def _submit(connection: Connection, asked: RunWorkflow) -> None:
     if "default_model" in caller.flags:
         request.modes |= {mode.name: replace(mode, model="") for mode in modes if mode.model}
     model = _settle_models(connection, workflow)
-    request.payload = {"workflow": DEFINITION.dump_python(workflow, exclude_defaults=True), "inputs": inputs}
+    request.payload = {"workflow": dump_workflow(workflow), "inputs": inputs}
     title = " ".join([workflow.name, *(f"{name}={value}" for name, value in asked.inputs.items())])
     run = Run(asked.key, "workflow", workflow.name, "", one_line(redact(title, secret_values(caller.env)), 200))
     run.model = model
@@ -110,9 +110,8 @@ def _fill_in(workflow: Workflow, given: Mapping[str, str]) -> dict[str, str]:
     if unknown := given.keys() - workflow.inputs.keys():
         takes = f"It takes: {', '.join(workflow.inputs)}." if workflow.inputs else "It takes none."
         raise UsageError(f"{workflow.name} has no input {one_line(min(unknown), 60)!r}. {takes}")
-    inputs = {name: wanted.default for name, wanted in workflow.inputs.items() if wanted.default is not None} | {
-        **given
-    }
+    inputs = {name: wanted.default for name, wanted in workflow.inputs.items() if wanted.default is not None}
+    inputs.update(given)
     if missing := [name for name in workflow.inputs if name not in inputs]:
         listed = "; ".join(f"{name}=... ({workflow.inputs[name].description.strip()})" for name in missing)
         raise UsageError(f"{workflow.name} needs {listed.replace(' ()', '')}.")
