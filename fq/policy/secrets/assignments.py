@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from fq.policy.secrets.passwords import is_words_run_together
 from fq.policy.secrets.values import NameKind, Span, is_secret_value, kind_of_name, looks_random
 
 # Searched in lower case. It runs to the end of the name, so that no character is looked at twice.
@@ -12,7 +13,7 @@ _NAME_START = re.compile(r"[\w.-]*")
 GUTTER = r"(?:[ ]*\d+\t|[\w./@~+-]{1,200}?(?::\d+:|-\d+-)|\d+[:-]|[+-](?!-))?"
 _GUTTER = re.compile(rf"(?:[\w./@~^+-]{{1,200}}:){{1,3}}|{GUTTER}")
 _NEXT = rf"[ \t]*\r?\n{GUTTER}[ \t]*"
-_VALUE = r"""(?:[bru@]?(?P<quote>\\?["'`]|\"\"\")(?P<quoted>(?:(?!(?P=quote))(?:[^\\\n]|\\.)){1,4096}+)(?P=quote)
+_VALUE = r"""(?:[bruN@]?(?P<quote>\\?["'`]|\"\"\")(?P<quoted>(?:(?!(?P=quote))(?:[^\\\n]|\\.)){1,4096}+)(?P=quote)
            |(?P<bare>[^\s"'`\\=>][^\s"'`]{0,4096}+))"""
 _FORMS = {
     name: re.compile(pattern + _VALUE, re.VERBOSE)
@@ -21,8 +22,9 @@ _FORMS = {
         "below": rf"""["']?(?:,?{_NEXT}"?value"?:[ ]*|[ ]\{{[^{{}}]{{0,300}}?\bdefault[ ]*=[ ]*|:[ ][|>]-?{_NEXT}
                      |</(?:key|name)>(?:{_NEXT})?<(?:string|value)>)""",
         "attribute": r"""["'],?[ ]+"?value"?[=:][ ]*(?=["'])""",
-        "typed": r"""[ ]*:?[ ]*&?(?:[sS]tr(?:ing)?|SecretStr|Final|Optional\[str\]|str[ ]\|[ ]None|\[\])
-                     [ ]*=[ ]*(?=["'])""",
+        "typed": r"""[ ]*:?[ ]*&?(?:(?:'static[ ])?[sS]tr(?:ing)?\??|SecretStr|Final|(?:Optional|Annotated|Final)\[[^\n]{1,80}?\]
+                     |str[ ]\|[ ]None
+                     |\[\d*\]|\{[ ]get;[ ]\w*;?[ ]?\}|\*)[ ]*=[ ]*(?=["'])""",
         "assigned": r"""(?:\\?["'])?\]?[ \t]{0,40}(?:=>|:=|<-|\?=|:-|\|\|=?|\?\?|=(?![=~])|:(?!:)(?:\*\*[ ])?)
                         [ \t]{0,40}(?:ConvertTo-SecureString[ ])?""",
         "element": r"""(?:"|[ ]\w+="[^"\n]{0,80}")?>(?:<!\[CDATA\[)?(?=[^<\n]{1,500}<)""",
@@ -135,14 +137,17 @@ def _repeats(name: str, value: str) -> bool:
 
 def _is_bare_literal(form: str, sign: str, name: str, value: str, lead: str, rest: str) -> bool:
     """Without quotes, configuration looks much like code that names a variable or a type, and like prose."""
-    starts_line = re.fullmatch(r"\s*(?:export |- |ENV |[#;] ?)?", lead) is not None
+    starts_line = re.fullmatch(r"\s*(?:export |- |ENV |@|[#;] ?)?", lead) is not None
     ends_line = re.match(r"\s*$|\s+[#;]", rest) is not None
     like_shell = sign in ("=", ":-") and (name.isupper() or name.startswith("-") or not lead)
     like_shell = like_shell or (form == "spaced" and name.startswith("--") and not value.islower())
     if form in ("below", "element"):
         return not value.endswith(":") and (form == "element" or ends_line or rest.startswith("<"))
-    if _TYPE.fullmatch(value):
+    if _TYPE.fullmatch(value) or value.endswith("):"):
         return False
+    # In a flow mapping, a sentence or a template's default, where code would hardly have such a name.
+    if sign.strip() == ":" and is_words_run_together(value) and not rest.startswith((".", "(", "[", " =")):
+        return True
     if _CODE.match(value):
         in_configuration = like_shell or (starts_line and ends_line and (sign == ": " or not lead))
         return in_configuration and bool(re.search(r"\d", value)) and not _EXPRESSION.fullmatch(value)

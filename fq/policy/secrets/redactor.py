@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from fq.policy.secrets import assignments, command_lines, nearby, private_keys, secret_lines, shapes, tables
+from fq.policy.secrets import assignments, command_lines, logins, nearby, private_keys, secret_lines, shapes, tables
 from fq.policy.secrets.values import (
     MARKER,
     NameKind,
@@ -107,6 +107,7 @@ class Redactor:
             *private_keys.find(text, plain),
             *assignments.find(text, plain),
             *nearby.find(text, plain),
+            *logins.find(text, plain),
             *tables.find(text, plain),
             *command_lines.find(text),
             *(command_lines.find_typed(text) if self.typed else ()),

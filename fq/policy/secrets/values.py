@@ -62,6 +62,7 @@ _TEMPLATE = re.compile(
 )
 _VARIABLE_NAME = re.compile(r"_*[A-Z][A-Z\d]*(?:_[A-Z\d]+)+")
 _PATH = re.compile(r"(?:~|\.\.?)?(?:/[\w.-]+)*/[\w-]*\.[\w.-]+|(?:~|\.\.?)?(?:/[a-z\d_.-]+){2,}/?|\w+://.*")
+_ESCAPES = re.compile(r"(?:\\(?:x|u|U)[\dA-Fa-f]{2,8}){1,2}")
 _RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 
 
@@ -87,8 +88,9 @@ def is_secret_variable(name: str) -> bool:
 def is_stand_in(value: str) -> bool:
     """Whether the value only stands for a secret, or says where one is."""
     return bool(
-        value.lower() in _STAND_INS
+        value.lower().removesuffix("?") in _STAND_INS
         or len(set(value)) < 3
+        or _ESCAPES.fullmatch(value)
         or "[fq-redacted" in value
         or _TEMPLATE.search(value[:200])
         or (len(value) < 200 and (_VARIABLE_NAME.fullmatch(value) or _PATH.fullmatch(value)))
