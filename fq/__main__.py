@@ -17,13 +17,13 @@ def _fill_closed_streams() -> None:
 def _run(args: list[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # an ASCII locale would turn data into `?`
-    # With no option there is nothing to parse, and importing click would be a fifth of a question's time.
-    separated = args[:2] == ["ask", "--"]
-    if separated or (args[:1] == ["ask"] and not any(word.startswith("-") for word in args)):
+    if args[:1] == ["ask"]:
         from fq.cli.output import exit_code_of
+        from fq.cli.turn_options import read_plainly
         from fq.cli.turns import ask_words
 
-        return exit_code_of(lambda: ask_words(args[1 + separated :]))
+        if plain := read_plainly(args[1:]):
+            return exit_code_of(lambda: ask_words(plain[0], **plain[1]))
     from fq.cli.main import run
 
     return run(args)

@@ -8,11 +8,14 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
+from fq.graphs.inline_saves import save_inline
 from fq.nodes.wait import may_wait, wait
 from fq.runtime.context import RunContext
 
 Builder = StateGraph[Any, RunContext, Any, Any]
 Graph = CompiledStateGraph[Any, RunContext, Any, Any]
+
+save_inline()
 
 
 def with_nodes(state: type[Any], **nodes: Callable[[Any, RunContext], Any]) -> Builder:

@@ -5,44 +5,28 @@ from typing import Any
 
 import click
 
+from fq.cli.turn_options import TURN_OPTIONS
 from fq.cli.turns import ask_words
 
-in_worktree = click.option(
-    "--worktree", is_flag=True, help="Work on a branch and checkout of its own, until `fq merge`."
-)
+Callback = Callable[..., Any]
 
 
-def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    policies = click.Choice(["ask", "focused", "auto", "never"])
-    for option in (
-        click.option("--continue", "last_session", is_flag=True, help="Go on with this project's last session."),
-        click.option("--session", metavar="ID", help="Go on with this session, or start it."),
-        click.option("--approval", "approval_policy", type=policies, help="Which changes ask first."),
-        click.option("--model", "default_model", metavar="PROVIDER:NAME", help="The model."),
-        click.option("--mode", "default_mode", metavar="MODE", help="auto, code, debug, reader, plan, write, data."),
-    ):
-        command = option(command)
-    return command
+def with_options(*flags: str) -> Callable[[Callback], Callback]:
+    def add(command: Callback) -> Callback:
+        for flag in reversed(flags):
+            option = TURN_OPTIONS[flag]
+            command = click.option(
+                flag,
+                option.name,
+                help=option.help,
+                is_flag=option.is_flag,
+                metavar=option.metavar or None,
+                type=click.Choice(option.choices) if option.choices else None,
+                multiple=option.multiple,
+            )(command)
+        return command
 
-
-def turn_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    options = (
-        run_options,
-        click.option(
-            "--image", "images", multiple=True, metavar="FILE", help="Attach an image; `clipboard` pastes one."
-        ),
-        click.option("--detach", is_flag=True, help="Print the run's id and return."),
-        click.option("--json", "as_json", is_flag=True, help="Print events, one a line."),
-        click.option("--schema", metavar="FILE", help="Answer with JSON that fits this JSON Schema."),
-        click.option(
-            "--require-verified", is_flag=True, help="Exit with 1 unless code was changed and a check then passed."
-        ),
-        click.option("--ephemeral", is_flag=True, help="Keep nothing of this session, in history or memory."),
-        in_worktree,
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+    return add
 
 
 class Words(click.Command):
@@ -51,11 +35,11 @@ class Words(click.Command):
     ignore_unknown_options = True
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        before_separator = args[: args.index("--")] if "--" in args else list(args)
+        after_separator = len(args) - args.index("--") - 1 if "--" in args else 0
         rest = super().parse_args(ctx, args)
         words = ctx.params.get("words") or ()
-        for place, word in enumerate(words):
-            if word.startswith("-") and word in before_separator and " " not in word and not ctx.resilient_parsing:
+        for place, word in enumerate(words[: len(words) - after_separator]):
+            if word.startswith("-") and " " not in word and not ctx.resilient_parsing:
                 from difflib import get_close_matches
 
                 names = [name for option in self.params for name in option.opts]
@@ -67,7 +51,7 @@ class Words(click.Command):
 
 
 @click.command(cls=Words, context_settings={"help_option_names": ["--help"]})
-@turn_options
+@with_options(*TURN_OPTIONS)
 @click.argument("words", nargs=-1)
 def ask(words: tuple[str, ...], **options: Any) -> int:
     """Ask the agent, and wait for its answer.

@@ -4,9 +4,10 @@ from typing import Any
 
 import click
 
-from fq.cli.commands.ask import turn_options
+from fq.cli.commands.ask import with_options
 from fq.cli.connect import connect
 from fq.cli.output import say, say_json
+from fq.cli.turn_options import TURN_OPTIONS
 from fq.cli.turns import start_turn
 from fq.core.errors import UsageError
 from fq.core.text import one_line
@@ -15,7 +16,7 @@ from fq.wording.inputs import inputs_of
 
 
 @click.command()
-@turn_options
+@with_options(*TURN_OPTIONS)
 @click.option("--graph", is_flag=True, help="Draw the workflow, and do not run it.")
 @click.argument("workflow", required=False)
 @click.argument("inputs", metavar="[KEY=VALUE]...", nargs=-1)

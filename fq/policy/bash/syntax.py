@@ -6,6 +6,7 @@ as understood, each word is read again from its source, and the text between nod
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -57,7 +58,9 @@ class Script:
         return [step for step in self.steps if isinstance(step, SimpleCommand)]
 
 
+@lru_cache(maxsize=8)
 def parse(command: str) -> Script:
+    """The policy, undo and the check of evidence each read a command, and share the result. Do not change it."""
     if len(command) > LONGEST_COMMAND:
         return Script(unclear=f"more than {LONGEST_COMMAND:,} characters", opaque=True)
     reader = _Reader(command.encode(errors="replace"))
