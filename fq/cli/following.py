@@ -52,18 +52,20 @@ class Follower:
 
     def start(self, request: StartRun) -> int:
         """Submit a run and follow it. Gives the exit code."""
-        self.run_id = request.key or new_id()
-        return self._show(self.client.stream(request.replace(key=self.run_id, follow=True)))
+        request = request.replace(key=request.key or new_id(), follow=True)
+        return self.show(request.key, self.client.stream(request))
 
     def follow(self, run_id: str, after: int = 0) -> int:
-        self.run_id, self._stored = run_id, True
-        return self._show(self.client.stream(Follow(run=run_id, after=after)))
+        self._stored = True
+        return self.show(run_id, self.client.stream(Follow(run=run_id, after=after)))
 
-    def _show(self, stream: Stream[Outcome]) -> int:
+    def show(self, run_id: str, stream: Stream[Outcome]) -> int:
+        self.run_id = run_id
         with ExitStack() as stack, closing(stream):
             self._controls = stack.enter_context(Controls(self.client, self.view, self.run_id, self.typing))
             stack.callback(signal.signal, signal.SIGQUIT, signal.signal(signal.SIGQUIT, _detach))
             try:
+                signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
                 self._read(stream)
             except KeyboardInterrupt:
                 return self._on_ctrl_c(stream)

@@ -8,22 +8,23 @@ from fq.cli.terminal.controls import Typing
 from fq.cli.terminal.view import TerminalView
 from fq.cli.theme import Theme
 from fq.client import Client, FqError
+from fq.client.stream import Stream
 from fq.core.errors import EXIT_CANCELLED
 from fq.core.paths import write_private
 from fq.core.text import harmless
-from fq.protocol.runs import StartRun
+from fq.protocol.runs import Outcome
 from fq.protocol.sessions import GetStanding
 from fq.wording.standing import standing_line
 
 
 class TerminalTurn(Follower):
-    def __init__(self, client: Client, session: str) -> None:
-        self._in_zsh, self._keys_file = "_FQ_SHELL_CONTEXT" in os.environ, os.environ.get("_FQ_TYPED_AHEAD", "")
+    def __init__(self, client: Client, session: str, *, in_zsh: bool) -> None:
+        self._in_zsh, self._keys_file = in_zsh, os.environ.get("_FQ_TYPED_AHEAD", "")
         view = _with_header(client, session) if self._in_zsh else TerminalView()
         super().__init__(client, view, typing=Typing("shell" if self._keys_file else ""))
 
-    def start(self, request: StartRun) -> int:
-        exit_code = super().start(request.replace(titled=self._in_zsh))
+    def show(self, run_id: str, stream: Stream[Outcome]) -> int:
+        exit_code = super().show(run_id, stream)
         if self._keys_file and (keys := self.typing.ahead + self.typing.draft):
             # What was typed for after a turn that was then stopped is offered, and not run.
             write_private(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from fq.cli.output import remark, say
 from fq.client import Client
 from fq.core.errors import UsageError
 from fq.protocol.runs import Ask, GetRun
+from fq.protocol.wire import new_id
 
 
 def ask_words(words: Sequence[str], **options: Any) -> int:
@@ -38,8 +40,6 @@ def start_turn(
     **flags: str | None,
 ) -> int:
     """Submit it with the options of `fq ask`, and show it. Gives the exit code."""
-    from fq.cli.following import Follower, choose_view
-
     if session is not None and last_session:
         raise UsageError("--session and --continue each choose the session. Give one of them.")
     if ephemeral and (session is not None or last_session):
@@ -57,16 +57,27 @@ def start_turn(
     if detach:
         say(client.send(request).run)
         return 0
-    if sys.stdout.isatty() and not as_json:
-        from fq.cli.terminal_turn import TerminalTurn
-
-        follower: Follower = TerminalTurn(client, session)
-    else:
-        follower = Follower(client, choose_view(as_json))
-    exit_code = follower.start(request)
+    request = request.replace(key=new_id(), follow=True)
+    exit_code = _show(client, request, as_json)
     if ephemeral:
-        _delete_if_ended(client, follower.run_id)
+        _delete_if_ended(client, request.key)
     return exit_code
+
+
+def _show(client: Client, request: Ask, as_json: bool) -> int:
+    on_terminal = sys.stdout.isatty() and not as_json
+    in_zsh = on_terminal and "_FQ_SHELL_CONTEXT" in os.environ
+    stream = client.stream(request.replace(titled=in_zsh))
+    if not in_zsh:  # whose header tells of the session before this turn
+        stream.open()  # so that the service works while the view loads
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # until the follower can cancel the run
+    from fq.cli.following import Follower, choose_view
+
+    if not on_terminal:
+        return Follower(client, choose_view(as_json)).show(request.key, stream)
+    from fq.cli.terminal_turn import TerminalTurn
+
+    return TerminalTurn(client, request.session, in_zsh=in_zsh).show(request.key, stream)
 
 
 def _read_schema(name: str) -> object:

@@ -42,6 +42,11 @@ class Stream(Generic[R]):
     def timeout(self) -> float:
         return wire.HEARTBEAT_SECONDS if self._link else max(0.0, self._retry_at - time.monotonic())
 
+    def open(self) -> None:
+        """Send the request now, and not at the first `read`. That one reports any trouble."""
+        with suppress(Disconnected, TimeoutError):
+            self._link = Link(self._context, self._request, start=self._start, timeout=self._frozen_after)
+
     def close(self) -> None:
         if self._link:
             self._link.close()
