@@ -102,7 +102,7 @@ class Transaction:
                 table.delete(self, key)
             for (table, key), value in now.indexes.items():
                 table.put(self, key, value)
-            self.batch.topics.add(f"run:{run.id}")
+            self.batch.topics |= {f"run:{run.id}", f"status:{run.id}"}
             if was.lease and was.lease != now.lease:
                 self.batch.topics.add(f"lease:{was.lease}")
             if now.shown and now.shown != was.shown:

@@ -20,6 +20,8 @@ from fq.workers.worker import Worker
 
 PAGE = 500
 DELAY_SECONDS = 1.0
+# Events that come faster than this go in batches, which spares the run's thread. A pause or an end goes at once.
+BATCH_SECONDS = 0.025
 
 
 def start(connection: Connection, request: StartRun, submit: Callable[[], None]) -> Outcome:
@@ -45,6 +47,7 @@ def follow(connection: Connection, request: Follow) -> Outcome:
         shell_notices.showing(worker, request.run),
         subscriptions.attached(worker, request.run),
         worker.store.signals.watching(f"run:{request.run}") as wait,
+        worker.store.signals.watching(f"status:{request.run}") as wait_for_status,
     ):
         while True:
             run = worker.records.run(request.run)
@@ -62,6 +65,7 @@ def follow(connection: Connection, request: Follow) -> Outcome:
                 return Outcome(run=run.id, status="waiting", approval=pause.approval, usage=usage, cost=cost)
             if not pause and time.monotonic() - started > DELAY_SECONDS:
                 said = _explain_delay(connection, run, said)
+            wait_for_status(BATCH_SECONDS)
             wait()
             connection.check_wanted()
 

@@ -31,12 +31,12 @@ class Signals:
                     del self._listeners[topic]
 
     @contextmanager
-    def watching(self, topic: str) -> Iterator[Callable[[], None]]:
-        """Gives a function that returns once the topic was signalled since its last return, or at a poll."""
+    def watching(self, topic: str) -> Iterator[Callable[..., None]]:
+        """Gives a function that returns once the topic was signalled since its last return, or at a timeout."""
         signalled = threading.Event()
 
-        def wait() -> None:
-            signalled.wait(self.poll)
+        def wait(seconds: float | None = None) -> None:
+            signalled.wait(self.poll if seconds is None else seconds)
             signalled.clear()
 
         with self.listening(topic, signalled.set):
