@@ -159,8 +159,14 @@ class RedisStore:
         while not self._closed.is_set():
             with suppress(redis.RedisError, OSError), self._redis.pubsub() as subscription:
                 subscription.subscribe(self._channel)
+                unanswered = False
                 while not self._closed.is_set():
-                    if message := subscription.get_message(ignore_subscribe_messages=True, timeout=TIMEOUT):
+                    message = subscription.get_message(timeout=TIMEOUT)
+                    if not message and unanswered:
+                        break  # the connection is half open
+                    if unanswered := not message:
+                        subscription.ping()
+                    elif message["type"] == "message":
                         sender, *topics = message["data"].decode().split()
                         if sender != self._sender:
                             self.signals.send(topics)

@@ -79,7 +79,7 @@ class _Launcher:
                     null = subprocess.DEVNULL
                     process = subprocess.Popen(
                         argv,
-                        stdin=theirs,
+                        stdin=theirs.fileno(),
                         stdout=null,
                         stderr=null,
                         cwd="/",
