@@ -4,8 +4,10 @@ import codecs
 import contextlib
 import itertools
 import json
+import re
 import time
 from collections.abc import Iterator
+from typing import Any
 
 import httpx2
 from langchain_core.messages import AIMessageChunk
@@ -24,6 +26,8 @@ LONGEST_SILENT_WORK_SECONDS = 3600
 _MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
 # A stream begins with "data:", "event:", "id:", "retry:" or a comment.
 _EVENT_INITIALS = b"deir:"
+_BETWEEN_OBJECTS = re.compile(rb"\}\n\n(?:event: [\w.]+\n)?data: \{")
+_OTHER_LINE = re.compile(rb"\n[^de\n]")  # than data, an event's name, or a blank one
 _EVENT_STREAM = httpx2.Headers({"content-type": "text/event-stream"})
 _ANY_REQUEST = httpx2.Request("POST", "/")
 
@@ -90,26 +94,30 @@ def _read_stream(batches: Iterator[bytes], reader: EventReader) -> Iterator[AIMe
 
 
 def _read_events(data: bytes, reader: EventReader) -> None:
-    if failure := (b"\n" + data).partition(b"\nerror:")[2]:  # older llama.cpp
+    data = b"\n" + data
+    if failure := data.partition(b"\nerror:")[2]:  # older llama.cpp
         raise error_from_event(reader.endpoint, failure.partition(b"\n")[0].decode(errors="replace"))
+    if not _OTHER_LINE.search(data):
+        data = _BETWEEN_OBJECTS.sub(b"},{", data)  # as one event, a batch is parsed in a third of the time
     response = httpx2.Response(200, headers=_EVENT_STREAM, content=data, request=_ANY_REQUEST)
     for event in httpx2.EventSource(response, max_event_size=None):
         text = event.data.lstrip()
         if text.startswith("{"):
             try:
-                reader.read_event(_loads(text))
+                for item in _loads(f"[{text}]"):
+                    reader.read_event(item)
+                    if reader.closed:
+                        return
             except _MISSHAPEN:
                 # To skip it could drop a piece from the middle of a command.
                 raise error_from_event(reader.endpoint, f"The stream holds an unreadable event: {text}") from None
         elif text.startswith("[DONE]"):
             reader.finished = reader.closed = True
-        if reader.closed:
             return
 
 
-def _loads(text: str) -> dict[str, object]:
+def _loads(text: str) -> Any:
     try:
-        event: dict[str, object] = from_json(text)
+        return from_json(text)
     except ValueError:  # the slower parser also takes control characters and lone surrogates
-        event = json.loads(text, strict=False)
-    return event
+        return json.loads(text, strict=False)
