@@ -3,6 +3,7 @@
 import copy
 import json
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from pydantic import TypeAdapter
@@ -26,7 +27,7 @@ class Writer(Protocol):
 class StoreTable(Generic[T]):
     def __init__(self, bucket: str, kind: type[T]) -> None:
         self.bucket = bucket
-        self._adapter = TypeAdapter(kind)
+        self._adapter = cache(lambda: TypeAdapter(kind))  # built at its first use, as a start needs only some
 
     def of(self, owner: str) -> Self:
         """The table of this kind that belongs to one run, session or project."""
@@ -64,12 +65,12 @@ class StoreTable(Generic[T]):
             del writer.batch.writes[address]
 
     def decode(self, data: bytes) -> T:
-        return self._adapter.validate_json(data)
+        return self._adapter().validate_json(data)
 
     def encode(self, value: T) -> bytes:
         try:
-            return self._adapter.dump_json(value, exclude_defaults=True)
+            return self._adapter().dump_json(value, exclude_defaults=True)
         except PydanticSerializationError:
             # Half of a surrogate pair, from a model or a file name, has no UTF-8 form.
-            plain = self._adapter.dump_python(value, exclude_defaults=True)
+            plain = self._adapter().dump_python(value, exclude_defaults=True)
             return json.dumps(plain, ensure_ascii=False).encode(errors="replace")

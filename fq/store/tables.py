@@ -104,7 +104,7 @@ class RunTable(StoreTable[Run]):
 
     def decode(self, data: bytes) -> Run:
         if data.startswith(b"{"):
-            return self._adapter.validate_python(run_from_format_1(data))
+            return self._adapter().validate_python(run_from_format_1(data))
         return super().decode(data.removeprefix(b"2:"))
 
     def encode(self, value: Run) -> bytes:

@@ -10,6 +10,9 @@ assert not {"redis", "rich", "openai.types.batch"} & sys.modules.keys()
 from openai.types import Batch
 assert Batch is sys.modules["openai.types.batch"].Batch and not hasattr(openai.types, "NoSuchType")
 assert openai.types.chat.ChatCompletionMessage.model_validate({"role": "assistant"}).content is None
+import langgraph.graph, langchain_openai, langgraph_sdk
+assert not {"langgraph_sdk.client", "langchain_openai.llms"} & sys.modules.keys()
+assert langgraph_sdk.get_client and langgraph_sdk.__version__ and langchain_openai.AzureChatOpenAI
 import redis
 """
 
