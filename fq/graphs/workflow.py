@@ -1,10 +1,11 @@
-"""A workflow's graph: a node for each step, and three that join them.
+"""A workflow's graph: a node for each kind of step that the file has, and three that join them.
 
 A step's node starts it, and `collect` takes in its ending. So steps overlap freely, which the branches of a LangGraph
-superstep could not: one that waited for a person would hold up all the others.
+superstep could not: one that waited for a person would hold up all the others. Steps of one kind share a node, since
+LangGraph's work at each superstep grows with the number of nodes.
 """
 
-from functools import cache, lru_cache, partial
+from functools import cache
 
 from langgraph.graph import END, START
 from langgraph.runtime import Runtime
@@ -18,10 +19,11 @@ from fq.nodes.workflow.flow import flow_of
 from fq.nodes.workflow.shell import shell_child
 from fq.nodes.workflow.step import take_step
 from fq.runtime.context import RunContext
+from fq.workflows.definition import StepKind
 
 
 def graph(context: RunContext) -> Graph:
-    return compile_workflow(tuple(flow_of(context).workflow.steps))
+    return _compile(frozenset(step.kind for step in flow_of(context).workflow.steps.values()))
 
 
 def shell_graph(context: RunContext) -> Graph:
@@ -34,11 +36,11 @@ def _compile_shell() -> Graph:
     return in_sequence(WaitingState, shell=shell_child)
 
 
-@lru_cache(maxsize=16)
-def compile_workflow(steps: tuple[str, ...]) -> Graph:
-    nodes = {f"step.{name}": partial(take_step, name) for name in steps}
-    builder = with_nodes(WaitingState, **nodes, collect=collect, wait=wait, finish=finish)
-    for name in (START, *nodes, "collect", "wait", "finish"):
+@cache
+def _compile(kinds: frozenset[StepKind]) -> Graph:
+    nodes = {**dict.fromkeys(sorted(kinds), take_step), "collect": collect, "wait": wait, "finish": finish}
+    builder = with_nodes(WaitingState, **nodes)
+    for name in (START, *nodes):
         builder.add_conditional_edges(name, _route)
     return builder.compile(name="workflow")
 
@@ -47,6 +49,6 @@ def _route(state: WaitingState, runtime: Runtime[RunContext]) -> str:
     if state.get("wait") or "result" in state:
         return "wait" if state.get("wait") else END
     flow = flow_of(runtime.context)
-    if name := flow.next_step:
-        return f"step.{name}"
+    if flow.next_step:
+        return flow.workflow.steps[flow.next_step].kind
     return "collect" if flow.working else "finish"

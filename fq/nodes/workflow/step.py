@@ -23,11 +23,11 @@ _STARTS: dict[StepKind, Callable[[Flow, StepDefinition], None]] = {
 }
 
 
-def take_step(name: str, state: WaitingState, context: RunContext) -> WaitingState:
-    """The checkpoint that led here can be older than the states, so they decide whether the step starts."""
+def take_step(state: WaitingState, context: RunContext) -> WaitingState:
+    """The checkpoint that led here can be older than the states, so they decide which step starts."""
     flow = flow_of(context)
-    if flow.next_step == name:
-        _start(flow, flow.workflow.steps[name])
+    if flow.next_step:
+        _start(flow, flow.workflow.steps[flow.next_step])
     return collect(state, context)
 
 
