@@ -85,6 +85,8 @@ class Campaign:
         while self.injected.total() < total and not self._over.is_set():
             fault = chance.choice(faults)
             self.injected[fault.__name__.replace("_", " ")] += 1
+            if not self.injected.total() % 500:
+                print(f"{self.injected.total()} faults, {self.runs} runs, {dict(+self.faults)}", file=sys.stderr)
             with fault():  # one in ten outlasts a lease
                 time.sleep(
                     chance.uniform(1.1, 1.6) * LEASE_SECONDS if chance.random() < 0.1 else chance.uniform(0, 0.3)

@@ -27,6 +27,7 @@ from fq.store.leased import LeasedRun
 from fq.store.notes import Topic
 from fq.store.records import Transaction
 from fq.store.transcript import Transcript
+from fq.workspace.processes.commands import find_bash
 from fq.workspace.worktrees.python_path import python_path
 
 T = TypeVar("T")
@@ -120,6 +121,10 @@ class RunContext:
         if self.request.project:
             kept |= python_path(self.request.project, self.request.workspace, kept)
         return {**kept, **_NO_TERMINAL, "PWD": self.request.cwd}
+
+    @cached_property
+    def bash(self) -> str:
+        return find_bash(self.command_env)
 
     @cached_property
     def may_read(self) -> Callable[[str], bool]:

@@ -2,7 +2,6 @@
 
 import math
 import re
-import shutil
 import signal
 import time
 from collections.abc import Iterator
@@ -49,8 +48,7 @@ def run_shell(
     """Run a bash command: run programs and tests, or move, copy and delete files. No input; `cd` does not last."""
     if "\0" in command:
         raise FqError("The command holds a NUL character, which no shell can take. Write it as an escape.")
-    path = invocation.context.command_env.get("PATH")
-    argv = [shutil.which("bash", path=path) or shutil.which("bash") or "/bin/sh", "-c", command]
+    argv = [invocation.context.bash, "-c", command]
     if background:
         return _start_in_background(invocation, argv, command, timeout or BACKGROUND_SECONDS)
     result = run_once(invocation, argv, command, timeout or invocation.context.settings.command_timeout)

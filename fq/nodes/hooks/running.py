@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shutil
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -83,8 +82,7 @@ def _collect(context: RunContext, hook: Hook, label: str, folder: Path, boot: st
     """The folder's lock lets the command start only once, whichever worker asks."""
     command, env = Command(folder), {**context.command_env, "CLAUDE_PROJECT_DIR": context.request.workspace}
     if folder.exists():
-        shell = shutil.which("bash", path=env.get("PATH")) or "/bin/sh"
-        argv = ["/bin/sh", "-c", _REDIRECTED, shell, hook.command, str(folder)]
+        argv = ["/bin/sh", "-c", _REDIRECTED, context.bash, hook.command, str(folder)]
         spec = CommandSpec(argv, context.request.cwd, env, context.environment.umask, hook.timeout, boot)
         command.run(spec, [context.stop, context.leaving])
     outcome = command.outcome()

@@ -1,6 +1,5 @@
 """A step's command: judged, journalled, run once, and recorded for `fq diff` and `fq undo`."""
 
-import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -128,8 +127,7 @@ class StepCommand:
         tx.emit(run, call)
 
     def _execute(self, invocation: ToolInvocation) -> StepResult:
-        bash = shutil.which("bash", path=self.context.command_env.get("PATH")) or "/bin/bash"
-        argv = [bash, "-e", "-o", "pipefail", "-c", self.text]
+        argv = [self.context.bash, "-e", "-o", "pipefail", "-c", self.text]
         result = run_once(invocation, argv, self.text, self.timeout, **self.env)
         # The rest of its note tells a model how to go on.
         result.note = _UNKNOWN if result.shown.get("unknown") else result.note.partition(". ")[0].rstrip(".") + "."

@@ -2,12 +2,13 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -50,6 +51,10 @@ class CommandOutcome:
     cause: str  # "", "timeout", "output" or "stop", or a sentence on why it did not start
     moved: dict[str, str] = field(default_factory=dict)  # watched folders: their new paths
     writes: list[Interval] | None = None  # None: they were not metered
+
+
+def find_bash(env: Mapping[str, str]) -> str:
+    return shutil.which("bash", path=env.get("PATH")) or shutil.which("bash") or "/bin/sh"
 
 
 @cache

@@ -1,6 +1,5 @@
 """Running one real command the way that runs do, for `fq doctor`."""
 
-import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +9,7 @@ from fq.core.paths import make_private_dir, state_dir
 from fq.core.text import one_line
 from fq.policy.action import Place
 from fq.workspace.processes import sandbox
-from fq.workspace.processes.commands import Command, CommandSpec
+from fq.workspace.processes.commands import Command, CommandSpec, find_bash
 
 SECONDS = 20
 
@@ -23,7 +22,7 @@ def try_command(env: Mapping[str, str], *, confined: bool) -> None:
         for folder in (work, temp, state):
             folder.mkdir()
         variables, place = {"PATH": env.get("PATH", "")}, Place(work, work, temp)
-        argv = [shutil.which("bash", path=env.get("PATH")) or shutil.which("bash") or "/bin/sh", "-c", "echo $((6*7))"]
+        argv = [find_bash(env), "-c", "echo $((6*7))"]
         if confined:
             argv = sandbox.confine(argv, place, writable=True, temp=temp, env=variables)
         command = Command(state)
