@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from fq.policy import risk
+from fq.policy.bash.commit_messages import without_commit_message
 from fq.policy.bash.syntax import Redirect, Script, SimpleCommand, parse
 from fq.policy.bash.words import Word, expand, read_word
 from fq.policy.bash.wrappers import inline_script, program, wrapped
@@ -23,12 +24,11 @@ _INERT_VARIABLES = re.compile(r"LANG|LC_[A-Z]+|NO_COLOR|FORCE_COLOR|COLUMNS|CI|R
 _PUBLIC_VARIABLES = re.compile(r"\$(?:\?|(?:HOME|PATH|PWD|SHELL|USER|LANG|TERM|VIRTUAL_ENV)\b)")
 _STARTS_WITH_CD = re.compile(r"\s*cd[ \t][^;&|<>()\n]+(?:&&|;|\n|\Z)")
 _ONLY_LIMITS = re.compile(r"timeout \d+[sm]? (?!-)|nice (?:-n \d+ )?(?!-)|time (?!-)")
-_WITH_DOCUMENT = re.compile(r"""(?P<line>[^\n<#\\]+) << ?(['"])(?P<end>\w+)\2\n(?P<body>.*)\n(?P=end)\n?""", re.DOTALL)
 
 
 def command_parts(command: str, site: Site, is_guarded: PathTest | None) -> list[Part]:
     inspection = _Inspection(Reads(site, is_guarded))
-    inspection.add_script(_without_commit_message(command), _DEEPEST_NESTING)
+    inspection.add_script(without_commit_message(command), _DEEPEST_NESTING)
     return inspection.parts
 
 
@@ -146,7 +146,8 @@ class _Inspection:
 
     def add_named_paths(self, name: str, arguments: Sequence[str], cwd: str) -> None:
         written = risk.written_paths(name, arguments)
-        self.add_writes(written, cwd, is_output=name == "tee")
+        is_plain_copy = name == "cp" and not any(text.startswith("-") for text in arguments)
+        self.add_writes(written, cwd, is_output=name == "tee" or is_plain_copy)
         if name == "rm" and any(
             path.endswith("/") and os.path.islink(os.path.join(cwd, path.rstrip("/"))) for path in written
         ):
@@ -166,15 +167,6 @@ class _Inspection:
             counts = part.hazard is not Hazard.OUTSIDE or name in READERS or name == "cp"
             if counts or (is_guarded and is_guarded(part.names[1])):
                 self.parts.append(part)
-
-
-def _without_commit_message(command: str) -> str:
-    """A quoted here-document that ends the line is plain text to `git commit`, so a rule can cover the command."""
-    match = _WITH_DOCUMENT.fullmatch(command)
-    if not match or match["end"] in match["body"] or (script := parse(match["line"])).unclear or not script.commands:
-        return command
-    last = script.commands[-1]
-    return match["line"] if [word.text for word in last.words[:2]] == ["git", "commit"] and not last.then else command
 
 
 def _moves_first(source: str, script: Script) -> bool:

@@ -145,6 +145,15 @@ def test_a_commit_with_its_message_in_a_here_document_is_low_risk_and_can_be_all
     assert (decision.verdict, decision.risk, decision.always) == ("ask", "low", ("run_shell(git commit)",))
     table = """
         allow | git commit -F - <<'EOF'⏎Fix `a`⏎EOF
+        allow | git commit -F - <<'EOF' && git log -1⏎Fix⏎EOF
+        ask   | git commit -F - <<'EOF' && make⏎Fix⏎EOF
+        ask   | git commit -F - <<'EOF' "⏎"; sudo a; "⏎EOF
+        allow | git commit -m "$(cat <<'EOF'⏎Fix it⏎⏎Don't lose (it).⏎EOF⏎)" && git status
+        ask   | git commit -m "$(cat <<'EOF'⏎a⏎EOF⏎sudo a⏎EOF⏎)"
+        ask   | git commit -m "$(cat <<'EOF'⏎)"; sudo a; "⏎EOF⏎)"
+        ask   | git commit -m "$(cat <<'EOF'⏎'⏎EOF⏎)" && echo ')"; sudo a; "'
+        ask   | git commit -m "$(cat <<EOF⏎a⏎EOF⏎)"
+        ask   | make -m "$(cat <<'EOF'⏎a⏎EOF⏎)"
         ask   | git commit -F - <<EOF⏎Fix `a`⏎EOF
         ask   | git commit -F - <<'EOF'⏎a⏎EOF⏎sudo a⏎EOF
         ask   | git commit -F - ; <<'EOF'⏎a⏎EOF

@@ -224,6 +224,9 @@ def test_output_may_go_to_a_scratch_file_and_be_read_back(project):
         ask   | make > {temp}/twice
         ask   | make > {temp}/a/new
         ask   | make > {temp}/a.pem
+        allow | cp f {temp}/new; cp {temp}/new f
+        ask   | cp f {temp}/theirs
+        ask   | cp -r src {temp}/new
         ask   | mkdir {temp}/new
     """
     assert project.wrong_verdicts(table, policy="focused") == []

@@ -22,8 +22,8 @@ _FORMS = {
         "below": rf"""["']?(?:,?{_NEXT}"?value"?:[ ]*|[ ]\{{[^{{}}]{{0,300}}?\bdefault[ ]*=[ ]*|:[ ][|>]-?{_NEXT}
                      |</(?:key|name)>(?:{_NEXT})?<(?:string|value)>)""",
         "attribute": r"""["'],?[ ]+"?value"?[=:][ ]*(?=["'])""",
-        "typed": r"""[ ]*:?[ ]*&?(?:(?:'static[ ])?[sS]tr(?:ing)?\??|SecretStr|Final|(?:Optional|Annotated|Final)\[[^\n]{1,80}?\]
-                     |str[ ]\|[ ]None
+        "typed": r"""[ ]*:?[ ]*&?(?:(?:'static[ ])?[sS]tr(?:ing)?\??|SecretStr|Final
+                     |(?:Optional|Annotated|Final)\[[^\n]{1,80}?\]|str[ ]\|[ ]None
                      |\[\d*\]|\{[ ]get;[ ]\w*;?[ ]?\}|\*)[ ]*=[ ]*(?=["'])""",
         "assigned": r"""(?:\\?["'])?\]?[ \t]{0,40}(?:=>|:=|<-|\?=|:-|\|\|=?|\?\?|=(?![=~])|:(?!:)(?:\*\*[ ])?)
                         [ \t]{0,40}(?:ConvertTo-SecureString[ ])?""",
