@@ -68,6 +68,10 @@ class Finding:
     subject: str = ""  # SQL for the rows that it watches, whatever their time
     chart: Chart | None = None
 
+    def watches(self, where: str) -> bool:
+        """Whether these rows are its subject, or one of the alternatives that make it up."""
+        return where == self.subject or f"({where})" in self.subject
+
 
 @dataclass
 class ColumnProfile:
@@ -108,7 +112,7 @@ class Template:
 
     @property
     def name(self) -> str:
-        return f"{self.level} {self.headline}".strip()
+        return self.headline if self.text.upper().startswith(self.level) else f"{self.level} {self.headline}".strip()
 
     @property
     def where(self) -> str:

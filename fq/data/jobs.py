@@ -36,10 +36,12 @@ def load(
     options: LoadOptions,
     keep: tuple[str, ...] = (),
     baseline: tuple[str, ...] = (),
+    for_analysis: bool = False,
 ) -> list[Table]:
     with connect(database) as connection:
         before = files.expand(baseline, cwd) if baseline else []
-        tables = files.load(connection, files.expand(patterns, cwd), options, keep=keep, baseline=before)
+        paths = files.expand(patterns, cwd)
+        tables = files.load(connection, paths, options, keep=keep, baseline=before, for_analysis=for_analysis)
         views.add_shorthands(connection, tables, keep)
         return tables
 

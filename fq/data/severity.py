@@ -15,8 +15,12 @@ _BAD = re.compile(
     r"|retrying|still waiting|waiting for (a )?lock)"
     r"(?!\w*[/.-]\w|\w*[=:] ?(0|false|null)\b)|exception"
 )
-# Databases log these as FATAL, though only one client's session ends.
-_CLIENT_FAULT = re.compile(r"(?i)authentication failed|does not exist|terminating connection|connection to client")
+# Databases and sshd log these as FATAL, though only one client's session ends.
+_CLIENT_FAULT = re.compile(
+    r"(?i)authentication failed|does not exist|terminating connection|connection to client|pg_hba\.conf|\[preauth\]"
+)
+# A template ends in its status, if that is a server's error. Many loggers write such a request as INFO.
+_SERVER_ERROR = re.compile(r" \[5\d\d\]$|^[A-Z]+ /\S* 5\d\d$")
 _STRAIN = re.compile(
     r"(?i:latenc|duration|elapsed|(resp\w*|request|load|query)[ _.-]?time"
     r"|timeout|error|fail|5xx|queue|backlog|retr[iy])"
@@ -31,9 +35,7 @@ def severity_of(level: str, text: str, *, rare: bool) -> Severity:
         return "critical" if rare else "medium"
     if is_grave:
         return "high" if rare else "medium"
-    if is_error(level):
-        return "medium" if rare else "low"
-    if level.lower().startswith("warn") or _BAD.search(text):
+    if is_failure(level, text) or level.lower().startswith("warn") or _BAD.search(text):
         return "medium" if rare else "low"
     return "low" if rare else "info"
 
@@ -44,7 +46,9 @@ def is_error(level: str) -> bool:
 
 def is_failure(level: str, text: str) -> bool:
     """An error, or in a log without levels, what reads as one."""
-    return is_error(level) or bool(_GRAVE.search(text) or (not level and _BAD.search(text)))
+    return is_error(level) or bool(
+        _GRAVE.search(text) or _SERVER_ERROR.search(text) or (not level and _BAD.search(text))
+    )
 
 
 def is_trouble(level: str, text: str) -> bool:

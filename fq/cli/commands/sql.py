@@ -68,7 +68,8 @@ def sql(query: str, files: tuple[str, ...], output: str, options: dict[str, Any]
     from pathlib import Path
 
     from fq.data.database import connect
-    from fq.data.load.files import add_shorthands, expand, load
+    from fq.data.load.files import expand, load
+    from fq.data.load.views import add_shorthands
     from fq.data.query import QueryError, explained, lock_down, plain_rows
     from fq.data.table import LoadOptions, quote
     from fq.data.writers import WRITERS

@@ -20,6 +20,7 @@ MOST_AMOUNT_LINES = 50_000  # a gauge is logged now and then, and each reading o
 _LOG_COLUMNS = {"line_number", "raw", "ts", "level", "message", "template", "template_id", "file", "file_line"}
 _NOT_CATEGORIES = re.compile(r"(?i)^(exception_message|pid|tid|thread\w*|protocol|extra)$|passw|secret|token|key")
 _PLACE = re.compile(r"(?i)path|endpoint|route|ur[il]|host|server|service|node|pod|instance|region|zone|tenant|version")
+_REASON = re.compile(r"(?i)(?:^|[\W_])(?:err|error|reason|cause)(?:[._](?:message|msg|type|code))?$")
 _ENDPOINT = "left(template, -4)"
 _AMOUNT = re.compile(
     r"(?ai)\b((?:\w+ )?\w*(?:depth|lag|backlog|usage|used|free|heap|memory|rss|cpu|load|connections|pending|active|idle"
@@ -40,6 +41,15 @@ class TableField:
         return bool(_PLACE.search(self.name))
 
     @property
+    def is_endpoint(self) -> bool:
+        return bool(_PATH.search(self.name))
+
+    @property
+    def is_reason(self) -> bool:
+        """Whether it says what went wrong."""
+        return bool(_REASON.search(self.name))
+
+    @property
     def is_from_template(self) -> bool:
         return self.sql.startswith(_ENDPOINT)
 
@@ -55,7 +65,7 @@ class Fields:
 
 def fields_of(source: Source, profile: Profile) -> Fields:
     table, found = source.table, Fields(list(islice(_quoted_amounts(source, profile.templates), MOST_AMOUNTS)))
-    copies = {origin for role, origin in table.roles.items() if origin not in (role, "duration_ms")}
+    copies = {origin for origin in table.roles.values() if origin not in ("status", "duration_ms", "exception")}
     skipped = _LOG_COLUMNS | copies if table.kind == "log" else set()
     keys = {column.name for column in profile.columns if column.is_key}
     relation = source.connection.sql(f"FROM {source.name}")
@@ -84,8 +94,8 @@ def fields_of(source: Source, profile: Profile) -> Fields:
                 distinct > 10 and source.count(rf"regexp_full_match({sql}::VARCHAR, '\s*\d+\.\d+')") > table.rows / 2
             )
             found.categories += [] if is_amount else [TableField(name, f"{sql}::VARCHAR", distinct)]
-    found.measures.sort(key=lambda measure: not is_strain(measure.name))
-    found.categories.sort(key=lambda c: (c.name != "status", not c.is_place, c.distinct))
+    found.measures.sort(key=lambda measure: (measure.name != "duration_ms", not is_strain(measure.name)))
+    found.categories.sort(key=lambda c: (c.name != "status", not (c.is_place or c.is_reason), c.distinct))
     del found.categories[MOST_CATEGORIES:]
     return found
 
@@ -116,4 +126,7 @@ def _has_request_templates(source: Source) -> bool:
     """Whether each template is a method, a path with its ids masked, and a status."""
     if "status" not in source.table.roles:
         return False
-    return source.count("ends_with(template, ' ' || status::VARCHAR)") >= 0.9 * source.table.rows
+    return (
+        source.count("ends_with(template, printf(' %03d', greatest(status, 0))) AND status NOT NULL")
+        >= 0.9 * source.table.rows
+    )

@@ -8,19 +8,25 @@ import numpy as np
 from fq.data.changes.arrays import Floats
 from fq.data.changes.fields import TableField
 from fq.data.changes.grid import TimeGrid
-from fq.data.changes.intervals import LEAST_EVIDENCE, Interval, Means, find_intervals, recurs_daily
+from fq.data.changes.intervals import LEAST_EVIDENCE, Counts, Interval, Means, find_intervals, recurs_daily
 from fq.data.changes.locate import locate, shown
 from fq.data.figures import DAY, counted, fold, listed, rounded
 from fq.data.findings import Finding, Severity, Template
-from fq.data.severity import is_strain
+from fq.data.severity import IS_ERROR, is_strain
 
 MOST_GROUPS = 30
 MOST_TRIED = 8
 MOST_FINDINGS = 3
 LEAST_ROWS = 5
 LEAST_FOLD = 1.8
+TAIL = 0.98
 # A change in a few of the rows shows only in the tail. Each needs so many rows.
-QUANTILES = ((0.5, "median", LEAST_ROWS), (0.9, "90th percentile", 40), (0.99, "99th percentile", 400))
+QUANTILES = (
+    (0.5, "median", LEAST_ROWS),
+    (0.9, "90th percentile", 40),
+    (0.95, "95th percentile", 100),
+    (0.99, "99th percentile", 400),
+)
 
 
 @dataclass
@@ -38,6 +44,7 @@ def measure_changes(
         _shifts(grid, measure, categories, templates),
         key=lambda shift: -shift.interval.evidence * (1 if shift.by else 1.05),
     )
+    shifts += _tail_shifts(grid, measure, templates) if is_strain(measure.name) else []
     findings: list[Finding] = []
     for _ in range(MOST_TRIED):
         if not shifts or len(findings) == MOST_FINDINGS:
@@ -68,13 +75,11 @@ def _shifts(
         return
     # Durations and sizes vary by factors, so their logarithms are compared.
     value = f"ln({measure.sql} + {0 if low > 0 else mean / 100!r})" if low >= 0 and mean else measure.sql
-    # Durations that are quoted in different messages are not of one thing.
-    is_quoted = measure.name == "duration_ms" and _is_quoted(grid)
+    is_quoted = _is_quoted(grid, measure)
     groups = [
         *([] if is_quoted else [TableField("", "0"), *categories]),
         *([TableField("message", "template_id")] if templates else []),
     ]
-    wording = {str(template.id): template.headline for template in templates}
     for group in groups:
         if group.name == "message" and any(category.is_from_template for category in categories):
             continue
@@ -94,17 +99,39 @@ def _shifts(
                 if recurs_daily(interval, found, DAY / grid.width):
                     continue
                 if group.name == "message":
-                    yield Shift(interval, f"template_id = {key}", f'in "{shown(wording.get(key, key))}"', group.name)
+                    yield Shift(interval, f"template_id = {key}", _in_message(templates, key), group.name)
                 elif group.name:
                     yield Shift(interval, group.equals(key), f"where {group.name} is {shown(key)}", group.name)
                 else:
                     yield Shift(interval)
 
 
-def _is_quoted(grid: TimeGrid) -> bool:
-    """Whether a log's durations were read from the words of its messages, and not from a field."""
+def _tail_shifts(grid: TimeGrid, measure: TableField, templates: list[Template]) -> Iterator[Shift]:
+    """Where the highest values gather. They hardly move a mean if they are few among values of all sizes."""
+    source, valid, groups = grid.source, f"abs({measure.sql}) < 1e100", {"true": ""}
+    if _is_quoted(grid, measure):
+        rows = source.fetch(f"SELECT template_id FROM {source.name} WHERE {valid} GROUP BY 1 ORDER BY count(*) DESC, 1")
+        groups = {f"template_id = {id_}": _in_message(templates, str(id_)) for (id_,) in rows[:MOST_TRIED]}
+    for where, words in groups.items():
+        scope = f"{valid} AND {where}"
+        [(limit,)] = source.fetch(f"SELECT quantile_cont({measure.sql}, {TAIL}) FROM {source.name} WHERE {scope}")
+        if limit is None:
+            continue
+        for counts, high in grid.totals("0", scope, 1, f"({measure.sql} > {limit!r})::INT").values():
+            found = find_intervals(high, counts, Counts())
+            rises = (one for one in found if one.rose and not recurs_daily(one, found, DAY / grid.width))
+            yield from (Shift(rise, where, words, words and "message") for rise in rises)
+
+
+def _in_message(templates: list[Template], id_: str) -> str:
+    wording = next((template.headline for template in templates if str(template.id) == id_), id_)
+    return f'in "{shown(wording)}"'
+
+
+def _is_quoted(grid: TimeGrid, measure: TableField) -> bool:
+    """Whether it is a duration read from the words of messages. Those of different messages are not of one thing."""
     roles, name = grid.source.table.roles, grid.source.name
-    if roles.get("duration") != "" or "status" in roles:
+    if measure.name != "duration_ms" or roles.get("duration") != "" or "status" in roles:
         return False
     return not grid.source.fetch(
         f"SELECT contains(raw, 'duration_ms') FROM {name} WHERE duration_ms IS NOT NULL LIMIT 1"
@@ -171,11 +198,33 @@ def _finding(grid: TimeGrid, measure: TableField, shift: Shift, categories: list
     figures = f"Its {step.name} went from {rounded(step.usual)} to {reached} {grid.when(start, end)}"
     description = " ".join([f"{figures}, over {counted(step.rows, source.noun)}.", *(p.sentence for p in places)])
     severity = _severity(measure, step.size, rows, rose=interval.rose)
+    if severity == "high" and (kind := _changed_mix(grid, value, categories, affected, during)):
+        severity, description = "medium", f"{description} No {kind} got slower: slow ones became more common."
     finding = source.finding("level shift", severity, title, description, affected, measure.name)
     finding.weight = float(np.log(1 + interval.evidence))
     name, aggregate = f"{step.name.capitalize()} of {measure.name}", f"quantile_cont({value}, {step.quantile})"
     chart = grid.chart(name, aggregate, scope, start, end or grid.end, adds_up=False)
     return grid.as_change(finding, shift.where, start, end, chart)
+
+
+def _changed_mix(grid: TimeGrid, value: str, categories: list[TableField], affected: str, during: str) -> str:
+    """What a kind of row is called, if the affected rows are only of kinds that are new or always like this."""
+    source = grid.source
+    if endpoint := next((category for category in categories if category.is_endpoint), None):
+        noun, kind = "endpoint", endpoint.sql
+    elif source.table.kind == "log" and "status" not in source.table.roles:
+        noun, kind = "kind of message", "template_id"
+    else:
+        return ""
+    # What fails or warns is no ordinary work, even if it is new.
+    is_trouble = f"coalesce({IS_ERROR} OR level = 'WARN', false)" if source.table.kind == "log" else "false"
+    [(slower, rows)] = source.fetch(
+        f"SELECT sum(fq_rows) FILTER (fq_trouble OR fq_now > {LEAST_FOLD} * fq_usual), sum(fq_rows) FROM "
+        f"(SELECT count(*) FILTER ({affected}) AS fq_rows, mode({is_trouble}) FILTER ({affected}) AS fq_trouble, "
+        f"median({value}) FILTER ({affected}) AS fq_now, median({value}) FILTER (NOT ({during})) AS fq_usual "
+        f"FROM {source.name} GROUP BY {kind})"
+    )
+    return noun if (slower or 0) < rows / 2 else ""
 
 
 def _stages(grid: TimeGrid, value: str, onset: str, step: QuantileShift) -> tuple[str, str]:

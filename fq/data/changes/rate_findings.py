@@ -2,6 +2,10 @@
 
 import math
 
+import numpy as np
+
+from fq.data.changes.arrays import Floats
+from fq.data.changes.bursts import is_bursty, is_usual_pause
 from fq.data.changes.fields import TableField
 from fq.data.changes.grid import TimeGrid
 from fq.data.changes.intervals import Interval
@@ -14,10 +18,11 @@ from fq.data.source import lines_of
 
 MANY_FAILURES = 10
 FLOOD_LINES = 500
+HABITUAL_BURSTS = 4
 _UNITS = ((1, "a second"), (MINUTE, "a minute"), (HOUR, "an hour"), (DAY, "a day"))
 
 
-def rate_finding(grid: TimeGrid, change: RateChange, categories: list[TableField]) -> Finding:
+def rate_finding(grid: TimeGrid, change: RateChange, total: Floats, categories: list[TableField]) -> Finding:
     source, stream, interval = grid.source, change.stream, change.interval
     start, end = _times(grid, stream, interval)
     where = f"({rows_of(change)})" if change.others else stream.where
@@ -35,7 +40,7 @@ def rate_finding(grid: TimeGrid, change: RateChange, categories: list[TableField
         "rate change": f"{now} {when}, against {usual} otherwise. That is {share(count, lines)} of all.",
     }[kind]
     # A message always has its own component and endpoint, which tells nothing.
-    telling = [c for c in categories if not stream.template or (c.is_place and not c.is_from_template)]
+    telling = [c for c in categories if not stream.template or c.is_reason or (c.is_place and not c.is_from_template)]
     others = [category for category in telling if category.sql not in stream.where]
     if interval.rose:
         places = locate(source, others, f"{where} AND {during}", f"NOT ({during})", by_words=False)
@@ -45,11 +50,17 @@ def rate_finding(grid: TimeGrid, change: RateChange, categories: list[TableField
     if change.others:
         title += f", and {counted(len(change.others), 'other message')}"
         sentences += f" With it: {listed([shown(other.stream.name, 60) for other in change.others], 4)}."
-    elif places and not stream.template:
+    elif places and (stream.is_trouble or not stream.template):
         title += f", mostly where {places[0].words}"
     sentences += source.root_exception(stream.template.first_line) if stream.template else ""
     description = " ".join([sentences, *(place.sentence for place in places)])
-    severity = _severity(grid, change, count, lines, (end or grid.end) - start, end is not None)
+    seconds = (end or grid.end) - start
+    if not interval.rose:
+        severity = _severity_of_fall(grid, change, total, seconds, has_ended=end is not None)
+    elif stream.is_failure:
+        severity = _severity_of_failure(grid, change, count, lines, seconds)
+    else:
+        severity = _severity_of_rise(grid, change, total, count, lines, has_ended=end is not None)
     finding = source.finding(kind, severity, title, description, f"{where} AND {during}")
     finding.weight = math.log(1 + interval.evidence) + 3 * stream.is_trouble + len(change.others)
     if not finding.lines:  # the last ones before it stopped
@@ -58,7 +69,7 @@ def rate_finding(grid: TimeGrid, change: RateChange, categories: list[TableField
         finding.lines = lines_of(finding.evidence)
     name = f"{source.noun.capitalize()}s" + ("" if stream.where == "true" else " of this kind")
     chart = grid.chart(name, "count(*)", where, start, end or grid.end, adds_up=True)
-    return grid.as_change(finding, stream.where, start, end, chart)
+    return grid.as_change(finding, where, start, end, chart)
 
 
 def _kind(stream: RowStream, interval: Interval) -> tuple[str, str]:
@@ -66,7 +77,9 @@ def _kind(stream: RowStream, interval: Interval) -> tuple[str, str]:
         return "started", "Started"
     if not interval.inside:
         return "stopped", "Stopped"
-    return "rate change", fold(interval.outside, interval.inside).capitalize() if interval.outside else "Only at first"
+    if not interval.outside:
+        return "rate change", "Came back" if interval.start else "Only at first"
+    return "rate change", fold(interval.outside, interval.inside).capitalize()
 
 
 def _times(grid: TimeGrid, stream: RowStream, interval: Interval) -> tuple[float, float | None]:
@@ -84,26 +97,53 @@ def _times(grid: TimeGrid, stream: RowStream, interval: Interval) -> tuple[float
     return start, None if grid.end - stop <= max(grid.width, 3 * pause * interval.rose) else stop
 
 
-def _severity(grid: TimeGrid, change: RateChange, count: int, lines: int, seconds: float, has_ended: bool) -> Severity:
+def _severity_of_failure(grid: TimeGrid, change: RateChange, count: int, lines: int, seconds: float) -> Severity:
+    """`count` of the `lines` in that time are its own."""
     stream, interval = change.stream, change.interval
-    if interval.rose and stream.is_failure:
-        is_wide = count >= MANY_FAILURES and (count >= 0.01 * lines or count >= 10 * MANY_FAILURES)
-        rest = (stream.counts.sum() - count) / max(1, grid.source.table.rows - lines)
-        # In a log of nothing but errors, their share cannot rise.
-        is_wide &= interval.inside >= 4 * interval.outside and (count >= 3 * rest * lines or rest > 0.2)
-        # A thin stream that runs for much of the log is the day's traffic, unless it is new or far up.
-        if seconds > (grid.end - grid.start) / 5 and count < 0.05 * lines:
-            is_wide &= bool(interval.start) and interval.inside >= 10 * interval.outside
-        words = severity_of(stream.template.level, stream.template.text, rare=True) if stream.template else "medium"
-        return at_least("high" if is_wide else "medium", words)
-    if stream.is_trouble:
-        return "medium" if interval.rose else "low"
-    if grid.source.table.kind != "log":
-        return "medium"
-    if not interval.rose:
-        is_outage = stream.where == "true" and interval.inside <= interval.outside / 5
-        lost = interval.outside * seconds / grid.width
-        return "high" if is_outage and lost >= 100 and has_ended and seconds < 4 * HOUR else "medium"
+    is_wide = count >= MANY_FAILURES and (count >= 0.01 * lines or count >= 10 * MANY_FAILURES)
+    rest = (stream.counts.sum() - count) / max(1, grid.source.table.rows - lines)
+    # In a log of nothing but errors, their share cannot rise.
+    is_wide &= interval.inside >= 4 * interval.outside and (count >= 3 * rest * lines or rest > 0.2)
+    # A thin stream that runs for much of the log is the day's traffic, unless it is new or far up.
+    if seconds > (grid.end - grid.start) / 5 and count < 0.05 * lines:
+        is_wide &= bool(interval.start) and interval.inside >= 10 * interval.outside
+    # An error that comes in bursts all the time needs a burst far larger than the others.
+    others = np.delete(stream.counts, slice(interval.start, interval.stop))
+    is_wide &= not (is_bursty(others, HABITUAL_BURSTS) and count < 2 * others.sum())
+    # A few errors within seconds are a hiccup, in a log of hours.
+    is_wide &= seconds >= min(MINUTE, (grid.end - grid.start) / 200) or count >= 5 * MANY_FAILURES
+    words = severity_of(stream.template.level, stream.template.text, rare=True) if stream.template else "medium"
+    return at_least("high" if is_wide else "medium", words)
+
+
+def _severity_of_rise(
+    grid: TimeGrid, change: RateChange, total: Floats, count: int, lines: int, *, has_ended: bool
+) -> Severity:
+    stream, interval = change.stream, change.interval
+    if stream.name.startswith("status ") and stream.is_trouble:
+        # A scanner's refusals come on top of the usual requests. In an outage they take their place.
+        length = interval.stop - interval.start
+        usual = (
+            total[max(0, interval.start - length) : interval.start].sum() * length / min(length, interval.start or 1)
+        )
+        return "high" if count >= max(5 * MANY_FAILURES, lines / 10) and lines - usual < count / 2 else "medium"
+    is_usual_burst = is_bursty(total[: interval.start])
+    if stream.is_trouble or grid.source.table.kind != "log":
+        return "low" if is_usual_burst and count < FLOOD_LINES and stream.counts[: interval.start].any() else "medium"
     # A harmless message that comes and goes is a job at work, unless it floods the log.
     is_flood = count >= FLOOD_LINES and count >= lines / 2
-    return "medium" if interval.start and (is_flood or not has_ended) else "low"
+    is_lasting = not has_ended and interval.stop - interval.start > 2
+    return "medium" if interval.start and (is_flood or is_lasting) and not is_usual_burst else "low"
+
+
+def _severity_of_fall(
+    grid: TimeGrid, change: RateChange, total: Floats, seconds: float, *, has_ended: bool
+) -> Severity:
+    stream, interval = change.stream, change.interval
+    if stream.is_trouble or is_usual_pause(stream.counts, interval):
+        return "low"
+    usual = sum(each.interval.outside for each in (change, *change.others))
+    is_everything = usual >= 0.8 * np.delete(total, slice(interval.start, interval.stop)).mean()
+    is_outage = grid.source.table.kind == "log" and is_everything and interval.inside <= interval.outside / 5
+    lost = usual * seconds / grid.width
+    return "high" if is_outage and lost >= 100 and has_ended and seconds < 4 * HOUR else "medium"

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from fq.data.changes.arrays import Floats
-from fq.data.changes.fields import TableField
+from fq.data.changes.fields import Fields
 from fq.data.changes.grid import TimeGrid
 from fq.data.changes.intervals import LEAST_EVIDENCE, Interval
 from fq.data.changes.rate_findings import rate_finding
@@ -22,10 +22,10 @@ MOST_FINDINGS = 12
 TOGETHER = 3  # this many messages that move at once are one finding
 
 
-def rate_changes(grid: TimeGrid, categories: list[TableField], templates: list[Template]) -> tuple[list[Finding], str]:
+def rate_changes(grid: TimeGrid, fields: Fields, templates: list[Template]) -> tuple[list[Finding], str]:
     """The findings, and SQL for the rows of trouble that they account for."""
     [(total, _)] = grid.totals("0", "true", 1).values()
-    streams = [stream for stream in streams_of(grid, total, categories, templates) if stream.counts.sum() >= LEAST_ROWS]
+    streams = [stream for stream in streams_of(grid, total, fields, templates) if stream.counts.sum() >= LEAST_ROWS]
     # The more streams, the more of them chance will move.
     least = LEAST_EVIDENCE + math.log(len(streams) or 1)
     candidates = [
@@ -35,14 +35,14 @@ def rate_changes(grid: TimeGrid, categories: list[TableField], templates: list[T
     candidates = [c for c in candidates if not any(_is_life_before(c, fall, total) for fall in falls)]
     candidates.sort(key=lambda c: (c.stream.priority, -c.interval.evidence * (1.5 if c.stream.template else 1)))
     changes: list[RateChange] = []
-    by_endpoint = any(category.is_from_template or category.name == "status" for category in categories)
+    by_endpoint = any(category.is_from_template or category.name == "status" for category in fields.categories)
     for candidate in _joined(candidates, grid)[:MOST_CANDIDATES]:
         if by_endpoint and _mirrors_failure(candidate, changes):
             continue
         if len(changes) < MOST_FINDINGS and not _is_explained(grid, candidate, changes):
             changes.append(candidate)
     told = [f"(({rows_of(c)}) AND {_during(grid, c.interval)})" for c in changes if c.interval.rose]
-    return [rate_finding(grid, change, categories) for change in changes], " OR ".join(told) or "false"
+    return [rate_finding(grid, change, total, fields.categories) for change in changes], " OR ".join(told) or "false"
 
 
 def _joined(candidates: list[RateChange], grid: TimeGrid) -> list[RateChange]:

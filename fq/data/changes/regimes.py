@@ -54,7 +54,9 @@ def find_regimes(values: Floats, cycle: Floats | None) -> list[Anomaly]:
     # An erratic stretch holds short levels, and a higher level is often more erratic: the far longer one tells it.
     steps = sorted(_steps(values, cycle), key=lambda step: (step.start - step.stop) / (1 + (step.shape == "spread")))
     for regime in (*(_drift(values) if cycle is None else ()), *steps):
-        if not any(are_near(regime, other, SPIKE_POINTS) for other in found):
+        # What climbs until it is full is stuck only from then on.
+        rivals = [other for other in found if (regime.shape, other.shape) != ("drift", "stuck value")]
+        if not any(are_near(regime, other, SPIKE_POINTS) for other in rivals):
             found.append(regime)
     return found
 
@@ -73,7 +75,8 @@ def _drift(values: Floats) -> Iterator[Anomaly]:
     start, stop = run_around(toward - max(2 * noise, abs(smooth[peak]) / 1000), peak)
     peak = start + int(np.argmax(toward[start:stop]))
     # A leak ends at once, if at all. What falls as slowly as it rose is a wave.
-    climb, lingering = values[start : peak + 1], np.sum(toward[peak + 1 : stop] > toward[peak] / 2)
+    climb, after = values[start : peak + 1], toward[peak + 1 : stop]
+    lingering = np.sum((after > toward[peak] / 2) & (after < toward[peak]))
     if start < len(calm) or len(climb) < max(PLATEAU_POINTS, 3 * lingering) or not np.ptp(climb):
         return
     calm_slope, slope = (abs(np.polyfit(np.arange(len(part)), part, 1)[0]) for part in (calm, climb))
@@ -125,9 +128,10 @@ def _stuck(values: Floats) -> list[Anomaly]:
         return []
     found = []
     for run in np.flatnonzero(lengths >= max(STUCK_POINTS, STUCK_TIMES * np.sort(lengths)[-3])):
-        if start := int(edges[run]):
+        start, stop = int(edges[run]), int(edges[run + 1])
+        # A return to the value that it mostly had, such as no errors, is a recovery.
+        if start and np.mean(values[:start] == values[start]) < 0.25:
             usual, is_brief = float(np.median(values[:start])), bool(lengths[run] < len(values) * STUCK_SHARE)
-            stop = int(edges[run + 1])
             found.append(Anomaly("stuck value", start, stop, usual, float(values[start]), is_lesser=is_brief))
     return found
 

@@ -13,6 +13,7 @@ from fq.data.changes.rates import rate_changes
 from fq.data.changes.streams import MOST_MESSAGES
 from fq.data.figures import DAY, HOUR, counted, listed, unix
 from fq.data.findings import Chart, Finding, Profile
+from fq.data.severity import is_strain, rank
 
 MOST_EVENT_MEASURES = 12
 
@@ -21,6 +22,7 @@ MOST_EVENT_MEASURES = 12
 class Changes:
     findings: list[Finding] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
+    alongside: list[Finding] = field(default_factory=list)  # those that another finding mentions
     told: str = "false"  # SQL for the rows that the findings account for
     # The measures whose every row was seen as a point in time, which leaves no outlier to be found.
     sampled: set[str] = field(default_factory=set)
@@ -37,8 +39,9 @@ def find_changes(grid: TimeGrid, fields: Fields, profile: Profile) -> Changes:
         profile.checked.append(f"spikes, shifts, drifts, spread, stuck values and daily cycles in {listed(samples)}")
     if events:
         profile.checked.append(f"shifts in {listed(events)}")
-    if table.kind == "log" or events or fields.categories or not samples:
-        found, changes.told = rate_changes(grid, fields.categories, profile.templates)
+    has_holes = any(column.nulls for column in profile.columns if column.name in samples)
+    if table.kind == "log" or events or fields.categories or has_holes or not samples:
+        found, changes.told = rate_changes(grid, fields, profile.templates)
         changes.findings = [f for f in changes.findings if not (f.column in events and _is_side_effect(grid, f, found))]
         changes.findings += _missed_cycles(grid, found) + found
         kinds = sum(not template.rare for template in profile.templates)
@@ -77,12 +80,23 @@ def _add_measures(grid: TimeGrid, fields: Fields, profile: Profile, changes: Cha
             samples.append(measure.name)
             if table.kind != "log" and table.rows <= MOST_POINTS * len(every) and len(labels) == len(fields.categories):
                 changes.sampled.add(measure.name)
-        changes.findings += found
+        for new in found:
+            if twin := next((old for old in changes.findings if labels is None and _moves_with(new, old)), None):
+                twin.description += f" Likewise, {new.title.partition(' where ')[0]}."
+                changes.alongside.append(new)
+            else:
+                changes.findings.append(new)
     if skipped:
         profile.unchecked.append(
             f"change over time in {listed(skipped)}, beyond the first {MOST_EVENT_MEASURES} measures"
         )
     return samples, events
+
+
+def _moves_with(new: Finding, old: Finding) -> bool:
+    """A slow request is slow in each of its timings, which is one change."""
+    is_alike = (new.kind, new.subject) == (old.kind, old.subject) and rank(new.severity) >= rank(old.severity)
+    return is_alike and new.column != old.column and is_strain(new.column) and overlap(new, old)
 
 
 def _erratic_or_stuck(grid: TimeGrid, measure: TableField) -> list[Finding]:

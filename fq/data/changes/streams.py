@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from fq.data.changes.arrays import Floats
-from fq.data.changes.fields import TableField
+from fq.data.changes.fields import Fields
 from fq.data.changes.grid import TimeGrid
 from fq.data.changes.intervals import LEAST_EVIDENCE, Counts, Interval, find_intervals, recurs_daily
 from fq.data.changes.locate import shown
@@ -21,7 +21,12 @@ MOST_VALUES = 30
 LEAST_ROWS = 5
 LEAST_TICKS = 8
 LEAST_FOLD = 2.5
-_FAILED = re.compile(r"(?i)5\d\d|err(or)?|fail(ed|ure)?|timeout")
+# As a category's name, `=` and its value.
+_FAILED = re.compile(
+    r"(?i).*(?:status|code|result|outcome|state).*=(?:5\d\d|fail(?:ed|ure)?|timeout|unavailable|internal|data_?loss"
+    r"|deadline_?exceeded|resource_?exhausted)|.*=(?:err|error|fatal)|(?:.*[\W_])?(?:success|ok)=false"
+)
+_REFUSED = re.compile(r"status=(?:4\d\d|0|-1)")
 
 
 @dataclass
@@ -44,21 +49,22 @@ class RateChange:
     others: list["RateChange"] = field(default_factory=list)
 
 
-def streams_of(
-    grid: TimeGrid, total: Floats, categories: list[TableField], templates: list[Template]
-) -> Iterator[RowStream]:
-    by_endpoint = any(category.is_from_template for category in categories)
+def streams_of(grid: TimeGrid, total: Floats, fields: Fields, templates: list[Template]) -> Iterator[RowStream]:
+    by_endpoint = any(category.is_from_template for category in fields.categories)
     yield RowStream(f"all {grid.source.noun}s", "true", total, 2)
-    for category in categories:
+    for category in fields.categories:
         for value, (counts, _) in grid.totals(category.sql, "true", MOST_VALUES).items():
-            fails = bool(re.search("(?i)status|code|result|outcome", category.name) and _FAILED.fullmatch(value))
-            troubled = fails or (category.name == "status" and value.startswith("4"))
+            fails = bool(_FAILED.fullmatch(f"{category.name}={value}"))
+            troubled = fails or bool(_REFUSED.fullmatch(f"{category.name}={value}"))
             name = f"{category.name} {shown(value)}"
             priority = 0 if troubled and (by_endpoint or not templates) else 2
             # A log's other categories, such as the logger, mostly repeat its messages.
             priority += bool(templates) and not (troubled or category.is_place)
             yield RowStream(name, category.equals(value), counts, priority, None, troubled, fails)
     if not templates:
+        for measure in fields.measures[:MOST_VALUES]:
+            for counts, _ in grid.totals("0", where := f"{measure.sql} IS NULL", 1).values():
+                yield RowStream(f"rows with no {measure.name}", where, counts, 2)
         return
     watched = sorted(templates, key=lambda t: (not is_trouble(t.level, t.text), -t.count))
     watched = [template for template in watched if template.count >= LEAST_ROWS][:MOST_MESSAGES]
@@ -93,11 +99,14 @@ def changed_intervals(grid: TimeGrid, stream: RowStream, total: Floats, least: f
         own_outside, others_outside = stream.counts.sum() - own, total.sum() - stream.counts.sum() - others
         gain = (own + 0.5) / (own_outside + 0.5) * (others_outside + 0.5) / (others + 0.5)
         is_silence = others_outside >= own_outside / 4 > 0 and not own + others
-        if is_silence or (others_outside > own_outside > 0 and 1 / 1.8 < gain < 1.8):
+        expected = own * others_outside / (others + 0.5)
+        is_chance = interval.rose and others > own and expected - own_outside < 3 * np.sqrt(expected)
+        if is_silence or is_chance or (others_outside > own_outside > 0 and 1 / 1.8 < gain < 1.8):
             continue
         # Trouble may build up slowly. Anything else that drifts is the time of day.
         if _has_edge(grid, stream.counts, interval) or (stream.is_trouble and interval.rose and gain >= 4):
-            yield _to_its_end(grid, stream.counts, interval)
+            whole = _to_its_end(grid, stream.counts, interval)
+            yield interval if any(other is not interval and whole.overlaps(other) for other in found) else whole
 
 
 def _to_its_end(grid: TimeGrid, counts: Floats, interval: Interval) -> Interval:

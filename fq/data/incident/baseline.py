@@ -13,6 +13,7 @@ from fq.data.source import Source
 
 MANY_FAILURES = 10
 MOST_UNSHARED = 200
+_NOT_IN_BASELINE = " It is not in the baseline."
 _WORD = re.compile(r"[^\W\d]\w+")
 
 
@@ -95,14 +96,15 @@ def _same_change(finding: Finding, other: Finding) -> bool:
 
 
 def _add_new_messages(source: Source, profile: Profile, usual: set[tuple[int, str]]) -> None:
-    known, added = {finding.subject: finding for finding in profile.findings}, 0
+    added = 0
     told = " OR ".join(f"({f.subject})" for f in profile.findings if f.role == "change" and f.kind == "started")
     for template in profile.templates:
         if (template.id, template.level) in usual:
             continue
         severity = _severity(template, rose=True)
-        if finding := known.get(template.where):
-            finding.description = finding.description.replace(", as background", "") + " It is not in the baseline."
+        if finding := next((known for known in profile.findings if known.watches(template.where)), None):
+            description = finding.description.replace(", as background", "").removesuffix(_NOT_IN_BASELINE)
+            finding.description = description + _NOT_IN_BASELINE
             finding.severity = at_least(finding.severity, severity)
         elif (
             added < MOST_FINDINGS
@@ -117,13 +119,13 @@ def _add_new_messages(source: Source, profile: Profile, usual: set[tuple[int, st
 
 def _message_differences(pair: Pair, present: set[int]) -> list[Finding]:
     now = {template.where: template for template in pair.profile.templates}
-    changed = {finding.subject for finding in pair.profile.findings if finding.role == "change"}
+    changes = [finding for finding in pair.profile.findings if finding.role == "change"]
     findings: list[Finding] = []
     for before in pair.baseline.templates:
         template = now.get(before.where)
         if (
             len(findings) == MOST_FINDINGS
-            or before.where in changed
+            or any(change.watches(before.where) for change in changes)
             or not pair.differs(template.count if template else 0, before.count)
         ):
             continue

@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
-from fq.data.figures import MINUTE, duration, moment, unix
+from fq.data.figures import HOUR, MINUTE, duration, moment, unix
 from fq.data.findings import Finding, Profile, Severity
 from fq.data.profile.logs import message_at
 from fq.data.severity import at_least, at_most, rank, severity_of
@@ -56,7 +56,8 @@ def add_leads(sources: dict[str, Source], profiles: list[Profile], usual_templat
         for candidate in found[:MOST_LEADS]:
             if candidate.score >= found[0].score - 2:
                 follows = next(change for change in group if unix(change.start or "") + 1 > candidate.time)
-                limit: Severity = "high" if candidate.score >= found[0].score - 0.75 else "medium"
+                is_strong = candidate.score >= found[0].score - 0.75 and first - candidate.time <= HOUR
+                limit: Severity = "high" if is_strong else "medium"
                 _add(sources, candidate, at_most(worst.severity, limit), follows)
         recoveries.append(worst)
     for worst in recoveries:
@@ -84,8 +85,8 @@ def _candidates(
             continue
         during = f"ts >= '{moment(start)}' AND ts < '{moment(end + 1)}'"
         elsewhere = MOST_CHANCE * (span[1] - span[0]) / (end + 1 - start)
-        told = {finding.subject for finding in profile.findings if finding.role}
-        kinds = {(t.id, t.level): t for t in profile.templates if t.where not in told}
+        told = [finding for finding in profile.findings if finding.role]
+        kinds = {(t.id, t.level): t for t in profile.templates if not any(f.watches(t.where) for f in told)}
         rows = source.fetch(
             f"SELECT template_id, coalesce(level, ''), count(*) FILTER (ts < '{moment(start)}'), "
             f"arg_min(line_number, ts) FILTER ({during}), epoch(min(ts) FILTER ({during})) FROM {source.name} "

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import shlex
 import tempfile
 import zlib
 from collections.abc import Collection, Iterator, Sequence
@@ -14,9 +15,10 @@ import duckdb
 
 from fq.core.errors import UsageError
 from fq.data.database import Connection, one
-from fq.data.load import archives, source
+from fq.data.load import analysis_forms, archives, source
 from fq.data.load.archives import InputFile
 from fq.data.load.formats import binary_format, check_decoded, text_format
+from fq.data.load.json_batches import spread_batches
 from fq.data.load.json_documents import save_as_lines
 from fq.data.load.json_rows import load_json_lines
 from fq.data.load.log_tables import (
@@ -31,11 +33,10 @@ from fq.data.load.rotation import current_name, plain_name, rotation_groups
 from fq.data.load.stage import Stage, column_names, unused_name
 from fq.data.load.tabular.delimited import load_delimited
 from fq.data.load.time_zones import with_zones
-from fq.data.load.views import add_shorthands, drop_shorthands
+from fq.data.load.views import drop_shorthands
 from fq.data.logs.layouts.roles import asked_for
 from fq.data.table import LoadOptions, Table, literal, quote
 
-__all__ = ["add_shorthands", "expand", "load"]
 _NO_OPTIONS = LoadOptions()
 
 
@@ -61,13 +62,14 @@ def load(
     *,
     keep: Collection[str] = (),
     baseline: Sequence[Path] = (),
+    for_analysis: bool = False,
 ) -> list[Table]:
     """Load each file as a table named after its stem. That replaces an older table, unless it is in `keep`."""
     if options.delimiter in ("tab", "\\t"):
         options = replace(options, delimiter="\t")
     if options.delimiter is not None and not re.fullmatch(r'[^"\r\n]', options.delimiter):
         raise UsageError("--delimiter takes one character other than a quote, or 'tab'.")
-    loader = Loader(connection, options, {name.lower() for name in keep})
+    loader = Loader(connection, options, {name.lower() for name in keep}, for_analysis)
     try:
         drop_shorthands(connection)
         with tempfile.TemporaryDirectory(prefix="fq-") as scratch:
@@ -94,6 +96,7 @@ class Loader:
     connection: Connection
     options: LoadOptions
     taken: set[str]
+    for_analysis: bool
     tables: list[Table] = field(default_factory=list)
     logs: list[PendingLog] = field(default_factory=list)
     times: dict[str, dict[str, set[int]]] = field(default_factory=dict)  # each plain table's Stage.times
@@ -169,6 +172,8 @@ class Loader:
         if found == "json":
             notes += save_as_lines(self.connection, text, scratch / "lines")
             text = scratch / "lines"
+        if "json" in found and (spread := spread_batches(text, scratch / "rows")):
+            text, notes = scratch / "rows", notes + spread
         is_log = found == "log" or (
             "json" in found and holds_json_log(self.connection, text, options, is_export=found == "json")
         )
@@ -199,16 +204,24 @@ class Loader:
                     options = replace(options, delimiter=options.delimiter or "\t")
                 self.tables.append(load_delimited(stage, content, scratch, options))
             if not newest.is_log and stage.format != "xlsx":
-                self._make_log_if_asked(stage, newest.file, scratch)
+                self._reshape(stage, newest.file, scratch)
         self.times |= stage.times
 
-    def _make_log_if_asked(self, stage: Stage, file: InputFile, scratch: Path) -> None:
-        """A table is an export of a log if the user names its level, message, status or duration."""
-        table = self.tables[-1]
+    def _reshape(self, stage: Stage, file: InputFile, scratch: Path) -> None:
+        """Read a table as a log if the user names its fields, or if an analysis finds it to be an export of one."""
+        table, options = self.tables[-1], self.options
         columns = {name.lower() for name in self.connection.table(quote(table.name)).columns}
-        if any(name.lower() in columns for role, name in asked_for(self.options).items() if role != "time"):
+        is_log = any(name.lower() in columns for role, name in asked_for(options).items() if role != "time")
+        if self.for_analysis:
+            analysis_forms.add_time_column(stage, table, file.modified)
+            if not is_log and (message := analysis_forms.message_column(stage, table)):
+                is_log, options = True, replace(options, message_field=message)
+                stage.notes.append(f"is read as a log, as with --message-field {shlex.quote(message)}")
+        if is_log:
             save_as_log(stage, table, scratch / "log")
-            self.logs.append(stage_files(stage, [replace(file, content=scratch / "log")], self.options))
+            stage.notes[:] = [note for note in stage.notes if not note.startswith(tuple(stage.unsettled.values()))]
+            stage.unsettled.clear()
+            self.logs.append(stage_files(stage, [replace(file, content=scratch / "log")], options))
             self.tables[-1] = replace(self.logs[-1].table, skipped=table.skipped)
 
 

@@ -1,7 +1,6 @@
 """A JSON document as JSON lines: an array of rows, an object that holds one, or objects one after another."""
 
 import json
-import re
 from pathlib import Path
 
 import duckdb
@@ -9,13 +8,10 @@ import duckdb
 from fq.core.errors import UsageError
 from fq.data.database import Connection, one
 from fq.data.load import source
-from fq.data.load.dates import SINCE_1970
-from fq.data.logs.layouts.json_records import pointer
 from fq.data.table import literal
 
 _ROWS = "fq_json_rows"
 MAX_OBJECT_BYTES = 128 << 20
-_LABELS = ("metric", "stream", "labels", "tags")
 
 
 def save_as_lines(connection: Connection, path: Path, target: Path) -> list[str]:
@@ -31,7 +27,7 @@ def save_as_lines(connection: Connection, path: Path, target: Path) -> list[str]
         )
     except duckdb.InvalidInputException as error:
         raise UsageError(_what_is_wrong(path, error)) from None
-    notes = ([] if is_array else _unwrap(connection)) + _spread_series(connection)
+    notes = [] if is_array else _unwrap(connection)
     # Within JSON a line break can only be spacing.
     line = r"regexp_replace(CASE WHEN doc ^@ '{' THEN doc ELSE json_object('value', doc) END, '\n\s*', '', 'g')"
     connection.execute(
@@ -62,7 +58,8 @@ def _unwrap(connection: Connection) -> list[str]:
     inner = "SELECT m.key || '.' || e.key, e.value, e.type FROM m, json_each(m.value) e WHERE m.type = 'OBJECT'"
     connection.execute(
         f"CREATE OR REPLACE TEMP TABLE fq_json_list AS WITH m AS ({members}) "
-        f"SELECT key, value FROM (FROM m UNION ALL {inner}) WHERE type = 'ARRAY' AND value ^@ '[{{' "
+        f"SELECT key, value FROM (FROM m UNION ALL {inner}) WHERE type = 'ARRAY' "
+        "AND (value ^@ '[{' OR value ^@ '[[{') AND key <> 'columns' "
         "ORDER BY key IN ('data', 'results', 'items', 'records', 'rows') DESC, "
         "json_array_length(value) DESC, key LIMIT 1"
     )
@@ -76,29 +73,3 @@ def _unwrap(connection: Connection) -> list[str]:
         )
     connection.execute("DROP TABLE fq_json_list")
     return notes
-
-
-def _spread_series(connection: Connection) -> list[str]:
-    """Where each row is a series with its samples in pairs, as metrics servers answer, make a row of each sample."""
-    first = json.loads(one(connection, f"SELECT coalesce((FROM {_ROWS} LIMIT 1), '{{}}')"))
-    for key, samples in first.items() if isinstance(first, dict) else ():
-        pair = samples[0] if isinstance(samples, list) and samples else None
-        if not isinstance(pair, list) or len(pair) != 2 or not (times := [at for at in (0, 1) if _is_time(pair[at])]):
-            continue
-        labels = next((name for name in _LABELS if isinstance(first.get(name), dict)), None)
-        own = f"json_merge_patch(doc, json_object({', '.join(f'{literal(k)}, NULL' for k in (key, labels) if k)}))"
-        own = f"json_merge_patch({own}, coalesce(doc -> {pointer(labels)}, '{{}}'))" if labels else own
-        name = "log" if labels == "stream" else "value"
-        sample = f"json_object('ts', pair -> {times[0]}, '{name}', pair -> {1 - times[0]})"
-        pairs = f"SELECT {own} AS own, unnest(doc -> {pointer(key)} -> '$[*]') AS pair FROM {_ROWS}"
-        connection.execute(
-            f"CREATE OR REPLACE TEMP TABLE {_ROWS} AS "
-            f'SELECT json_merge_patch({sample}, json_merge_patch(own, \'{{"ts": null, "value": null}}\')) AS doc '
-            f"FROM ({pairs})"
-        )
-        return [f'each sample in "{key}" is a row']
-    return []
-
-
-def _is_time(value: object) -> bool:
-    return bool(re.fullmatch(SINCE_1970, str(value)))

@@ -25,7 +25,7 @@ from fq.data.logs.timestamps import Calendar
 from fq.data.table import LoadOptions, RotatedFile, Table, line_of, literal, quote
 
 _STANDARD = ("line_number", "raw", "ts", "level", "message", "template_id", "template")
-_LOG_SIGNS = rf"\b(?:{levels.CAPITALS})\b|^(?:{'|'.join(RECORD_STARTS.values())})"
+LOG_SIGNS = rf"\b(?:{levels.CAPITALS})\b|^(?:{'|'.join(RECORD_STARTS.values())})"
 
 
 @dataclass
@@ -49,7 +49,7 @@ def holds_json_log(connection: Connection, path: Path, options: LoadOptions, *, 
         return True
     message = layout.sources.get("message", "")
     has_level = "level" in layout.sources and any(
-        re.search(rf'"{levels.WORD}"|"PRIORITY"|"s": ?"I"', s) for s in sample
+        re.search(rf'"{levels.WORD}"|"PRIORITY"|"severityNumber"|"s": ?"I"', s) for s in sample
     )
     is_named = bool(re.search(r"(?i)(?:message|msg|log|payload|stringValue|@mt?)$", message))
     if "template" in layout.columns or (has_level and (layout.time or is_named)):
@@ -60,7 +60,7 @@ def holds_json_log(connection: Connection, path: Path, options: LoadOptions, *, 
         return True
     parts = f"SELECT {layout.parts} AS part FROM {relation_of(sample)}"
     texts = connection.execute(f"SELECT {layout.columns['message']} FROM ({parts})").fetchall()
-    return any(re.search(_LOG_SIGNS, text or "") for (text,) in texts)
+    return any(re.search(LOG_SIGNS, text or "") for (text,) in texts)
 
 
 def stage_files(stage: Stage, files: Sequence[InputFile], options: LoadOptions) -> PendingLog:
@@ -160,7 +160,8 @@ def _choose_columns(pending: PendingLog, stage: Stage, options: LoadOptions) -> 
         "message": "message",
     }
     for role in (*present, "message", *({"exception"} & log.roles.keys())):
-        roles[role] = names.get(log.roles.get(role, ""), "")
+        origin = log.roles.get(role, "")
+        roles[role] = names.get(origin, "" if origin in merged else origin)
 
 
 def _place_columns(parts: Sequence[RotatedFile], line: str) -> dict[str, str]:

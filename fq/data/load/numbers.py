@@ -14,6 +14,22 @@ _CURRENCY = "(?:US|[ACR])?[$]|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CNY|INR|
 _MEASURE = "%|‰|°[CF]?|[mk]?g|[mck]m|[mµn]s|m[lL]|lbs?|oz|ft|mi|min|sec|[kKMGT]i?B|[kM]Wh?|km/h|mph|pcs"
 # Without a space, 12A is a seat and 5m may be five million.
 _UNIT = re.compile(rf"({_CURRENCY})|\d{_SPACE}?({_MEASURE})$|\d ([mshtlLVW]|m²|m³|hours|days|years)$")
+# Dashboards write each value in the unit that suits it: 80 ms, then 2.4 s. All become the unit named here.
+_SCALES = {
+    "ms": {
+        "ns": 1e-6,
+        "µs": 1e-3,
+        "us": 1e-3,
+        "ms": 1,
+        "s": 1e3,
+        "min": 6e4,
+        "mins": 6e4,
+        "hour": 3.6e6,
+        "hours": 3.6e6,
+    },
+    "bytes": {"B": 1, "kB": 1e3}
+    | {f"{prefix}{i}B": base**power for power, prefix in enumerate("KMGT", 1) for i, base in (("", 1000), ("i", 1024))},
+}
 _ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 
 
@@ -27,6 +43,14 @@ def number_readings(sample: Sequence[str]) -> Iterator[CellReading]:
     for kind in ("BIGINT", "DOUBLE"):
         for mark in ".,":
             yield _dressed(kind, mark, unit)
+    yield from map(_scaled, _SCALES)
+
+
+def _scaled(unit: str) -> CellReading:
+    sizes = " ".join(f"WHEN '{name}' THEN {size}::DOUBLE" for name, size in _SCALES[unit].items())
+    amount = f"try_cast(regexp_extract(@, '^[0-9.]+') AS DOUBLE) * CASE ltrim(@, '0123456789. ') {sizes} END"
+    pattern = rf"0|{_WHOLE}(?:\.\d+)? ?(?:{'|'.join(_SCALES[unit])})"
+    return CellReading("DOUBLE", pattern, f"coalesce(round({amount}, 6), 0)", ".", f"is converted to {unit}")
 
 
 def _plain(mark: str) -> CellReading:

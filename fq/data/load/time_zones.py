@@ -8,6 +8,8 @@ from fq.data.load.log_tables import PendingLog
 from fq.data.logs.zones import TimeSource, settle_zones
 from fq.data.table import Table, quote
 
+_READS_AS_ERROR = "regexp_matches(message, '(?i)error|fail|refused|denied|timed out|unable')"
+
 
 def with_zones(
     connection: Connection,
@@ -22,7 +24,7 @@ def with_zones(
     for table in tables:
         names = [table.name, *(part.path for part in table.parts), table.source]
         if log := pending.get(table.name):
-            trouble = "level IN ('ERROR', 'FATAL') OR status >= 500"
+            trouble = f"level IN ('ERROR', 'FATAL') OR status >= 500 OR (level IS NULL AND {_READS_AS_ERROR})"
             rows = f"(SELECT ts, fq_local AS is_local, {trouble} AS is_trouble FROM {log.staged.table})"
             source = TimeSource(names, rows, log.staged.offsets, log.staged.assumed)
         elif columns := times.get(table.name):

@@ -33,6 +33,7 @@ _CUE = r"(?:\b(?:in|after)|(?i:took|duration|elapsed|latency|time|taken))"
 _IN_TEXT = (
     rf"{_CUE}[ =:]+(?:{_NUMBER}[hm])*{_AMOUNT}\b|{_NUMBER} ?ms\b"
     rf"|(?i:duration|elapsed|latency|took|time)_?[mM]s\"?[ =:]+{_NUMBER}"
+    r"|(?i:query|request)_time[ =:]+\d+\.\d{3,} "  # in seconds
 )
 
 
@@ -89,7 +90,7 @@ def with_durations_in_text(rows: str) -> str:
     found = f"SELECT *, regexp_extract(message, {literal(_IN_TEXT)}) AS fq_found FROM {rows}"
     number = "try_cast(regexp_extract(fq_found, '[0-9][0-9.]*') AS DOUBLE)"
     duration = f"""CASE WHEN fq_found = '' THEN NULL WHEN suffix(fq_found, 'ms') THEN {number}
-        WHEN suffix(fq_found, ' s') THEN round({number} * 1000, 6)
+        WHEN suffix(fq_found, ' s') OR suffix(fq_found, ' ') THEN round({number} * 1000, 6)
         ELSE {milliseconds_sql("regexp_extract(fq_found, '[0-9].*')")} END"""
     return f"(SELECT * REPLACE ({duration} AS duration_ms) FROM ({found}))"
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from fq.data.logs.levels import SUPPLEMENTS
 from fq.data.logs.traces import MESSAGE_CHARS, kind_of, root_exception
 
 # An exception's message may run over this many lines before its frames begin.
@@ -112,7 +113,9 @@ def _joined(lines: list[LogLine]) -> list[LogEntry]:
 
 
 def _continues(line: LogLine, entry: LogEntry) -> bool:
-    is_tail = line.text[:1].isspace() or line.text.strip() in (")", ");", "}", "]") or _kind(line) == "blank"
+    if line.level in SUPPLEMENTS:
+        return True
+    is_tail = line.text[:1].isspace() or line.text.strip() in (")", ");", "}", "]", '"}') or _kind(line) == "blank"
     return is_tail and (line.depth == 0 or (line.depth < entry.lines[0].depth and not line.level))
 
 

@@ -12,8 +12,9 @@ METHOD = "(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|CONNECT|TRACE|PROPFIND)"
 TARGET = r"(?:/|https?://)"
 # With those that proxies add, such as nginx's 499 for a client that left.
 CODES = {*map(str, map(int, HTTPStatus)), "444", "460", "499", *map(str, range(520, 531))}
+NO_ANSWER = ("000", "0", "-1")
 _CODE = f"(?:{'|'.join(sorted(CODES))})"
-_LINK = r"(?:[-=]>?|returned|responded|answered|with|status:?|code)"
+_LINK = r"(?:[-=]>?|→|returned|responded|answered|with|status:?|code)"
 _IN_TEXT = (
     rf"(?:{METHOD} +\"?{TARGET}[^ ]*(?: HTTP/[0-9.]+\"?)?(?: {_LINK})* "
     rf"|HTTP(?:/[0-9.]+\"?)? |[sS]tatus(?:[_ ]?[cC]ode)?\"?(?:=|: ?)){_CODE}\b"
@@ -24,7 +25,8 @@ _MENTION = re.compile(_IN_TEXT)
 
 
 def are_statuses(values: Sequence[str]) -> bool:
-    return sum(value in CODES for value in values) >= max(1, len(values) * 0.8)
+    answers = [value for value in values if value not in NO_ANSWER]
+    return sum(value in CODES for value in answers) >= max(1, len(answers) * 0.8, len(values) * 0.3)
 
 
 def mentions_status(line: str) -> bool:
@@ -57,4 +59,4 @@ def template_sql(method: str, path: str, status: str) -> str:
     """What tells requests apart is the method, the start of the path and the status."""
     local = f"regexp_replace({path}, '^https?://[^/]*', '')"
     route = masked_sql(f"regexp_replace({local}, '^({_ROUTE}/).+', '\\1<*>')")
-    return f"concat_ws(' ', {method}, coalesce({route}, '<*>'), {status})"
+    return f"concat_ws(' ', {method}, coalesce({route}, '<*>'), lpad(greatest(({status})::INT, 0)::VARCHAR, 3, '0'))"

@@ -18,6 +18,8 @@ _WORDS = sorted((spelling for spelling in _ALL if len(spelling) > 1), key=len, r
 CAPITALS = "|".join(_WORDS)
 WORD = f"(?i:{CAPITALS})"
 LETTER = f"[{''.join(spelling for spelling in _ALL if len(spelling) == 1)}]"
+# Postgres goes on with an entry in lines that have these in place of a level.
+SUPPLEMENTS = ("DETAIL", "HINT", "STATEMENT", "CONTEXT", "QUERY", "LOCATION")
 SYSLOG_SEVERITIES = ["FATAL", "FATAL", "FATAL", "ERROR", "WARN", "NOTICE", "INFO", "DEBUG"]
 _RISING = ["TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL"]
 # CI runners mark a line with `##[error]` or `::error::`, and package managers with their name: `npm ERR!`.
@@ -26,6 +28,11 @@ _MARK = r"level=|##\[|::|p?npm "
 
 def is_level(word: str) -> bool:
     return word.strip().upper() in _ALL
+
+
+def any_routine(values: Sequence[str]) -> bool:
+    """Whether some are levels that only a log has. FAIL or CRITICAL may as well be a result or a priority."""
+    return any(value.upper().startswith(("INFO", "WARN", "DEBUG")) for value in values)
 
 
 def normal_sql(level: str) -> str:
@@ -50,6 +57,8 @@ def of_field_sql(text: str, words: str, values: Sequence[str]) -> str:
         return f"CASE WHEN {number} IS NULL THEN {normal_sql(text)} ELSE {priority_sql(number)} END"
     if words == "severity number":  # OpenTelemetry
         numbered = f"{_RISING}[({number} + 3) // 4]"
+    elif words == "severity level":  # Application Insights
+        numbered = f"{_RISING}[{number} + 2]"
     elif words == "levelno":  # Python
         numbered = f"{_RISING}[{number} // 10 + 1]"
     elif all(len(value) == 1 for value in values):
@@ -60,7 +69,9 @@ def of_field_sql(text: str, words: str, values: Sequence[str]) -> str:
 
 
 def of_status_sql(status: str) -> str:
-    return f"CASE WHEN {status} >= 500 THEN 'ERROR' WHEN {status} >= 400 THEN 'WARN' WHEN {status} >= 0 THEN 'INFO' END"
+    """Proxies write 0 or -1 for a request that got no answer."""
+    routine = f"{status} BETWEEN 1 AND 399"
+    return f"CASE WHEN {routine} THEN 'INFO' WHEN {status} >= 500 THEN 'ERROR' WHEN {status} < 500 THEN 'WARN' END"
 
 
 def announced_sql(message: str) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fq.core.errors import UsageError
+from fq.data.logs import split_lines
 from fq.data.table import literal
 
 BLOCK_BYTES = 1 << 20
@@ -50,7 +51,7 @@ def _longest_if_plain(path: Path) -> int:
     """The size of the longest block, or 0 if the file cannot be read as it is."""
     longest = 0
     for block in _blocks(path):
-        if _plain(block) is not block:
+        if _plain(block) is not block or (not longest and split_lines.may_hold_pieces(block)):
             return 0
         longest = max(longest, len(block))
     return longest
@@ -62,7 +63,10 @@ def _copy_plain(paths: Sequence[Path], copy: Path) -> tuple[int, list[int]]:
     with open(copy, "wb") as file:
         for path in paths:
             first_lines.append(lines + 1)
-            for block in map(_plain, _blocks(path)):
+            blocks: Iterator[bytes] = map(_plain, _blocks(path))
+            if split_lines.may_hold_pieces(next(_blocks(path), b"")):
+                blocks = split_lines.joined(blocks)
+            for block in blocks:
                 longest = max(longest, file.write(block))
                 lines += block.count(b"\n")
     return longest, first_lines

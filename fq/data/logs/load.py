@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fq.data.logs import rails, traces
+from fq.data.logs import levels, rails, split_lines, traces
 from fq.data.logs.entries import LogLine, entries_of
 from fq.data.logs.layout import LineLayout
 from fq.data.logs.layouts import formats
@@ -21,7 +21,7 @@ SAMPLED_RECORDS = 1000
 _RECORD_OR_FRAME = literal(f"^(?:{'|'.join(RECORD_STARTS.values())})|{traces.FRAME_LINE}")
 # A message that is still its whole record has nothing more inside it.
 _WRAPPED = "fq_ready IS NULL AND (fq_depth = 0 OR message <> fq_raw)"
-_MULTILINE = "fq_trace NOT NULL OR contains(message, chr(10))"
+_MULTILINE = f"fq_trace NOT NULL OR contains(message, chr(10)) OR level IN {levels.SUPPLEMENTS}"
 _ADVICE = "Name the field with --time-field, or describe the lines with --pattern."
 
 
@@ -41,6 +41,7 @@ def stage_log(log: StagedLog, lines: Lines, recogniser: Recogniser) -> None:
         rails.name_completed_requests(log)
     if not is_regular:
         _join_entries(log)
+        log.connection.execute(f"DELETE FROM {log.table} WHERE fq_raw = {literal(split_lines.JOINED)}")
         _leave_out(log, "blank", BLANK)
     if has_columns:
         _leave_out(log, "a directive, not an entry", "fq_depth = 0 AND fq_raw ^@ '#'")
@@ -49,9 +50,11 @@ def stage_log(log: StagedLog, lines: Lines, recogniser: Recogniser) -> None:
 
 def _is_regular(log: StagedLog) -> bool:
     """Whether each line is a whole entry with a plain message. Messages with one mask are alike in that."""
-    kinds = "min(fq_depth) AS fq_depth, any_value(fq_trace) AS fq_trace, any_value(message) AS message"
+    kinds = "min(fq_depth) AS fq_depth, any_value(fq_trace) AS fq_trace, any_value(message) AS message, level"
     irregular = f"fq_depth = 0 OR {_MULTILINE} OR regexp_matches(message, {_RECORD_OR_FRAME})"
-    return not log.rows(f"SELECT 1 FROM (SELECT {kinds} FROM {log.table} GROUP BY fq_mask) WHERE {irregular} LIMIT 1")
+    return not log.rows(
+        f"SELECT 1 FROM (SELECT {kinds} FROM {log.table} GROUP BY fq_mask, level) WHERE {irregular} LIMIT 1"
+    )
 
 
 def _sample(log: StagedLog, where: str) -> list[str]:

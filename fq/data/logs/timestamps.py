@@ -153,7 +153,7 @@ class Calendar:
             micros = "rpad(ltrim(part.fraction, '.'), 6, '0')"
             return TimeReading(f"make_timestamp(try_cast(part.stamp || {micros} AS BIGINT))", frozenset({0}))
         stamps = list(dict.fromkeys(match["stamp"] for match in found))
-        order, notes = self._order(spelling, stamps)
+        order, notes = self._order(spelling, stamps, has_halves=bool(found[0]["half"]))
         formats = [known for known, _ in Counter(_format(stamp, order) for stamp in stamps).most_common()]
         formats += [known.replace("%b", "%B") for known in formats if "%b" in known]
         assumed: Literal["", "year", "day"] = ""
@@ -177,7 +177,7 @@ class Calendar:
         offsets = frozenset(offset for zone in zones if (offset := offset_of(zone)) is not None)
         return TimeReading(f"({sql}) + to_microseconds({_CORRECTION_SQL})", offsets, notes, assumed)
 
-    def _order(self, spelling: Spelling, stamps: list[str]) -> tuple[str, list[str]]:
+    def _order(self, spelling: Spelling, stamps: list[str], *, has_halves: bool) -> tuple[str, list[str]]:
         if len(spelling.orders) == 1:
             return spelling.orders[0], []
         dates = {order: _dates(stamps, order) for order in spelling.orders}
@@ -192,9 +192,13 @@ class Calendar:
             return order, []
         if len({tuple(dates[order]) for order in possible}) == 1:
             return possible[0], []
-        # A log is dense and lies in the past, so the likeliest reading has its dates closest together.
-        latest = self.written + timedelta(days=2)
-        best = min(possible, key=lambda order: (max(dates[order]) > latest, max(dates[order]) - min(dates[order])))
+
+        def doubts(order: str) -> tuple[bool, timedelta, bool]:
+            """A log lies in the past and its dates are close together. AM and PM mostly go with the month first."""
+            first, last = min(dates[order]), max(dates[order])
+            return last > self.written + timedelta(days=2), last - first, has_halves and order[0] != "m"
+
+        best = min(possible, key=doubts)
         name = ORDER_NAMES.get(best) or ORDER_NAMES[best + "y"]
         return best, [
             f"Dates such as {stamps[0]} are ambiguous and were read {name}. "

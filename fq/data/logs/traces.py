@@ -1,4 +1,4 @@
-"""Stack traces of Java, Python, Go, Node, .NET and Ruby: their lines, and the exception at their root."""
+"""Stack traces of Java, Python, Go, Node, .NET, Ruby and PHP: their lines, and the exception at their root."""
 
 import re
 from functools import lru_cache
@@ -15,12 +15,12 @@ _PYTHON_FRAME = r'File "[^"]*", line \d+'
 _FRAME = (
     rf"{_PYTHON_FRAME}|at (?:async |new )?[^ (]+(?: \[as [^\]]+\])? ?\(.*\)(?: in .*| ~?\[.*| \{{)? *$"
     r"|at (?:async )?[^ ]+:\d+:\d+(?: \{)? *$|[^ ]+\.(?:go|s):\d+(?: \+0x[0-9a-f]+.*)? *$"
-    r"|(?:from )?[^ ]+:\d+:in [`'].*' *$"
+    r"|(?:from )?[^ ]+:\d+:in [`'].*' *$|#\d+ (?:[^ ]+\(\d+\): |\[internal function\]: |\{main\})"
 )
 _LINK = (
     r"Caused by: |Suppressed: |Wrapped by: |\.\.\. \d+ (?:more|common frames|lines)|---> |--- End of |\[cause\]: "
     r"|During handling of the above|The above exception was|goroutine \d+ .*\]: *$|created by [^ ]+\.|\[signal SIG"
-    r"|exit status \d+ *$"
+    r"|exit status \d+ *$|\[stacktrace\] *$|Stack trace: *$"
 )
 _TRACEBACK = r"Traceback \(most recent call last\):"
 _CRASH = r"panic: |fatal error: |Exception in thread |Unhandled [eE]xception[.:] "

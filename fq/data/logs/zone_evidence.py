@@ -8,6 +8,7 @@ from statistics import StatisticsError, correlation
 
 # In minutes east of UTC: the whole hours, and the other offsets that places really have.
 OFFSETS = [*range(-720, 841, 60), -570, -210, -150, 210, 270, 330, 345, 390, 570, 630]
+SAME_ERRORS = "its errors then fall on the same seconds as those of"
 SAME_END_SECONDS = 120
 DAY = 86400
 
@@ -36,7 +37,7 @@ def gap(own: Activity, other: Activity, offset: int) -> int:
 def shown_offset(own: Activity, known: Sequence[Activity], likely: set[int]) -> tuple[int, str] | None:
     """The offset of `own` that the strongest evidence gives, and that evidence. Some file states each `likely` one."""
     for test, reason in (
-        (_by_errors, "its errors then fall on the same seconds as those of"),
+        (by_errors, SAME_ERRORS),
         (_by_traffic, "its lines then rise and fall, minute by minute, with those of"),
         (_by_ends, "it then starts and ends with"),
         (_by_overlap, "only then does it cover the same time as"),
@@ -48,7 +49,7 @@ def shown_offset(own: Activity, known: Sequence[Activity], likely: set[int]) -> 
     return None
 
 
-def _by_errors(own: Activity, other: Activity, likely: set[int]) -> int | None:
+def by_errors(own: Activity, other: Activity, likely: set[int]) -> int | None:
     # Errors that come like clockwork match at many offsets, and best where the files overlap most.
     if len(own.trouble) >= 10 and len({b - a for a, b in pairwise(sorted(own.trouble))}) <= 2:
         return None

@@ -11,7 +11,7 @@ from typing import Literal
 from fq.core.errors import UsageError
 from fq.data.database import Connection
 from fq.data.logs.timestamps import offset_of
-from fq.data.logs.zone_evidence import Activity, gap, shown_offset
+from fq.data.logs.zone_evidence import SAME_ERRORS, Activity, by_errors, gap, shown_offset
 from fq.data.table import literal
 
 MAX_MOMENTS = 20_000
@@ -115,6 +115,7 @@ def _infer(connection: Connection, sources: list[TimeSource]) -> None:
     dated = known + [found for source, found in waiting if not source.assumed]
     waiting = [(source, _redated(connection, source, own, dated)) for source, own in waiting]
     if not known:
+        _align(waiting)
         return
     likely = {0}.union(*(source.offsets for source in sources))
     while settled := [(s, why) for s, own in waiting if (why := shown_offset(own, known, likely))]:
@@ -128,6 +129,24 @@ def _infer(connection: Connection, sources: list[TimeSource]) -> None:
             f"The times in {own.name} state no zone, and the other files do not settle it. They are taken as UTC, "
             f"so their order against {known[0].name} may be hours off. Pass --timezone {own.name}=ZONE."
         )
+
+
+def _align(sources: list[tuple[TimeSource, Activity]]) -> None:
+    """Files that state no zone may still be in different ones. Where their errors show it, they follow the busiest."""
+    by_size = sorted(sources, key=lambda pair: -sum(pair[1].counts.values()))
+    for place, (source, own) in enumerate(by_size):
+        offsets = ((by_errors(own, other, {0}), other) for earlier, other in by_size[:place] if not earlier.note)
+        offset, other = next((pair for pair in offsets if pair[0] is not None), (0, own))
+        if offset:
+            source.moved = _shift(source.moved, offset)
+            source.note = (
+                f"The times in {own.name} are moved by {_signed(-offset)} to the clock of {other.name}: "
+                f"{SAME_ERRORS} that file. If that is wrong, pass --timezone {own.name}=ZONE."
+            )
+
+
+def _signed(minutes: int) -> str:
+    return f"{'+' if minutes > 0 else '-'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
 
 
 def _redated(connection: Connection, source: TimeSource, own: Activity, dated: list[Activity]) -> Activity:
@@ -149,7 +168,7 @@ def _redated(connection: Connection, source: TimeSource, own: Activity, dated: l
 
 def _decide(source: TimeSource, offset: int, reason: str) -> None:
     name = PurePath(source.names[-1]).name
-    zone = f"UTC{'+' if offset > 0 else '-'}{abs(offset) // 60:02}:{abs(offset) % 60:02}" if offset else "UTC"
+    zone = f"UTC{_signed(offset)}" if offset else "UTC"
     source.zone, source.offset, source.moved = "inferred", offset, _shift(source.moved, offset)
     source.note = (
         f"The times in {name} state no zone, and are taken as {zone}: {reason}. "

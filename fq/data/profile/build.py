@@ -11,7 +11,7 @@ from fq.core.text import one_line
 from fq.data.changes.fields import fields_of
 from fq.data.changes.grid import TimeGrid
 from fq.data.changes.search import Changes, find_changes, overlap
-from fq.data.figures import DAY, counted
+from fq.data.figures import DAY, counted, listed
 from fq.data.findings import Chart, ColumnProfile, Finding, Profile, by_severity
 from fq.data.profile import columns, logs, outliers, quality
 from fq.data.profile.timeline import Series, Timeline
@@ -26,6 +26,7 @@ MOST_MEASURES = 6
 _LOG_COLUMNS = {"line_number", "raw", "message", "template", "template_id", "file_line"}
 _TOLD_OTHERWISE = {"level", "pid", "tid", "status", "file", "exception", "exception_message"}
 _ADDS_UP = re.compile(r"(?i)amount|revenue|total|sales|cost|spend|profit|bytes|quantity|qty|units")
+_AMOUNT = re.compile(r"[-<>]?\d+(?:\.\d+)? ?[A-Za-z/%]{0,7}")
 _MONEY = re.compile(r"(?i)amount|revenue|total|sales|cost|spend")
 
 # For each column, an SQL condition that leaves out its outliers.
@@ -45,7 +46,7 @@ def profile(source: Source, around: tuple[float, float] | None = None) -> Profil
         result.unchecked.append("anything, as it has no rows")
         return result
     times = [c for c in result.columns if c.kind == "time" and c.stats and (c.name == "ts" or not is_log)]
-    source.time_column = min(times, key=lambda time: time.nulls).name if times else ""
+    source.time_column = min(times, key=lambda time: (time.nulls, time.name != "ts")).name if times else ""
     step = max(1, table.rows // SAMPLE_ROWS)
     result.sample = source.rows(f"rowid % {step} = 0", SAMPLE_ROWS)
     if is_log:
@@ -75,8 +76,9 @@ def profile(source: Source, around: tuple[float, float] | None = None) -> Profil
 def _is_told(finding: Finding, changes: Changes) -> bool:
     """Whether a change already tells of it, and better."""
     if finding.kind == "gap":
-        return any(c.subject == "true" and c.kind == "stopped" and overlap(c, finding) for c in changes.findings)
-    own = [change for change in changes.findings if change.column == finding.column]
+        of_all = (c for c in changes.findings if c.subject == "true" or c.end == finding.end)
+        return any(change.kind != "started" and overlap(change, finding) for change in of_all)
+    own = [change for change in changes.findings + changes.alongside if change.column == finding.column]
     if finding.kind == "trend":
         return any(change.kind not in ("spike", "spread") for change in own)
     if finding.kind not in ("outliers", "outliers in a group", "slow", "zero values") or not finding.start:
@@ -140,12 +142,15 @@ def _add_timeline(source: Source, result: Profile, usual: Usual, around: tuple[f
     if timeline:
         result.period = timeline.period
     if not timeline or not timeline.longest:
-        result.unchecked.append(f"change over time, as it has {'only one time' if timeline else 'no times'}")
+        reason = next(iter(source.table.unsettled.values()), "it has no times")
+        result.unchecked.append(f"change over time, as {'it has only one time' if timeline else reason}")
         return Changes()
     start, end = around or (timeline.start, timeline.end)
     grid = TimeGrid(source, start, end, timeline.step)
     changes = find_changes(grid, fields_of(source, result), result)
     result.findings += timeline.gaps()
+    if texts := [] if is_log else [column.name for column in result.columns if _holds_amounts(column)]:
+        result.unchecked.append(f"change over time in {listed(texts)}, whose amounts were loaded as text")
     result.charts += sorted(changes.charts, key=lambda chart: not chart.marks)[:MOST_MEASURES]
     every = [] if changes.sampled else [Series(f"{source.noun.capitalize()}s", "count(*)")]
     if is_log and source.count(IS_ERROR) >= 10:
@@ -163,6 +168,11 @@ def _add_timeline(source: Source, result: Profile, usual: Usual, around: tuple[f
         if (index < 2 or trends) and len(set(chart.values)) > 1 and not (changes.charts and series.column):
             result.charts.append(chart)
     return changes
+
+
+def _holds_amounts(column: ColumnProfile) -> bool:
+    is_varied = column.kind == "text" and not column.is_key and column.distinct > columns.TOP_VALUES
+    return is_varied and sum(bool(_AMOUNT.fullmatch(value)) for value, _ in column.top) * 2 > len(column.top)
 
 
 def _breakdowns(source: Source, result: Profile, usual: Usual) -> list[Chart]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from fq.core.text import one_line
-from fq.data.figures import counted, listed, moment, number, share
+from fq.data.figures import MINUTE, counted, listed, moment, number, share
 from fq.data.findings import HEADLINE_CHARS, Chart, Finding, Profile, Template
 from fq.data.profile.outliers import find_apart
 from fq.data.severity import IS_ERROR, is_error, rank, severity_of
@@ -16,7 +16,9 @@ COMMONEST = 15
 MOST_FINDINGS = 12  # of each sort; the tables of messages list the rest
 STEADY_LINES = 10
 FLOOD_LINES = 500
+FLOOD_PER_MINUTE = 4
 FAILING_SHARE = 0.1  # of all requests: too many for background, however steady
+_STATUS = re.compile(r" \[?([45]\d\d)\]?$")
 # Whatever holds a digit, or looks like a hash, varies from line to line.
 _VARIES = "[^ ]*[0-9][^ ]*|[a-f]{8,}"
 
@@ -95,11 +97,13 @@ def about(source: Source, template: Template) -> Finding:
         description = f"The only line of its kind among {source.table.rows:,}{when}."
     else:
         description = f"{share(template.count, source.table.rows)} of the lines{when}."
-    is_steady = template.count >= STEADY_LINES and _is_throughout(source, template)
-    if is_steady and any(span):
-        is_flood = is_error(template.level) and template.count >= max(FLOOD_LINES, FAILING_SHARE * source.table.rows)
+    if any(span) and _is_throughout(source, template.where, STEADY_LINES):
+        is_flood = is_error(template.level) and _is_flood(source, template, last - first)
         description += " It runs through the whole log" + ("." if is_flood else ", as background.")
-        severity = "medium" if is_flood else severity
+        severity = "medium" if is_flood else severity_of(template.level, template.text, rare=False)
+    elif (status := _STATUS.search(template.text)) and _is_scattered(source, template, status[1]):
+        description += f" Status {status[1]} comes now and then through the whole log, as background."
+        severity = severity_of(template.level, template.text, rare=False)
     elif is_error(template.level) or severity == "medium":
         severity = severity_of(template.level, template.text, rare=True)
     kind = "rare message" if template.rare else "repeated trouble"
@@ -120,9 +124,24 @@ def _rare_at(source: Source) -> int:
     return max(1, min(10, source.table.rows // 2000))
 
 
-def _is_throughout(source: Source, template: Template) -> bool:
-    [(first, last)] = source.fetch(f"SELECT min(line_number), max(line_number) FROM {source.name}")
-    return bool(template.last_line - template.first_line >= (last - first) / 2)
+def _is_throughout(source: Source, where: str, least_lines: int) -> bool:
+    [(count, own, whole)] = source.fetch(
+        f"SELECT count(*), max(line_number) - min(line_number), "
+        f"(SELECT max(line_number) - min(line_number) FROM {source.name}) FROM {source.name} WHERE {where}"
+    )
+    return bool(count >= least_lines and own >= whole / 2)
+
+
+def _is_scattered(source: Source, template: Template, status: str) -> bool:
+    """A few failures on each endpoint are one background, though each is rare."""
+    is_few = "status" in source.table.roles and template.count < STEADY_LINES
+    return is_few and _is_throughout(source, f"status = {status}", STEADY_LINES // 2)
+
+
+def _is_flood(source: Source, template: Template, seconds: float) -> bool:
+    """Too much for background. A short log may well lie wholly within an outage."""
+    least = min(FLOOD_LINES, FLOOD_PER_MINUTE * seconds / MINUTE)
+    return template.count >= max(least, FAILING_SHARE * source.table.rows)
 
 
 def _novelty(templates: list[Template]) -> dict[int, float]:
@@ -179,7 +198,7 @@ def _slow_lines(source: Source) -> list[Finding]:
             f"and half take {number(apart.median)} ms or less."
         )
         where = f"template_id = {apart.group} AND {apart.where('duration_ms')}"
-        finding = source.finding("slow", "medium", "", description, where, "duration_ms")
+        finding = source.finding("slow", "low" if findings else "medium", "", description, where, "duration_ms")
         finding.title = f"Far slower than usual: {message_at(source, finding.lines[0])}"
         findings.append(source.dated(finding))
     return findings

@@ -12,6 +12,7 @@ from fq.data.table import quote
 
 CHART_POINTS = 100
 MOST_GAPS = 20  # more long pauses than this are the data's rhythm, such as nights
+LEAST_GAP_SECONDS = 15
 MONTH = 30.44 * DAY
 _UNITS = {
     "second": (1, (1, 2, 5, 15, 30)),
@@ -90,7 +91,10 @@ class Timeline:
             f"rowid IN (SELECT max(rowid) FILTER ({second} = '{moment(end - pause)}') {self.rows} "
             f"UNION SELECT min(rowid) FILTER ({second} = '{moment(end)}') {self.rows})"
         )
-        severity: Severity = "medium" if rate * pause >= (50 if self.source.table.kind == "log" else 100) else "low"
+        is_large = rate * pause >= (50 if self.source.table.kind == "log" else 100) and pause >= LEAST_GAP_SECONDS
+        stands_alone = size <= 3 and pause >= 3 * self.longest[size][0]
+        is_mostly_busy = sum(length for length, _ in gaps) < (self.end - self.start) / 4
+        severity: Severity = "medium" if is_large and (stands_alone or is_mostly_busy) else "low"
         finding = self.source.finding("gap", severity, title, description, edges, self.column)
         finding.start, finding.end = self.source.iso(end - pause), self.source.iso(end)
         finding.role = "change" if severity == "medium" else ""

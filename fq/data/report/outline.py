@@ -44,7 +44,10 @@ def timeline_blocks(report: Report) -> list[Block]:
         return []
     tables = {entry.table for entry in report.timeline}
     # A zone that is in doubt puts the whole order in doubt.
-    notes = [p.table.zone_note for p in report.profiles if p.table.name in tables and p.table.zone_note]
+    told = [p.table for p in report.profiles if p.table.name in tables or p.table.zone == "unsettled"]
+    notes = [table.zone_note for table in told if table.zone_note]
+    if len(told) > 1 and not notes and not any(table.zone for table in told):
+        notes.append("No file states a time zone, so all are taken to share one. If not, pass --timezone FILE=ZONE.")
     is_utc = all(entry.time.endswith("Z") for entry in report.timeline)
     return [
         Heading(2, "Timeline (UTC)" if is_utc else "Timeline"),

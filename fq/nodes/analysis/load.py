@@ -13,5 +13,9 @@ def load(state: WaitingState, context: RunContext) -> WaitingState:
         if leftover.is_file():
             leftover.unlink()
     arguments = {"patterns": job.given["files"], "cwd": context.request.cwd, "options": job.given["options"]}
-    job.put(tables=job.in_duckdb("load", list[Table], baseline=job.given.get("baseline", []), **arguments))
+    job.put(
+        tables=job.in_duckdb(
+            "load", list[Table], baseline=job.given.get("baseline", []), for_analysis=True, **arguments
+        )
+    )
     return {}

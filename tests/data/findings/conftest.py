@@ -5,7 +5,6 @@ from fq.data.findings import Report
 from fq.data.incident import story
 from fq.data.incident.survey import survey
 from fq.data.load.files import load
-from fq.data.table import LoadOptions
 
 
 @pytest.fixture
@@ -20,7 +19,9 @@ def analyse(tmp_path):
 
     def analyse(files, baseline=None):
         with connect() as connection:
-            tables = load(connection, written("now", files), LoadOptions(), baseline=written("then", baseline or {}))
+            tables = load(
+                connection, written("now", files), baseline=written("then", baseline or {}), for_analysis=True
+            )
             profiles = survey(connection, tables)
             findings = story.in_order([finding for profile in profiles for finding in profile.findings])
             for finding in findings:

@@ -268,3 +268,66 @@ def test_an_all_clear_says_what_was_checked_and_needs_a_file_that_was_understood
     timeless = overview({"b.csv": ["x,y", *(f"{n},{n % 5}" for n in range(30))]})
     assert "Not checked: change over time, as it has no times" in timeless and "Nothing stands out" not in timeless
     assert "no all-clear" in overview({"c.log": ["all is as it should be"] * 30})
+
+
+def during(second):
+    return 1800 <= second < 2400
+
+
+@pytest.mark.parametrize("status", [0, -1, 401])
+def test_requests_that_get_no_answer_or_are_refused_are_an_outage(analyse, status):
+    report = analyse({"web.log": requests(status=lambda second, path: status if during(second) else 200)})
+    assert brief(report)[0] == ("high", f"Started: status {status}")
+
+
+@pytest.mark.parametrize(("name", "good", "bad"), [("status", 200, 502), ("grpc.code", "OK", "Unavailable")])
+def test_a_failed_call_is_a_failure_though_logged_as_info(analyse, name, good, bad):
+    entries = (
+        {"time": at(s), "level": "info", "msg": "call done", name: bad if during(s) and s % 8 else good}
+        for s in range(0, 3600, 4)
+    )
+    severity, title = brief(analyse({"app.log": map(json.dumps, entries)}))[0]
+    assert severity == "high" and title.startswith("Started") and str(bad) in title
+
+
+def test_a_few_slow_lines_among_durations_of_all_sizes_are_one_finding(analyse):
+    rng = random.Random(1)
+    slow_ones = range(1800, 2400, 30)
+    seconds = sorted({*rng.sample(range(3600), 1200), *slow_ones})
+    times = [(s, 9000 + s if s in slow_ones else 5 ** rng.uniform(0, 4)) for s in seconds]
+    entries = ({"time": at(s), "level": "info", "msg": "done", "took": f"{ms:.1f}ms", "db_ms": ms} for s, ms in times)
+    [slow] = [f for f in analyse({"app.log": map(json.dumps, entries)}).findings if f.severity != "low"]
+    assert (slow.severity, slow.column, slow.start) == ("high", "duration_ms", at(1800)) and "db_ms" in slow.description
+
+
+def test_a_job_that_is_always_slow_is_no_slowdown(analyse):
+    lines = requests(took=lambda second, path: 100 if during(second) and path == "/pay" else 1)
+    lines = [line.replace("/pay", "/export" if float(line.split()[-1]) > 1 else "/cart") for line in lines]
+    [slow] = [finding for finding in analyse({"web.log": lines}).findings if finding.column == "duration_ms"]
+    assert slow.severity == "medium" and "No endpoint got slower" in slow.description
+
+
+def test_scattered_server_errors_are_background_and_a_log_full_of_errors_is_not(analyse):
+    scattered = analyse({"web.log": requests(status=lambda second, path: 500 if second % 400 == 0 else 200)})
+    assert {severity for severity, _ in brief(scattered)} == {"low"}
+    outage = log((range(0, 600, 2), "INFO served"), (range(1, 600, 6), "ERROR no route"))
+    assert brief(analyse({"app.log": outage})) == [("medium", "ERROR 100 times: no route")]
+
+
+def test_bursts_and_pauses_are_no_news_in_a_log_that_is_made_of_them(analyse):
+    def bursts(starts, lines):
+        return [start + 2 * n for start in starts for n in range(lines)]
+
+    work = bursts([0, 4000, 15_000, 21_000, 40_000, 47_000, 61_000, 80_000], 200)
+    retries = bursts([4100, 15_100, 40_000, 47_100, 61_100, 80_100], 35)
+    report = analyse({"app.log": log((work, "INFO item done"), (retries, "ERROR no route"))})
+    assert not [f for f in report.findings if f.severity == "high" or (f.severity != "low" and "route" not in f.title)]
+
+
+def test_files_that_state_no_zone_are_aligned_by_their_errors(analyse):
+    failures = sorted(random.Random(1).sample(range(1800, 2400), 40))
+    app = log(POLLS, (failures, "ERROR no route"))
+    system = log(([s + 7200 for s in failures], "connect failed"), ([8990], "deploying build 7"))
+    report = analyse({name: [line.replace("Z ", " ") for line in lines] for name, lines in [("a", app), ("b", system)]})
+    assert (report.timeline[0].time, report.timeline[0].text) == (at(1790)[:-1], "Lead: deploying build 7")
+    assert "moved by -02:00" in render(report, "md").split("## Findings")[0]

@@ -62,3 +62,10 @@ def test_the_best_run_is_the_best_of_all_slices():
         gains = np.random.default_rng(seed).integers(-4, 4, 12) * 1.0
         start, stop = best_run(gains)
         assert gains[start:stop].sum() == max(gains[a:b].sum() for a in range(13) for b in range(a, 13))
+
+
+def test_what_fills_up_climbs_before_it_is_stuck():
+    values = np.minimum(
+        400, 50 + np.random.default_rng(1).normal(size=POINTS) + np.maximum(0, np.arange(POINTS) - START)
+    )
+    assert [found.shape for found in sorted(told(values), key=lambda found: found.start)] == ["drift", "stuck value"]

@@ -23,6 +23,10 @@ FORMATS = {
     "timers": "{t:%b %d %Y %H:%M:%S} lb haproxy[7]: 10.0.0.{n}:33 in web/a 0/0/1/2/{ms} {status} 2750 - - ---- "
     + REQUEST,
     "unit at the end": f'10.0.0.{{n}} - - {CLF} {REQUEST} {{status}} 9 "-" "-" {{n}} "web@docker" "http://a" {{ms}}ms',
+    "envoy": f'[{ISO}] {REQUEST} {{status}} - via_upstream - "-" 0 {{n}} {{ms}} - "10.0.0.1" "curl/8"',
+    "dash before the status": "{t:%Y-%m-%d %H:%M:%S} {level} Request finished GET http://a/{n} - {status} in {ms}ms",
+    "time in an object": '{{"instant": {{"epochSecond": {epoch}}}, "level": "{level}", "message": "ok", '
+    '"status": {status}, "took": {ms}}}',
     "bars": '[GIN] {t:%Y/%m/%d - %H:%M:%S} | {status} | {ms}.0ms | 10.0.0.{n} | GET      "/cart/{n}"',
     "columns": "#Version: 1.0\n#Fields: date time cs-method cs-uri-stem sc-status sc-substatus time-taken\n"
     "{t:%Y-%m-%d %H:%M:%S} GET /cart/{n} {status} 0 {ms}",
@@ -222,3 +226,9 @@ def test_an_option_that_cannot_work_is_refused(read, options, cause):
 
 def test_a_log_without_times_says_that_it_was_not_understood(read):
     assert "--pattern" in read("job 1 finished\ndisk is full\n", "app.log").table.unread
+
+
+def test_the_lines_that_postgres_adds_to_an_error_are_part_of_it(read):
+    texts = ["LOG:  ready", "ERROR:  deadlock detected", "DETAIL:  It waits.", "HINT:  See above.", "STATEMENT:  END"]
+    loaded = read("".join(f"2026-03-14 10:00:01.100 UTC [77] me@shop {text}\n" for text in texts), "pg.log")
+    assert (loaded.column("level"), loaded.column("message")) == (["INFO", "ERROR"], ["ready", "deadlock detected"])

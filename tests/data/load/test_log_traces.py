@@ -137,7 +137,8 @@ def test_a_long_statement_does_not_make_a_log_a_table(read):
         "2026-03-14 10:00:02.100 UTC [77] WARNING:  no transaction in progress\n"
     )
     loaded = read(text, "stdin")
-    assert (loaded.lines, loaded.column("level")[::2]) == ([1, 2, 24], ["ERROR", "WARN"])
+    assert (loaded.lines, loaded.column("level")) == ([1, 24], ["ERROR", "WARN"])
+    assert "c19 text" in loaded.column("raw")[0]
 
 
 @pytest.mark.parametrize("seed", range(3))

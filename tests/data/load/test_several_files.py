@@ -13,7 +13,8 @@ import zstandard
 
 from fq.core.errors import UsageError
 from fq.data.database import connect
-from fq.data.load.files import add_shorthands, load
+from fq.data.load.files import load
+from fq.data.load.views import add_shorthands
 from fq.data.table import LoadOptions, zone_warning
 
 NOON = datetime(2026, 7, 14, 12, 0, 0)

@@ -11,7 +11,7 @@ from fq.core.errors import UsageError
 from fq.data.load.reading import Kind, kind_of
 
 HEAD_ROWS = 200
-MAX_HEADER_ROWS = 4
+MAX_HEADER_ROWS = 5
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
@@ -170,8 +170,11 @@ def _is_data(row: Row, below: Sequence[Row], kinds: dict[int, Kind]) -> bool:
 def _continues(head: Sequence[Row], index: int, kinds: dict[int, Kind]) -> bool:
     """Whether a row below the header is more header: sub-headings or units."""
     row = head[index]
-    if not _is_labels(row, kinds) or (len(row.filled) == 1 and 0 in row.filled and row.text[0] not in "(["):
+    if not _is_labels(row, kinds):
         return False
+    if len(row.filled) == 1 and 0 in row.filled and row.text[0] not in "([":
+        # A heading over the rows below, unless more labels follow.
+        return len(head[index + 1].filled) > 1 and _is_labels(head[index + 1], kinds)
     # Marks such as ** stand for values that are withheld.
     if not any(
         re.search(r"[^\W_]|[%‰°$€£¥(\[]", cell)

@@ -18,7 +18,8 @@ _KEY = r"[\w-]+="
 COLUMN = rf'(?:{_KEY})?"{QUOTED}"|\[[^\]]*\]|[0-9.]+ ms\b|{BARE}'
 REQUEST = rf'(?:^|[ \t|"]){http.METHOD}[ \t]+"?{http.TARGET}'
 _COLUMN = re.compile(COLUMN)
-_STATUS = r"(?:[A-Z_]+/|\w+=)?\d{3}"
+_STATUS_PREFIX = r"(?:[A-Z_]+/|\w+=)?"
+_STATUS = r"\d{3}|0|-1"
 _ADDRESS = r"\d{1,3}(?:\.\d{1,3}){3}|[0-9a-f]*:[0-9a-f]*:[0-9a-f]"
 _SECONDS = r"\d{1,5}\.\d{3,}$"
 _TIMERS = r"(?:-?\d+/){4}\+?\d+$"  # HAProxy's, of which the last is the total
@@ -48,7 +49,7 @@ class AccessColumn:
         """It captures the value, without the key, quotes or brackets that all of the column's values have."""
         group = f"(?P<c{self.place}>"
         if self.name == "status":
-            return rf"(?:[A-Z_]+/|\w+=)?{group}\d{{3}})\b"
+            return rf"{_STATUS_PREFIX}{group}{_STATUS})\b"
         for start, inner, end in _WRAPPINGS:
             if self.values and all(re.match(start, value) for value in self.values):
                 return f"(?:{start}{group}{inner}){end}|-)"
@@ -115,6 +116,7 @@ class ColumnNamer:
         self._request()
         self._client(time)
         self._keys()
+        self._envoy_numbers()
         self._duration()
 
     def _name(self, role: str, pattern: str, among: Sequence[AccessColumn]) -> int | None:
@@ -132,14 +134,14 @@ class ColumnNamer:
             request = self._name("target", f'"?{http.TARGET}', columns[method:])
         later_first = columns[request or 0 :] + columns[: request or 0]
         codes = [column for column in later_first if http.are_statuses([value[-3:] for value in column.values])]
-        status = self._name("status", f"{_STATUS}$", codes)
+        status = self._name("status", f"{_STATUS_PREFIX}(?:{_STATUS})$", codes)
         if status is None or request is None or "request" not in self.named:
             return
         following = columns[status + 1 : status + 4]
         # After a dash, or before the request, more numbers leave it open which one is the size.
         is_open = len(following) > 1 and following[1].holds(r"\d+$") and (status < request or not following[0].values)
         if following and not is_open:
-            self._name("bytes", r"\d+$" if following[0].values else "", following[:1])
+            self._name("bytes", r"\d+$" if following[0].values or request == 1 else "", following[:1])
         if len(following) == 3 and status > request and all(column.holds('"') for column in following[1:]):
             self._name("referrer", "", following[1:])
             self._name("user_agent", "", following[1:])
@@ -159,6 +161,15 @@ class ColumnNamer:
                 key = keys.pop()
                 is_taken = key in (*self.named, "time", "request", "target", "timers")
                 self._name(f"{key}_2" if is_taken else key, "", [column])
+
+    def _envoy_numbers(self) -> None:
+        """Envoy starts with the time, request and status. Its first four numbers in a row are sizes and durations."""
+        if [column.name for column in self.columns[:3]] != ["time", "request", "status"]:
+            return
+        shape = "".join("9" if not c.name and c.holds(r"\d+$") else "x" if c.values else "-" for c in self.columns)
+        if found := re.match(r"xxx[x-]+?(999[9-])", shape):
+            for place, name in enumerate(["bytes_received", "bytes", "duration_ms", "upstream_ms"], found.start(1)):
+                self._name(name, "", [self.columns[place]])
 
     def _duration(self) -> None:
         columns = self.columns

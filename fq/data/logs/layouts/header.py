@@ -111,7 +111,7 @@ def _anchors(kinds: list[str], spelling: Spelling | None) -> Iterator[Anchor]:
         # Postgres names the user only on some lines.
         if kinds and "user" not in kinds:
             yield Anchor("user", r"(?P<field>[\w\[\]-]+@[\w\[\]-]+) +", 0.05)
-        yield Anchor("level", _level(levels.WORD), 0.6, 4 * reach)
+        yield Anchor("level", _level("|".join([levels.WORD, *levels.SUPPLEMENTS])), 0.6, 4 * reach)
         yield Anchor("level", rf"[\[<]?(?P<level>{levels.LETTER})(?:[\]>][ \t]*|[ \t|,/:]+)", NEARLY_ALL, 3 * reach)
     if kinds:  # at the start of a line, a dash stands for a field that other lines fill
         yield Anchor("dash", DASH, NEARLY_ALL)

@@ -18,7 +18,7 @@ _MESSAGE = (
     *("body", "line", "text", "raw", "event", "content", "string value"),
 )
 _TRACE = ("stack trace", "stacktrace", "stack", "traceback", "exc info", "exception", "exc", "x", "thrown", "error")
-_TIME_WORD = re.compile(r"\b(?:time\w*|ts|date\w*|at|start\w*|created|t)\b")
+_TIME_WORD = re.compile(r"\b(?:time\w*|ts|date\w*|at|start\w*|created|epoch|t)\b")
 _LEVEL_WORD = re.compile(r"\b(?:(?:log)?level(?:name|no)?|severity|lvl|sev|priority)\b|^[ls]$")
 _STATUS_WORD = re.compile(r"status|\b(?:code|response)$")
 _DETAIL = re.compile(r"\b(?:err|error|exception|upstream|origin|target|sub|substatus|win32|request|headers)\b")
@@ -119,9 +119,8 @@ def _levels(fields: list[FieldSample]) -> list[FieldSample]:
     def rank(field: FieldSample) -> int | None:
         is_named, is_nested = _LEVEL_WORD.search(field.words), "." in field.name
         if field.mostly(lambda value: levels.is_level(value) and (is_named or len(value) > 2)):
-            # A record's own level counts for more than its envelope's. Under another name, FAIL may be a result.
-            is_routine = any(value.upper().startswith(("INFO", "WARN", "DEBUG")) for value in field.values)
-            return 1 - is_nested if is_named else 2 if is_routine else None
+            # A record's own level counts for more than its envelope's.
+            return 1 - is_nested if is_named else 2 if levels.any_routine(field.values) else None
         if is_named and len(field.words) > 1 and not is_nested:
             return 4 if field.name == "PRIORITY" else None if field.words == "priority" else 3
         return None

@@ -1,0 +1,32 @@
+"""Whether rows come steadily or in bursts. Where bursts and pauses are the habit, one more is no news."""
+
+import numpy as np
+
+from fq.data.changes.arrays import Floats
+from fq.data.changes.intervals import Interval
+
+MOST_BLOCKS = 40
+LEAST_ROWS = 30
+BLOCK_ROWS = 4  # on average, so that chance leaves next to no block empty
+MOST_EMPTY = 0.25
+LONGER_PAUSE = 3  # times any other, for a pause to be unusual
+
+
+def is_bursty(counts: Floats, least_bursts: int = 1) -> bool:
+    """Whether many stretches are all but empty, with at least so many busy ones between them."""
+    if counts.sum() < LEAST_ROWS:
+        return False
+    blocks = min(MOST_BLOCKS, len(counts), int(counts.sum() // BLOCK_ROWS))
+    means = np.array([block.mean() for block in np.array_split(counts, blocks)])
+    bursts = np.sum(np.diff((means > counts.mean()).astype(int), prepend=0) > 0)
+    return bool(np.mean(means < counts.mean() / 20) > MOST_EMPTY and bursts >= least_bursts)
+
+
+def is_usual_pause(counts: Floats, fall: Interval) -> bool:
+    """Whether the rows came in bursts just before it, and paused for nearly as long at another time."""
+    length = fall.stop - fall.start
+    if not is_bursty(counts[max(0, fall.start - length) : fall.start]):
+        return False
+    sides = (counts[: fall.start], counts[fall.stop :])
+    pauses = [np.diff(np.flatnonzero(side), prepend=0, append=len(side)).max() for side in sides]
+    return bool(max(pauses) * LONGER_PAUSE > length)
