@@ -20,7 +20,7 @@ from fq.client import AsyncClient, Client, FqError, UsageError
 from fq.protocol.frames import Remark
 from fq.protocol.runs import AnswerApproval, Ask, Interrupt, PolicyName, SetPolicy, StartRun
 from fq.protocol.service import WarmUp
-from fq.protocol.sessions import GetSession
+from fq.protocol.sessions import EndSession, GetSession
 from fq.protocol.settings import CheckSettings, ListModels, ListModes
 from fq.protocol.wire import new_id
 from fq.wording.advice import with_advice
@@ -169,6 +169,11 @@ class Agent:
             "configOptions": options,
         }
 
+    def end_sessions(self) -> None:
+        for session_id, session in self._sessions.items():
+            with suppress(FqError):
+                session.client.send(EndSession(session=session_id))
+
     def _session(self, session_id: str) -> _Session:
         if session_id not in self._sessions:
             raise UsageError(f"Session {session_id} is not open. Call session/new or session/load first.")
@@ -236,3 +241,4 @@ def serve() -> None:
     """Returns when the editor closes its end. The runs go on."""
     agent: Any = Agent()
     asyncio.run(acp.run_agent(agent))
+    agent.end_sessions()

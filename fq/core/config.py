@@ -12,10 +12,10 @@ from typing import Any, get_args
 from dotenv import dotenv_values
 from pydantic import ValidationError
 
-from fq.core.entries.hooks import check_hooks
+from fq.core.entries.hook_files import read_hooks
 from fq.core.entries.mcp_json import read_mcp_json
 from fq.core.errors import FqError, UsageError
-from fq.core.paths import config_dir
+from fq.core.paths import config_dir, home_dir
 from fq.core.project_rules import anchored, rule_folders
 from fq.core.settings import Policy, Settings
 from fq.core.trust import MCP_FILE, is_trusted, shared_setup
@@ -52,7 +52,7 @@ class Config:
 
 def load_config(env: Mapping[str, str], workspace: Path | None, flags: Mapping[str, Any] | None = None) -> Config:
     config = Config(folders=[Path(config_dir(env))])
-    _add_file(config, config.folders[0] / "config.toml")
+    _add_file(config, config.folders[0] / "config.toml", env)
     if workspace:
         _add_project(config, workspace, env)
     for name, value in _from_variables(env, config).items():
@@ -95,9 +95,11 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path} is not valid TOML: {error}. Fix that line.") from None
 
 
-def _add_file(config: Config, path: Path) -> None:
+def _add_file(config: Config, path: Path, env: Mapping[str, str]) -> None:
     values = _read_toml(path)
-    config.hooks += check_hooks(values.pop("hooks", []), str(path), project=path.parent != config.folders[0])
+    hooks, notices = read_hooks(values.pop("hooks", []), path, home_dir(env), project=path.parent != config.folders[0])
+    config.hooks += hooks
+    config.notices += notices
     servers = values.pop("mcp_servers", [])
     if not isinstance(servers, list) or not all(isinstance(server, dict) for server in servers):
         raise UsageError(f"mcp_servers in {path} is not a list of tables. Start each with [[mcp_servers]].")
@@ -128,7 +130,7 @@ def _add_project(config: Config, workspace: Path, env: Mapping[str, str]) -> Non
     chosen = {name: getattr(config.settings, name) for name in config.sources.keys() & _STRICTEST_FIRST}
     if has_folder:
         config.folders.append(folder)
-        _add_file(config, folder / "config.toml")
+        _add_file(config, folder / "config.toml", env)
     if dotenv.is_file():
         values = dotenv_values(stream=io.StringIO(_read(dotenv)), interpolate=False)
         config.dotenv = {name: value for name, value in values.items() if value}

@@ -182,6 +182,7 @@ class RunInput:
     titled: bool = False  # whether to have the model name the session
     schema: dict[str, Any] | None = None  # the JSON Schema that the answer must fit
     require_verified: bool = False
+    ends_session: bool = False  # it was asked on its own, and not in a session that a front end keeps open
     payload: dict[str, Any] = field(default_factory=dict)  # the input of a graph other than the agent's
     project: str = ""  # if the workspace is a worktree that fq made: the checkout that it was made from
 

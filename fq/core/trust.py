@@ -14,15 +14,16 @@ from fq.core.paths import home_dir, state_dir, write_private
 SKILL_FOLDERS = (".claude/skills", ".agents/skills")
 COMMAND_FOLDER = ".claude/commands"
 HOOK_FOLDER = ".claude/hooks"
+HOOK_FILES = (".claude/settings.json", ".claude/settings.local.json")
 MCP_FILE = ".mcp.json"
-SHARED_PATHS = (*SKILL_FOLDERS, COMMAND_FOLDER, HOOK_FOLDER, MCP_FILE)
+SHARED_PATHS = (*SKILL_FOLDERS, COMMAND_FOLDER, HOOK_FOLDER, *HOOK_FILES, MCP_FILE)
 MAX_FILES = 10_000
 # A file's times may not show a second change within this.
 _CLOCK_STEP_NS = 2 * 10**9
 
 
 def project_files(workspace: Path, env: Mapping[str, str]) -> list[Path]:
-    files = [workspace / ".env", workspace / MCP_FILE]
+    files = [workspace / ".env", workspace / MCP_FILE, *_named_in_config(workspace, *HOOK_FILES)]
     for top in _folders(workspace, env):
         for folder, _, names in os.walk(top, followlinks=True):
             files += [Path(folder), *(Path(folder, name) for name in names)]
@@ -70,9 +71,15 @@ def distrust(workspace: Path, env: Mapping[str, str]) -> None:
 def _folders(workspace: Path, env: Mapping[str, str]) -> Iterator[Path]:
     yield workspace / ".fq"
     yield from (workspace / name for name in shared_setup(workspace, env) if name != MCP_FILE)
-    config = workspace / ".fq" / "config.toml"
-    if config.is_file() and HOOK_FOLDER.encode() in config.read_bytes():
+    if _named_in_config(workspace, HOOK_FOLDER, *HOOK_FILES):
         yield workspace / HOOK_FOLDER
+
+
+def _named_in_config(workspace: Path, *names: str) -> list[Path]:
+    """Claude Code's hooks count only where the project's config brings them in."""
+    config = workspace / ".fq" / "config.toml"
+    text = config.read_bytes() if config.is_file() else b""
+    return [workspace / name for name in names if name.encode() in text]
 
 
 def _is_home(workspace: Path, env: Mapping[str, str]) -> bool:

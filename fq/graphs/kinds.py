@@ -21,7 +21,7 @@ def graph_of(context: RunContext) -> Graph:
             from fq.graphs.compaction import graph
         case "extraction":
             from fq.graphs.extraction import graph
-        case "command" | "review" | "title":
+        case "command" | "review" | "title" | "session_end":
             from fq.graphs.one_step import graph
         case unknown:
             raise FqError(f"This worker does not know runs of the kind {unknown!r}. Upgrade fq where it runs.")

@@ -4,11 +4,12 @@ from functools import cache
 
 from fq.graphs.wiring import Graph, in_sequence
 from fq.nodes.asides import review, user_command
+from fq.nodes.hooks.session_events import end_session
 from fq.nodes.state import WaitingState
 from fq.nodes.title import title
 from fq.runtime.context import RunContext
 
-_NODES = {"command": user_command, "review": review, "title": title}
+_NODES = {"command": user_command, "review": review, "title": title, "session_end": end_session}
 
 
 def graph(context: RunContext) -> Graph:

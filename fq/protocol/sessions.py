@@ -96,6 +96,13 @@ class ChooseSession(Change[ChosenSession]):
     session: str = ""  # empty: a new one
 
 
+class EndSession(Change[str]):
+    """The user has left it, which their hooks are told. Gives the run that does so now, if there is one."""
+
+    session: str
+    reason: str = "other"  # as a `SessionEnd` hook gets it
+
+
 class RenameSession(Change[None]):
     session: str
     title: str

@@ -21,6 +21,7 @@ from fq.policy.decide import may_read
 from fq.policy.rules import Rules
 from fq.policy.secrets import Redactor, redactor_for
 from fq.protocol.events import NoticeEvent
+from fq.runtime import session_variables
 from fq.runtime.redaction import RedactingTranscript
 from fq.store.approvals import project_key
 from fq.store.leased import LeasedRun
@@ -115,12 +116,27 @@ class RunContext:
         return Place(Path(self.request.workspace), Path(self.request.cwd), home, tuple(sorted(private)))
 
     @cached_property
+    def root_session(self) -> str:
+        """Its own session, or that of the run that it is a part of."""
+        return self.run.session or self.leased.records.run(self.run.root).transcript
+
+    @cached_property
+    def session_variables(self) -> dict[str, str]:
+        has_hooks = self.environment.hooks
+        return session_variables.load(session_folder(self.state_dir, self.root_session)) if has_hooks else {}
+
+    def forget_environment(self) -> None:
+        """After the run's directory or its session's variables have changed."""
+        for derived in ("place", "may_read", "session_variables", "command_env", "redactor"):
+            vars(self).pop(derived, None)
+
+    @cached_property
     def command_env(self) -> dict[str, str]:
         """The client's environment, less the model's keys."""
         kept = {name: value for name, value in self.environment.variables.items() if name not in _FQ_ONLY}
         if self.request.project:
             kept |= python_path(self.request.project, self.request.workspace, kept)
-        return {**kept, **_NO_TERMINAL, "PWD": self.request.cwd}
+        return {**kept, **self.session_variables, **_NO_TERMINAL, "PWD": self.request.cwd}
 
     @cached_property
     def bash(self) -> str:
@@ -133,7 +149,7 @@ class RunContext:
 
     @cached_property
     def redactor(self) -> Redactor:
-        environments = (self.environment.variables, self.environment.for_models)
+        environments = (self.environment.variables, self.environment.for_models, self.session_variables)
         return redactor_for(
             environments, (self.request.project_folder, self.request.workspace, self.request.cwd), self.state_dir
         )

@@ -20,8 +20,7 @@ def follow(context: RunContext, moved: dict[str, str]) -> str:
     if not (cwd and workspace.is_absolute()):
         return f"The working directory {request.cwd} is gone, so no command can start. Tell the user."
     context.request = replace(request, cwd=str(cwd), workspace=str(workspace))
-    for derived in ("place", "command_env", "may_read"):
-        vars(context).pop(derived, None)
+    context.forget_environment()
     note = f"{request.cwd} is gone. The working directory is now {cwd}."
     context.leased.write(lambda tx, run: REQUESTS.put(tx, run.id, context.request.with_prompt("")))
     context.notice(note)

@@ -79,6 +79,7 @@ class HookReply:
     notice: str = ""  # for the user
     halt: str = ""  # why the run must end
     updated_input: Json = field(default_factory=dict)
+    updated_output: str | None = None
     pending: bool = False  # the hook has begun, and this is not yet its reply
     boot: str = ""  # the machine's boot in which it began
 

@@ -16,6 +16,7 @@ from fq.core.stop import Stop, Stopped
 from fq.graphs.kinds import graph_of
 from fq.graphs.mode_files import built_in_modes
 from fq.models.providers import is_model_queue
+from fq.nodes.hooks.session_events import after_run
 from fq.runtime.context import RunContext
 from fq.store import lifecycle
 from fq.store.backends.base import StoreDown
@@ -92,9 +93,15 @@ def _invoke(worker: Worker, leased: LeasedRun, environment: Environment) -> Endi
     saver = RunSaver(leased, after_step=worker.leaving.check, defers=leased.run.kind in ("agent", "workflow"))
     graph = graph_of(context)
     start: dict[str, Any] | None = None if saver.get_tuple(config) else {}
-    state = graph.copy({"checkpointer": saver}).invoke(start, config, context=context, durability="sync")
+    try:
+        state = graph.copy({"checkpointer": saver}).invoke(start, config, context=context, durability="sync")
+    except FqError as error:
+        if not isinstance(error, StoreDown):
+            after_run(context, error)
+        raise
     if "__interrupt__" in state:
         return _park(Wait(**state["__interrupt__"][0].value))
+    after_run(context)
     return lambda tx, run: lifecycle.finish(tx, run, "done", **state.get("result", {}))
 
 

@@ -1,14 +1,18 @@
 import json
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fq.core.entries.hooks import Hook, check_hooks, tool_names
+from fq.core.entries.hook_files import read_hooks
+from fq.core.entries.hooks import Hook, tool_names
 from fq.core.errors import UsageError
+from fq.nodes.hooks.conditions import holds
 from fq.nodes.hooks.replies import combined, read_reply
-from tests.support.model_server import call, calls, say
+from fq.policy.action import Place
+from tests.support.model_server import call, calls, fail, say
 from tests.support.waiting import is_alive, text_in, wait_until
 
 
@@ -38,6 +42,7 @@ def test_each_event_gets_its_input_and_its_output_goes_where_it_should(fq, model
         "PostToolUseFailure",
         "PreCompact",
         "Stop",
+        "PostCompact",
     )
     format_it = (
         f"{sys.executable} -Sc \"import json; open(json.loads(input())['tool_input']['file_path'], 'a').write('!')\""
@@ -70,7 +75,16 @@ def test_each_event_gets_its_input_and_its_output_goes_where_it_should(fq, model
     fq.run("session", "compact", FQ_SESSION="s")
     assert [entry["hook_event_name"] for entry in logged(fq)] == [
         *events[:4],
-        *("PreToolUse", "PreToolUse", "PostToolUseFailure", "Stop", "Stop", "PreCompact", "SessionStart"),
+        *(
+            "PreToolUse",
+            "PreToolUse",
+            "PostToolUseFailure",
+            "Stop",
+            "Stop",
+            "PreCompact",
+            "PostCompact",
+            "SessionStart",
+        ),
     ]
     written = logged(fq)[3]
     assert (written["session_id"], written["cwd"], written["tool_name"]) == ("s", str(fq.work), "Write")
@@ -154,6 +168,77 @@ def test_a_projects_hook_runs_only_while_it_is_trusted(fq, model):
     assert (fq.work / "ledger").read_text() == "ran\n" and not (fq.work / "changed").exists()
 
 
+def test_a_session_starts_and_ends_in_chat_and_with_a_question_on_its_own(fq, model):
+    exports = """echo 'export MY_TOKEN=hunter2-0123456789abcdef PATH="$PATH:/added"' >> "$CLAUDE_ENV_FILE\""""
+    fq.configure(
+        "".join(hook(event, "cat >> log") for event in ("SessionStart", "SessionEnd", "StopFailure"))
+        + hook("SessionStart", exports, "startup")
+        + hook("SessionEnd", 'cp "$(grep -o "/[^ ]*jsonl")" saved; exit 1', "prompt_input_exit")
+    )
+    model.script(shell('echo "$MY_TOKEN ${PATH##*:}"'), say("First."), shell('echo "[$MY_TOKEN]"'), fail(401))
+    fq.code()
+    assert "[fq-redacted" in fq.results()[0] and " /added" in fq.results()[0]
+    wait_until(lambda: b"hunter2" not in fq.stored_bytes())
+    fq.code("--continue", "more", code=1)
+    assert "[]" in fq.results()[1]
+    model.script(say("Third."), say("Fourth."))
+    with fq.terminal("fq", "chat", "--continue") as screen:
+        screen.wait_for(")>")
+        for line, reply in (("one", "Third."), ("/clear", "new session"), ("two", "Fourth.")):
+            screen.enter(line)
+            screen.wait_for(lambda reply=reply: reply in screen.text and screen.line.endswith(")>"))
+        screen.control("d")
+        screen.wait_for("failed with exit code 1")
+    assert [entry.get("source") or entry.get("reason") or entry["error"] for entry in logged(fq)] == [
+        *("startup", "other", "resume", "authentication_failed", "other"),
+        *("resume", "clear", "startup", "prompt_input_exit"),
+    ]
+    said = [json.loads(line)["message"]["content"] for line in (fq.work / "saved").read_text().splitlines()]
+    assert said == ["two", [{"type": "text", "text": "Fourth."}]]
+
+
+def test_claude_codes_settings_file_gives_its_hooks_while_it_is_trusted(fq, model):
+    def group(*handlers):
+        return [{"matcher": "Bash", "hooks": [{"type": "command", **handler} for handler in handlers]}]
+
+    replacing = {"command": printing(updatedToolOutput={"stdout": "masked"}), "statusMessage": "Masking"}
+    unwatched = {"command": "until [ -e go ]; do sleep 0.02; done; cat > late", "async": True}
+    events = {
+        "PreToolUse": group({"command": "exit 2", "if": "Bash(rm *)"}, {"type": "prompt", "prompt": "Safe?"}),
+        "PostToolUse": group(replacing, unwatched, {"command": "touch", "args": ["${CLAUDE_PROJECT_DIR}/a b"]}),
+        "SubagentStart": [{"hooks": [{"command": printing(additionalContext="for-the-sub-agent")}]}],
+        "TeammateIdle": group({"command": "exit 2"}),
+    }
+    settings = fq.write(".claude/settings.json", json.dumps({"model": "opus", "hooks": events}))
+    fq.write(".fq/config.toml", '[[hooks]]\nfile = ".claude/settings.json"\n')
+    fq.run("trust")
+    model.script(shell("true && sudo rm x", "echo $((6*7))"), call("delegate", mode="explore", task="look"))
+    model.script(say("Looked."), say("ok"))
+    assert "its type is prompt" in fq.code(FQ_VERIFY="false").stderr and "for-the-sub-agent" in fq.sent(2)
+    refused, replaced, _ = fq.results()
+    assert "a hook refuses" in refused and "masked" in replaced and "42" not in replaced and (fq.work / "a b").exists()
+    fq.write("go", "")
+    assert json.loads(text_in(fq.work / "late"))["tool_response"]["stdout"] == "42\n"
+    settings.write_text("{}")
+    assert "fq trust" in fq.run("mcp", "show").stderr
+
+
+@pytest.mark.parametrize(
+    ("condition", "tool", "given", "runs"),
+    [
+        ("Bash(git push *)", "run_shell", {"command": "cd a && git push"}, True),
+        ("Bash(git push:*)", "run_shell", {"command": "echo git push"}, False),
+        ("Bash(rm *)", "run_shell", {"command": "echo 'never closed"}, True),
+        ("Bash(ls *)", "read_file", {"file_path": "/w/ls a"}, False),
+        ("Edit(*.ts)", "patch_file", {"file_path": "/w/src/a.ts"}, True),
+        ("Edit(src/**/*.ts)", "patch_file", {"file_path": "/w/lib/src/a.ts"}, False),
+        ("WebFetch(domain:a.example)", "fetch_url", {"url": "https://b.example/a.example"}, False),
+    ],
+)
+def test_conditions(condition, tool, given, runs):
+    assert holds(condition, tool_names(tool), given, Place(Path("/w"), Path("/w"), Path("/h"))) == runs
+
+
 @pytest.mark.parametrize(
     ("matcher", "tool", "matches"),
     [
@@ -174,7 +259,7 @@ def test_matchers(matcher, tool, matches):
 @pytest.mark.parametrize("wrong", [{"event": "PreTool"}, {"matcher": "(Bash"}, {"command": ""}, {"comand": "x"}])
 def test_a_broken_hook_is_an_error(wrong):
     with pytest.raises(UsageError, match=r"ook 1 in config\.toml"):
-        check_hooks([{"event": "Stop", "command": "x", **wrong}], "config.toml", project=False)
+        read_hooks([{"event": "Stop", "command": "x", **wrong}], Path("config.toml"), "/", project=False)
 
 
 KEYS = ["decision", "hookSpecificOutput", "permissionDecision", "updatedInput", "continue", "reason", "behavior"]
@@ -185,7 +270,14 @@ OUTPUTS = st.recursive(
 
 
 @given(OUTPUTS, st.sampled_from([0, 1, 127]))
-def test_no_output_outweighs_another_hooks_refusal_and_a_failed_hook_decides_nothing(output, exit_code):
+def test_no_output_outweighs_another_hooks_refusal_and_a_failed_hook_only_tightens(output, exit_code):
     reply = read_reply("PreToolUse", "A hook", exit_code, json.dumps(output), "")
     refusal = read_reply("PreToolUse", "A hook", 2, json.dumps(output), "No.")
-    assert combined([reply, refusal]).decision == "deny" and not (exit_code and (reply.decision or reply.updated_input))
+    assert combined([reply, refusal]).decision == "deny"
+    assert not (exit_code and (reply.decision == "allow" or reply.updated_input))
+
+
+def test_a_refusal_counts_whatever_the_exit_code():
+    refusal = json.dumps({"hookSpecificOutput": {"permissionDecision": "deny", "permissionDecisionReason": "No."}})
+    replies = [read_reply("PreToolUse", "A hook", code, refusal, "") for code in (0, 1, 2)]
+    assert {(reply.decision, reply.reason) for reply in replies} == {("deny", "No.")}

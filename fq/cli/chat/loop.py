@@ -17,9 +17,10 @@ from fq.core.errors import FqError, UsageError
 from fq.core.text import harmless, one_line
 from fq.protocol.background import ListBackground, StopBackground
 from fq.protocol.changes import ListWorktrees
+from fq.protocol.events import NoticeEvent
 from fq.protocol.runs import GetRun
 from fq.protocol.service import WarmUp
-from fq.protocol.sessions import DeleteSession, GetSession, ListSessions, RunCommand
+from fq.protocol.sessions import DeleteSession, EndSession, GetSession, ListSessions, RunCommand
 from fq.protocol.settings import CheckSettings, GetSetting
 from fq.protocol.wire import new_id
 from fq.wording.advice import with_advice
@@ -48,6 +49,7 @@ def start(
     print(Theme(chat.standing().theme)("dim", harmless(f"{greeting}/help lists the commands and keys. Ctrl-D leaves.")))
     with suppress(EOFError):
         _converse(chat)
+    _end_session(chat.session, "prompt_input_exit")
     _end_background(chat, began)
     _name_worktrees(chat)
     for used in chat.sessions if ephemeral else ():
@@ -57,12 +59,15 @@ def start(
 def _converse(chat: ChatState) -> None:
     prompt = PromptReader(chat)
     while True:
+        session = chat.session
         try:
             if chat.queued:
                 say(f"\n> {(line := chat.queued.pop(0))}")
             else:
                 line = prompt.read()
             _handle(chat, line)
+            if chat.session != session:
+                _end_session(session, "clear" if line.strip() in ("/new", "/clear", "/session new") else "resume")
         except KeyboardInterrupt:
             chat.offers_plan, chat.queued = False, []
         except FqError as error:
@@ -96,6 +101,16 @@ def _run_command(chat: ChatState, command: str) -> None:
         os.chdir(os.path.expandvars(os.path.expanduser(folder.strip().strip("'\"").replace("\\ ", " ") or "~")))
     except OSError as error:
         raise UsageError(f"Cannot change to {error.filename}: {error.strerror}.") from None
+
+
+def _end_session(session: str, reason: str) -> None:
+    """Wait for the user's `SessionEnd` hooks, to show if one fails. After Ctrl-C they go on unwatched."""
+    client = connect()
+    with suppress(KeyboardInterrupt, UsageError):
+        if run := client.send(EndSession(session=session, reason=reason)):
+            for event in client.run(run).events():
+                if isinstance(event, NoticeEvent):
+                    say(event.text)
 
 
 def _end_background(chat: ChatState, began: float) -> None:

@@ -17,8 +17,12 @@ HookEvent = Literal[
     "PostToolUse",
     "PostToolUseFailure",
     "PreCompact",
-    "Stop",
+    "PostCompact",
+    "SubagentStart",
     "SubagentStop",
+    "Stop",
+    "StopFailure",
+    "SessionEnd",
 ]
 _TOOL_NAMES = {
     "run_shell": ("Bash",),
@@ -30,6 +34,7 @@ _TOOL_NAMES = {
     "fetch_url": ("WebFetch",),
     "delegate": ("Task", "Agent"),
     "set_todos": ("TodoWrite",),
+    "ask_user": ("AskUserQuestion",),
 }
 
 
@@ -38,8 +43,11 @@ class Hook(BaseModel):
 
     event: HookEvent
     command: str = Field(min_length=1, pattern=r"^[^\x00]*$")
+    args: tuple[str, ...] | None = None  # with these, `command` is a program, and no shell reads it
     matcher: str = ""
-    timeout: float = Field(60, gt=0, le=3600)
+    condition: str = Field(default="", alias="if", pattern=r"(?s)^(?:[\w*-]+(?:\(.+\))?)?$")
+    timeout: float = Field(default=600, gt=0)
+    background: bool = Field(default=False, alias="async")
     type: Literal["command"] = "command"
     project: bool = False  # it runs only while the project is trusted
 
@@ -52,27 +60,22 @@ class Hook(BaseModel):
         return any(re.search(self.matcher, name) for name in names)
 
 
-def check_hooks(entries: Any, source: str, *, project: bool) -> list[dict[str, Any]]:
+def check_hook(entry: dict[str, Any], label: str, *, project: bool) -> dict[str, Any]:
     """A hook may be a guard, so a broken one is an error and is not just left out."""
-    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
-        raise UsageError(f"hooks in {source} is not a list of tables. Start each with [[hooks]].")
-    hooks = []
-    for number, entry in enumerate(entries, 1):
-        try:
-            hooks.append(hook := Hook.model_validate({**entry, "project": project}))
-            hook.matches([""])
-        except ValidationError as error:
-            fault = error.errors()[0]
-            raise UsageError(f"Hook {number} in {source} is not valid. {fault['loc'][0]}: {fault['msg']}.") from None
-        except re.error as error:
-            raise UsageError(f"The matcher of hook {number} in {source} is no regular expression: {error}.") from None
-    return [hook.model_dump() for hook in hooks]
+    try:
+        hook = Hook.model_validate({**entry, "project": project})
+        hook.matches([""])
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise UsageError(f"{label} is not valid. {fault['loc'][0]}: {fault['msg']}.") from None
+    except re.error as error:
+        raise UsageError(f"{label} has a matcher that is no regular expression: {error}.") from None
+    return hook.model_dump(by_alias=True)
 
 
 def matching_hooks(entries: list[dict[str, Any]], event: HookEvent, names: Iterable[str] = ()) -> list[Hook]:
-    """A command that is listed twice runs once, as the user's own if it is that."""
-    hooks = (Hook.model_validate(entry) for entry in reversed(entries) if entry["event"] == event)
-    return [*{hook.command: hook for hook in hooks if hook.matches(names)}.values()][::-1]
+    hooks = (Hook.model_validate(entry) for entry in entries if entry["event"] == event)
+    return [hook for hook in hooks if hook.matches(names)]
 
 
 def tool_names(tool: str) -> tuple[str, ...]:

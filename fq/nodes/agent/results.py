@@ -1,6 +1,5 @@
 """Storing a call's result: for the model, for clients, and with all that must be committed together with it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -48,7 +47,8 @@ def store_result(context: RunContext, task: ClearedCall, result: ToolResult, rep
     notes = [redact(result.note), cut]
     result.shown = context.redactor.json(result.shown)
     # Hooks run before the snapshot, so that what a formatter changes is undone with the edit.
-    notes += _how_it_went(context, task, result, text)
+    text, remarks = _how_it_went(context, task, result, text)
+    notes += remarks
     changed = watch.end() if watch else []
     if changed or result.pending:
         repeats.clear()
@@ -86,16 +86,16 @@ def store_result(context: RunContext, task: ClearedCall, result: ToolResult, rep
         drop_raw_output(task.invocation.folder)
 
 
-def _how_it_went(context: RunContext, task: ClearedCall, result: ToolResult, text: str) -> Iterator[str]:
-    """What the user, a restored store and the hooks had to do with the call."""
-    call, approval = task.call, task.invocation.approval
+def _how_it_went(context: RunContext, task: ClearedCall, result: ToolResult, text: str) -> tuple[str, list[str]]:
+    """The output after the hooks, and what the user, a restored store and the hooks had to do with the call."""
+    call, approval, remarks = task.call, task.invocation.approval, []
     if approval and approval.answer and (edited := approval.answer.command):
         call = replace(call, args={**call.args, "command": edited})
-        yield f"The user changed the command to: {edited}"
+        remarks.append(f"The user changed the command to: {edited}")
     if task.invocation.journal.get("restored"):
-        yield RAN_BEFORE_RESTORE
-    if task.tool:
-        yield from after_call(context, call, task.invocation.slot, result, text)
+        remarks.append(RAN_BEFORE_RESTORE)
+    text, from_hooks = after_call(context, call, task.invocation.slot, result, text) if task.tool else (text, [])
+    return text, remarks + from_hooks
 
 
 def drop_raw_output(folder: Path) -> None:

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from fq.core.entries.hooks import Hook, HookEvent, matching_hooks
@@ -12,6 +13,7 @@ from fq.core.paths import write_private
 from fq.core.runs import Run
 from fq.core.text import one_line
 from fq.core.trust import is_trusted_copy
+from fq.nodes.hooks.inputs import common_input
 from fq.nodes.hooks.replies import combined, read_reply
 from fq.protocol.events import NoticeEvent
 from fq.runtime.context import RunContext
@@ -20,25 +22,33 @@ from fq.store.tables import HOOK_REPLIES, HookReply, Json
 from fq.workspace.processes.commands import Command, CommandSpec, boot_id
 
 OUTPUT_BYTES = 1 << 20
-_PERMISSION_MODES = {"ask": "default", "focused": "acceptEdits", "auto": "bypassPermissions", "never": "plan"}
-_WITH_TRANSCRIPT = ("Stop", "SubagentStop", "PreCompact")
-_REDIRECTED = 'exec "$0" -c "$1" <"$2/input" >"$2/stdout" 2>"$2/stderr"'
+_REDIRECTED = 'exec "$@" <"$0/input" >"$0/stdout" 2>"$0/stderr"'
+_UNWATCHED = 'exec <"$0/input" >/dev/null 2>&1; rm -f "$0/input"; exec "$@"'
 
 
 def run_hooks(
-    context: RunContext, event: HookEvent, occasion: object, fields: Callable[[], Json], names: Sequence[str] = ()
+    context: RunContext, event: HookEvent, occasion: object, fields: Json, names: Sequence[str] = ()
 ) -> HookReply:
     """`occasion` tells this event from the run's others of its kind. Asked again, this gives the same reply."""
-    if not context.environment.hooks or not (hooks := matching_hooks(context.environment.hooks, event, names)):
+    hooks = matching_hooks(context.environment.hooks, event, names)
+    return run_all(context, [hook for hook in hooks if not hook.condition], occasion, fields)
+
+
+def run_all(context: RunContext, hooks: Sequence[Hook], occasion: object, fields: Json) -> HookReply:
+    """A command that is listed twice runs once, as the user's own if it is that."""
+    if not hooks:
         return HookReply()
+    distinct = [*{(hook.command, hook.args): hook for hook in reversed(hooks)}.values()][::-1]
+    run = partial(_run_once, context, occasion, common_input(context) | fields)
+    if len(distinct) == 1:
+        return run(distinct[0])
+    with ThreadPoolExecutor(len(distinct)) as pool:
+        return combined(list(pool.map(run, distinct)))
 
-    def run(hook: Hook) -> HookReply:
-        return _run_once(context, hook, occasion, fields)
 
-    if len(hooks) == 1:
-        return run(hooks[0])
-    with ThreadPoolExecutor(len(hooks)) as pool:
-        return combined(list(pool.map(run, hooks)))
+def env_file(context: RunContext) -> Path:
+    """Where `SessionStart` hooks write `export` lines."""
+    return context.folder / "hook-exports"
 
 
 def check_halted(context: RunContext) -> None:
@@ -48,8 +58,9 @@ def check_halted(context: RunContext) -> None:
         raise FqError(f"A hook stopped the run: {reason}", "stopped_by_hook")
 
 
-def _run_once(context: RunContext, hook: Hook, occasion: object, fields: Callable[[], Json]) -> HookReply:
-    key = hashlib.sha256(json.dumps([hook.event, occasion, hook.command], sort_keys=True).encode()).hexdigest()[:16]
+def _run_once(context: RunContext, occasion: object, fields: Json, hook: Hook) -> HookReply:
+    identity = json.dumps([hook.event, occasion, hook.command, *(hook.args or ())], sort_keys=True)
+    key = hashlib.sha256(identity.encode()).hexdigest()[:16]
     replies, label = HOOK_REPLIES.of(context.run.id), f"The {hook.event} hook `{one_line(hook.command, 80)}`"
     # A cancel ends the command in each of the run's folders whose name starts with a digit.
     folder, begun = context.folder / f"0-hook-{key}", replies.get(context.leased.store, key)
@@ -68,23 +79,23 @@ def _run_once(context: RunContext, hook: Hook, occasion: object, fields: Callabl
         reply = HookReply(notice=f"{label} did not run: the project's set-up has changed, and is no longer trusted.")
     else:
         if not begun:
-            _write_input(context, hook.event, folder, fields())
+            write_private(folder / "input", json.dumps({"hook_event_name": hook.event} | fields).encode() + b"\n")
             context.leased.write(lambda tx, run: save(tx, run, HookReply(pending=True, boot=boot_id())))
         reply = _collect(context, hook, label, folder, begun.boot if begun else "")
     reply.reason, reply.notice, reply.halt = map(context.redact, (reply.reason, reply.notice, reply.halt))
     context.leased.write(lambda tx, run: save(tx, run, reply))
-    for name in ("input", "stdout", "stderr", "transcript.jsonl"):  # these are not redacted
+    for name in () if hook.background else ("input", "stdout", "stderr"):  # these are not redacted
         (folder / name).unlink(missing_ok=True)
     return reply
 
 
 def _collect(context: RunContext, hook: Hook, label: str, folder: Path, boot: str) -> HookReply:
     """The folder's lock lets the command start only once, whichever worker asks."""
-    command, env = Command(folder), {**context.command_env, "CLAUDE_PROJECT_DIR": context.request.workspace}
-    if folder.exists():
-        argv = ["/bin/sh", "-c", _REDIRECTED, context.bash, hook.command, str(folder)]
-        spec = CommandSpec(argv, context.request.cwd, env, context.environment.umask, hook.timeout, boot)
-        command.run(spec, [context.stop, context.leaving])
+    command = Command(folder)
+    if folder.exists() and not (hook.background and command.claimed):
+        command.run(_spec(context, hook, folder, boot), [context.stop, context.leaving])
+    if hook.background:
+        return HookReply()
     outcome = command.outcome()
     if outcome and outcome.cause == "timeout":
         return HookReply(notice=f"{label} timed out after {hook.timeout:g} s, and was ended.")
@@ -96,6 +107,20 @@ def _collect(context: RunContext, hook: Hook, label: str, folder: Path, boot: st
     return read_reply(hook.event, label, outcome.exit_code, out, err)
 
 
+def _spec(context: RunContext, hook: Hook, folder: Path, boot: str) -> CommandSpec:
+    workspace = context.request.workspace
+    env = {**context.command_env, "CLAUDE_PROJECT_DIR": workspace}
+    if hook.event == "SessionStart":
+        env["CLAUDE_ENV_FILE"] = str(env_file(context))
+    if hook.args is None:
+        words = [context.bash, "-c", hook.command]
+    else:
+        words = [word.replace("${CLAUDE_PROJECT_DIR}", workspace) for word in (hook.command, *hook.args)]
+    argv = ["/bin/sh", "-c", _UNWATCHED if hook.background else _REDIRECTED, str(folder), *words]
+    umask = context.environment.umask
+    return CommandSpec(argv, context.request.cwd, env, umask, hook.timeout, boot, background=hook.background)
+
+
 def _read(context: RunContext, path: Path) -> str:
     """JSON is redacted value by value, so that it stays JSON."""
     with path.open("rb") as file:
@@ -104,19 +129,3 @@ def _read(context: RunContext, path: Path) -> str:
         return json.dumps(context.redactor.json(json.loads(text)), ensure_ascii=False)
     except (ValueError, RecursionError):
         return context.redact(text)
-
-
-def _write_input(context: RunContext, event: HookEvent, folder: Path, fields: Json) -> None:
-    transcript = folder / "transcript.jsonl"
-    if event in _WITH_TRANSCRIPT:
-        said = [(m.role, [{"type": "text", "text": m.text}]) for m in context.transcript.messages if m.role != "tool"]
-        lines = (json.dumps({"type": role, "message": {"role": role, "content": text}}) + "\n" for role, text in said)
-        write_private(transcript, "".join(lines).encode())
-    common = {
-        "session_id": context.run.session or context.leased.records.run(context.run.root).transcript,
-        "transcript_path": str(transcript) if event in _WITH_TRANSCRIPT else "",
-        "cwd": context.request.cwd,
-        "permission_mode": _PERMISSION_MODES[context.run.turn.policy or context.settings.approval_policy],
-        "hook_event_name": event,
-    }
-    write_private(folder / "input", json.dumps(common | fields).encode() + b"\n")

@@ -3,13 +3,16 @@
 import os
 from dataclasses import replace
 
-from fq.core.entries.hooks import HookEvent, tool_names
+from fq.core.entries.hooks import HookEvent, matching_hooks, tool_names
 from fq.core.messages import ToolCall
 from fq.core.runs import Approval
-from fq.nodes.hooks.running import run_hooks
+from fq.core.text import cut_middle
+from fq.nodes.hooks.conditions import holds
+from fq.nodes.hooks.running import run_all, run_hooks
 from fq.runtime.context import RunContext
 from fq.store.tables import HOOK_REPLIES, HookReply, Json
 from fq.tools.base import ToolResult
+from fq.tools.long_output import RESULT_CHARS
 
 # fq's arguments, under the names that hooks know.
 _ARGUMENTS = {
@@ -17,6 +20,7 @@ _ARGUMENTS = {
     "read_file": {"path": "file_path"},
     "write_file": {"path": "file_path"},
     "patch_file": {"path": "file_path", "old": "old_string", "new": "new_string", "every": "replace_all"},
+    "list_files": {"glob": "pattern"},
     "delegate": {"task": "prompt", "mode": "subagent_type"},
 }
 
@@ -52,13 +56,14 @@ def on_permission(context: RunContext, call: ToolCall, slot: int) -> HookReply:
 
 def on_waiting(context: RunContext, approval: Approval) -> None:
     message, kind = f"fq needs your permission to use {tool_names(approval.tool)[0]}", "permission_prompt"
-    run_hooks(context, "Notification", approval.id, lambda: {"message": message, "notification_type": kind}, [kind])
+    fields = {"title": "fq", "message": message, "notification_type": kind}
+    run_hooks(context, "Notification", approval.id, fields, [kind])
 
 
-def after_call(context: RunContext, call: ToolCall, slot: int, result: ToolResult, text: str) -> list[str]:
-    """What the hooks tell the model about a call that has run. `text` is its output, redacted."""
+def after_call(context: RunContext, call: ToolCall, slot: int, result: ToolResult, text: str) -> tuple[str, list[str]]:
+    """The output of a call that has run, which a hook may replace, and what the hooks say of it. `text` is redacted."""
     if not context.environment.hooks or result.shown.get("unknown"):
-        return []
+        return text, []
     response: Json = {"success": not result.failed, "output": text}
     if "exit_code" in result.shown:
         response |= {"stdout": text, "stderr": "", "interrupted": False, "exit_code": result.shown["exit_code"]}
@@ -72,7 +77,8 @@ def after_call(context: RunContext, call: ToolCall, slot: int, result: ToolResul
     before = _earlier(context, slot)
     said = (before.context, reply.reason if reply.decision == "deny" else "", reply.context)
     rewritten = [f"A hook changed the arguments to: {call.args}"] if before.updated_input else []
-    return [*rewritten, *(f"A hook says: {words}" for words in said if words)]
+    output = text if reply.updated_output is None else cut_middle(reply.updated_output, RESULT_CHARS)
+    return output, [*rewritten, *(f"A hook says: {words}" for words in said if words)]
 
 
 def _earlier(context: RunContext, slot: int) -> HookReply:
@@ -82,11 +88,12 @@ def _earlier(context: RunContext, slot: int) -> HookReply:
 
 def _run(context: RunContext, event: HookEvent, call: ToolCall, slot: int, **more: object) -> HookReply:
     names = tool_names(call.name)
-
-    def fields() -> Json:
-        return {"tool_name": names[0], "tool_input": _tool_input(context, call), "tool_use_id": call.id, **more}
-
-    return run_hooks(context, event, [slot, call.id, call.name, call.args], fields, names)
+    if not (hooks := matching_hooks(context.environment.hooks, event, names)):
+        return HookReply()
+    given = _tool_input(context, call)
+    hooks = [hook for hook in hooks if holds(hook.condition, names, given, context.place)]
+    fields = {"tool_name": names[0], "tool_input": given, "tool_use_id": call.id, **more}
+    return run_all(context, hooks, [slot, call.id, call.name, call.args], fields)
 
 
 def _tool_input(context: RunContext, call: ToolCall) -> Json:

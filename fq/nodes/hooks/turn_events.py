@@ -6,6 +6,7 @@ from fq.core.messages import Message
 from fq.core.runs import Run
 from fq.core.text import one_line
 from fq.nodes.hooks.running import check_halted, run_hooks
+from fq.nodes.hooks.session_events import on_start, open_session
 from fq.protocol.events import NoticeEvent
 from fq.runtime.context import RunContext
 from fq.store.records import Transaction
@@ -15,11 +16,13 @@ MAX_BLOCKS = 8
 
 def on_prompt(context: RunContext) -> list[str]:
     """What the hooks add to the run's prompt. Raises `FqError` if one blocks it."""
-    if not context.environment.hooks or context.run.parent:
+    if not context.environment.hooks or context.run.step:
         return []
-    is_first = not context.history.first and not any(message.text for message in context.transcript.messages)
-    started = _session_start(context, "startup") if is_first else ""
-    reply = run_hooks(context, "UserPromptSubmit", "prompt", lambda: {"prompt": context.request.prompt})
+    if context.run.parent:
+        said = run_hooks(context, "SubagentStart", "start", {}, [context.run.mode]).context
+        return [f"From a hook:\n{said}"] if said else []
+    started = open_session(context)
+    reply = run_hooks(context, "UserPromptSubmit", "prompt", {"prompt": context.request.prompt})
     if reply.halt or reply.decision == "deny":
         raise FqError(f"A hook blocked the prompt: {reply.halt or reply.reason}", "stopped_by_hook")
     check_halted(context)
@@ -28,7 +31,7 @@ def on_prompt(context: RunContext) -> list[str]:
 
 def on_steering(context: RunContext, text: str) -> str | None:
     """What the hooks add to words typed during the run, or None if one blocks them."""
-    reply = run_hooks(context, "UserPromptSubmit", [context.transcript.end, text], lambda: {"prompt": text})
+    reply = run_hooks(context, "UserPromptSubmit", [context.transcript.end, text], {"prompt": text})
     if reply.halt or reply.decision == "deny":
         context.notice(f"A hook blocked what you typed: {reply.halt or reply.reason}")
         return None
@@ -41,37 +44,37 @@ def sends_back(context: RunContext) -> bool:
     event: HookEvent = "SubagentStop" if context.run.delegated else "Stop"
     fields = {"stop_hook_active": turn.hook_blocks > 0, "last_assistant_message": answer}
     names = [context.run.mode] if context.run.delegated else []
-    reply = run_hooks(context, event, context.transcript.end, lambda: fields, names)
+    reply = run_hooks(context, event, context.transcript.end, fields, names)
     if reply.halt:
         context.notice(f"A hook ended the run: {reply.halt}")
-    if reply.halt or reply.decision != "deny":
+    objection = reply.reason if reply.decision == "deny" else reply.context
+    if reply.halt or not (objection or reply.decision == "deny"):
         return False
     if turn.closed or turn.hook_blocks >= MAX_BLOCKS:
-        context.notice(f"The run ends, though a {event} hook still objects: {one_line(reply.reason, 300)}")
+        context.notice(f"The run ends, though a {event} hook still objects: {one_line(objection, 300)}")
         return False
 
     def count(tx: Transaction, run: Run) -> None:
         run.turn.hook_blocks += 1
-        tx.emit(run, NoticeEvent(text=f"Sent back by a hook: {one_line(reply.reason, 300)}"))
+        tx.emit(run, NoticeEvent(text=f"Sent back by a hook: {one_line(objection, 300)}"))
 
-    words = f"A hook of the user's says that you are not done: {reply.reason}"
+    words = f"A hook of the user's says that you are not done: {objection}"
     context.transcript.append(Message("user", context=words), also=count)
     return True
 
 
 def before_summary(context: RunContext, focus: str) -> None:
-    trigger = "manual" if context.run.kind == "compaction" else "auto"
-    fields = {"trigger": trigger, "custom_instructions": focus}
-    run_hooks(context, "PreCompact", context.transcript.end, lambda: fields, [trigger])
+    _around_summary(context, "PreCompact", custom_instructions=focus)
 
 
 def after_summary(context: RunContext) -> None:
     """What a hook gave at the session's start has been summarised away, so it is asked again."""
-    if not context.run.parent and (text := _session_start(context, "compact")) != context.history.hook_context:
+    _around_summary(context, "PostCompact", compact_summary="\n".join(part.text for part in context.history.warm))
+    if not context.run.parent and (text := on_start(context, "compact")) != context.history.hook_context:
         context.history.hook_context = text
         context.leased.write(context.save_history)
 
 
-def _session_start(context: RunContext, source: str) -> str:
-    occasion = [source, context.transcript.end]
-    return run_hooks(context, "SessionStart", occasion, lambda: {"source": source}, [source]).context
+def _around_summary(context: RunContext, event: HookEvent, **fields: str) -> None:
+    trigger = "manual" if context.run.kind == "compaction" else "auto"
+    run_hooks(context, event, context.transcript.end, {"trigger": trigger, **fields}, [trigger])

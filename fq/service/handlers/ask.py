@@ -54,7 +54,7 @@ def submit_turn(connection: Connection, asked: Ask, run: Run, request: RunInput,
     if asked.last_session and not (session := LAST_SESSION.get(worker.store, caller.project) or ""):
         raise UsageError(f"There is no earlier session in {caller.workspace}. Leave out --continue to start one.")
     session = sessions.check_id(session or run.id)
-    request.require_verified = asked.require_verified
+    request.require_verified, request.ends_session = asked.require_verified, not asked.session
     if ephemeral := sessions.is_ephemeral(worker.store, session, asked=asked.ephemeral):
         request.settings["memory"], request.titled = False, False
     attached = attachments.attach(request, caller, asked, session)

@@ -93,7 +93,23 @@ def choose(connection: Connection, request: protocol.ChooseSession) -> protocol.
     title = find(connection, request.session).title if request.session else ""
     connection.worker.records.transact(lambda tx: LAST_SESSION.put(tx, caller.project, chosen))
     shell_notices.tell_window(caller.env, "session", chosen)
+    if caller.window and (left := caller.env.get("FQ_SESSION", chosen)) != chosen:
+        end(connection, protocol.EndSession(session=left, reason="resume" if request.session else "clear"))
     return protocol.ChosenSession(id=chosen, title=title)
+
+
+def end(connection: Connection, request: protocol.EndSession) -> str:
+    worker = connection.worker
+    has_hooks = any(hook["event"] in ("SessionStart", "SessionEnd") for hook in connection.caller.config.hooks)
+    session = SESSIONS.get(worker.store, request.session) if has_hooks else None
+    if not (session and (last := RUNS.get(worker.store, session.last_run))):
+        return ""
+    worktree_sessions.follow(connection, session.id)
+    # It is named after the last turn, so that asking again starts nothing.
+    run = Run(f"{last.id}.end", "session_end", "auto", last.queue, session=session.id)
+    run.concurrency.key = f"session:{session.id}"
+    worker.launch(run, new_request(connection.caller).with_prompt(request.reason), connection.caller.environment)
+    return run.id if last.finished else ""
 
 
 def rename(connection: Connection, request: protocol.RenameSession) -> None:
