@@ -212,7 +212,9 @@ def _job(
     umask, boot = context.environment.umask, invocation.journal.get("boot", "")
     spec = CommandSpec(argv, cwd, env, umask, timeout, boot, watched=watched, entry=entry, about=about)
     can_write = invocation.confined and not invocation.read_only
-    return replace(spec, mount_points=sandbox.mount_points(context.place)) if can_write else spec
+    if can_write:
+        return replace(spec, mount_points=sandbox.mount_points(context.place), set_up_bytes=sandbox.set_up_bytes())
+    return spec
 
 
 def _command(context: RunContext, name: str) -> Command:

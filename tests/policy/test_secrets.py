@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from bench.redaction import RARER, TUNED, filled, misses
 from fq.core.errors import FqError
 from fq.policy.secrets import Redactor, editing, is_secret_file, reading, redact, redactor_for, scan, secret_values
+from fq.policy.secrets.sources import naming
 
 CHANCE = random.Random(1)
 
@@ -353,3 +354,8 @@ def test_a_diff_hides_old_values_and_shows_new_ones():
     rows = re.sub("[«»]", "", table).replace("⏎", "\n")
     shown = editing.redact_diff(Redactor(strict=True), rows, before, ["Elm12"])
     assert shown == re.sub("«.*?»", "[fq-redacted:secret]", table).replace("⏎", "\n")
+
+
+def test_a_command_that_names_configuration_by_a_wildcard_shows_none_of_its_secrets(tmp_path):
+    (tmp_path / "app.yml").write_text("password: correcthorse\n")
+    assert "correct" not in naming(Redactor(), "cut -d: -f2 *", str(tmp_path))(" correcthorse")

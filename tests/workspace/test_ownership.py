@@ -32,6 +32,7 @@ def one_burst(monkeypatch):
         "echo x > a; echo y >> b; echo z | tee new",
         "rm a; rm -r d",
         "rm d/*.py",
+        "cp -- a -n",
         "mkdir -p e/f; touch e/f/g h; mkdir empty",
         "cp a c; cp -r d e; cp b d",
         "mv a b; mv d e",

@@ -234,6 +234,10 @@ def test_uncommitted_work_that_git_threw_away_comes_back(repository, command):
     assert repository.files()["a"] == "uncommitted\n" and actions[".gitignore"] == "uncertain"
 
 
+def test_what_stays_staged_is_named_beside_the_files_that_go_back(repository):
+    assert repository.undo(repository.run("git mv a b")) == {".git": "leave", "a": "restore", "b": "remove"}
+
+
 def test_a_commit_is_a_change_unless_it_was_the_users(repository):
     commit = "git commit -q --allow-empty -m x"
     assert repository.undo(repository.run(commit)) == {".git": "leave"}

@@ -1,5 +1,6 @@
 """Where a run's redactor learns its secrets: the environment, the project's secret files, and those that are read."""
 
+import glob
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -22,6 +23,7 @@ _MOST_NAMED_FILES = 5
 _NOT_THE_PROJECTS = ("node_modules", "venv", "vendor", "target", "build", "dist", "__pycache__")
 # A line that a command may print whole. A value without a digit is more often a word that examples hold too.
 _SETTING = re.compile(r"^(?:export )?[\w.-]++ ?[=:] ?(?=.*\d)(?=\S{8}).*", re.MULTILINE)
+_CONFIGURATION = re.compile(r"\.(?:ya?ml|json|toml|ini|cfg|conf|properties|xml|tfvars)$")
 _PROJECT_FILE_BYTES = 64 << 10
 _READ_FILE_BYTES = 1 << 20
 
@@ -50,12 +52,21 @@ def reading(redactor: Redactor, paths: Iterable[str | Path]) -> Redactor:
 
 def naming(redactor: Redactor, command: str, cwd: str) -> Redactor:
     """For a command's output. It knows the secrets in the files named, since `jq` or `cut` shows bare values."""
-    paths = (os.path.join(cwd, word) for word in dict.fromkeys(re.findall(r"[\w./+-]+", command[:4000])))
+    words = dict.fromkeys(re.findall(r"[\w./+*-]+", command[:4000]))
+    paths = (os.path.join(cwd, path) for word in words for path in _files_named_by(word, cwd))
     for path in islice(filter(os.path.isfile, paths), _MOST_NAMED_FILES):
         content = _content(path, _PROJECT_FILE_BYTES) or ""
         values = (content[start:end] for start, end, kind in Redactor().spans(content) if kind != "private-key")
         redactor = redactor.knowing(filter(is_distinctive, values))
     return redactor
+
+
+def _files_named_by(word: str, cwd: str) -> Iterable[str]:
+    """Of those that a wildcard names, only configuration, since `grep x *` should not cost a second reading."""
+    if "*" not in word:
+        return [word]
+    matches = glob.iglob(word, root_dir=cwd) if word.count("*") <= 2 and not word.startswith(("/", "..")) else []
+    return filter(_CONFIGURATION.search, islice(matches, _MOST_NAMES))
 
 
 def _secret_files_in(folder: str) -> list[str]:

@@ -41,6 +41,7 @@ class CommandSpec:
     background: bool = False
     watched: tuple[str, ...] = ()  # folders to follow if it renames them
     mount_points: tuple[str, ...] = ()  # siblings that must exist while it runs
+    set_up_bytes: int = 0  # what its sandbox writes before it starts
     entry: str = ""  # the file that lists it if it outlives its call, and what that holds
     about: dict[str, object] = field(default_factory=dict)
 

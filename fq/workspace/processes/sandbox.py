@@ -98,6 +98,11 @@ def mount_points(place: Place) -> tuple[str, ...]:
     return tuple(str(place.workspace.resolve() / name) for name in PROTECTED_NAMES if sys.platform == "linux")
 
 
+def set_up_bytes() -> int:
+    """The least that is written to start a sandbox: the seccomp filter, and bubblewrap's user and group maps."""
+    return len(socket_filter(platform.machine())) + 25 if sys.platform == "linux" else 0
+
+
 def looks_blocked(output: str, exit_code: int | None) -> bool:
     """Whether a confined command seems to have failed because of the sandbox."""
     return exit_code != 0 and _BLOCKED.search((output[:20_000] + output[-20_000:]).lower()) is not None

@@ -286,7 +286,8 @@ def run_job(job: dict[str, Any], worker: socket.socket, exited: int) -> bool:
             stack.enter_context(listed(job["entry"], job["about"]))
             with suppress(OSError):
                 worker.send(STARTED)
-        meter = WriteMeter(command.pid, command.began) if CAN_METER and not job["background"] else None
+        is_metered = CAN_METER and not job["background"]
+        meter = WriteMeter(command.pid, command.began, job["set_up_bytes"]) if is_metered else None
         cause = command.supervise(job["timeout"], job["max_output"], meter)
         if cause and job["mount_points"]:
             time.sleep(POLL_SECONDS)  # for the killed shells to let go of the lock

@@ -20,12 +20,13 @@ Interval = tuple[int, int, int]  # its start and end in nanoseconds, and the byt
 class WriteMeter:
     """For a child of this process, which must have one thread, and all that the child starts."""
 
-    def __init__(self, child: int, began: int) -> None:
+    def __init__(self, child: int, began: int, set_up: int) -> None:
+        """The first `set_up` bytes are not the command's own."""
         self.intervals: list[Interval] = []
-        self._began = self._sampled = began
+        self._began = self._sampled = self._all_counted = began
         self._newest = child
         self._family = [child]  # parents before their children
-        self._total = _written_by_ended_children()  # earlier commands of this wrapper
+        self._total = _written_by_ended_children() + set_up  # the first are this wrapper's earlier commands
 
     @property
     def period(self) -> float:
@@ -38,15 +39,17 @@ class WriteMeter:
         if not ended and now - self._sampled < self.period * 1e9:
             return
         # In this order, a process that ends meanwhile is missed until the next sample, and never counted twice.
-        total = _written_by_ended_children()
+        total, counts = _written_by_ended_children(), {}
         if not ended:
             self._find_new_processes()
-            self._family = [pid for pid in self._family if os.path.exists(f"/proc/{pid}")]
-            total += sum(map(_written, self._family))
-        total -= output_size()
+            counts = {pid: _read(f"{pid}/io") for pid in self._family}
+            self._family = [pid for pid in counts if counts[pid] or os.path.exists(f"/proc/{pid}")]
+        total += sum(map(_written, counts.values())) - output_size()
         if total > self._total and len(self.intervals) < _MOST_INTERVALS:
-            self.intervals.append((self._sampled, time.time_ns(), total - self._total))
+            self.intervals.append((self._all_counted, time.time_ns(), total - self._total))
         self._total, self._sampled = max(total, self._total), now
+        if all(counts.values()):
+            self._all_counted = now
 
     def _find_new_processes(self) -> None:
         """Ids are handed out in order, so only those since the last look need to be read."""
@@ -59,11 +62,11 @@ class WriteMeter:
 
 
 def _written_by_ended_children() -> int:
-    return _written("self") - _written("thread-self")
+    return _written(_read("self/io")) - _written(_read("thread-self/io"))
 
 
-def _written(process: int | str) -> int:
-    return _field(_read(f"{process}/io"), b"wchar:")
+def _written(counters: bytes) -> int:
+    return _field(counters, b"wchar:")
 
 
 def _field(text: bytes, name: bytes) -> int:

@@ -175,15 +175,16 @@ class Snapshots:
         histories: dict[str, list[Delta]] = {}
         seen_until: dict[str, int] = {}
         for step in steps:
-            own, others = set(step.own or ()), set(step.others)
             found = dict(self.deltas(step))
-            others |= self._claimed_since(step, found)
+            own = set(found) if step.own is None else among(found, step.own)
+            others = among(found, step.others)
+            others |= self._claimed_since(step, {name: found[name] for name in found.keys() - own - others})
             for name, (before, after, _) in found.items():
                 deltas, until = histories.setdefault(name, []), seen_until.get(name, 0)
                 if name in others or step.ended < until:  # else an overlapping step has already seen this change
                     continue
                 seen_until[name] = step.ended
-                certain = step.own is None or name in own
+                certain = name in own
                 if deltas and (step.began < until or (deltas[-1].after, deltas[-1].certain) == (before, certain)):
                     before, _, was_certain = deltas.pop()
                     certain &= was_certain
@@ -191,11 +192,10 @@ class Snapshots:
                     deltas.append(Delta(before, after, certain))
         return {name: deltas for name, deltas in histories.items() if deltas}
 
-    def _claimed_since(self, step: Step, deltas: Mapping[str, Delta]) -> set[str]:
+    def _claimed_since(self, step: Step, uncertain: Mapping[str, Delta]) -> set[str]:
         """The step's uncertain changes that are the work of a step which was still running when it ended."""
-        uncertain = set() if step.own is None else deltas.keys() - {*step.own, *step.others}
         edits = self.objects.edits_during(f"{self.workspace}/", step.began, step.ended) if uncertain else {}
-        return {name for name in uncertain & edits.keys() if accounts_for(edits[name], deltas[name])}
+        return {name for name in uncertain.keys() & edits.keys() if accounts_for(edits[name], uncertain[name])}
 
     def _taken(self, take: Callable[[], str], *, again: bool = False) -> str:
         try:
@@ -245,6 +245,12 @@ class Snapshots:
         if entry.kind == Kind.LINK:
             return os.fsencode(f"symbolic link to {entry.ref}\n")
         return self.objects.get(entry.ref) if entry.kind == Kind.FILE else None
+
+
+def among(names: Iterable[str], stored: Iterable[str]) -> set[str]:
+    """The names that are in a step's list, which holds each in its printable form."""
+    listed = set(stored)
+    return {name for name in names if name in listed or printable(name) in listed}
 
 
 def accounts_for(edits: Iterable[tuple[Entry, Entry]], delta: Delta) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
 
+from fq.core.encoding import printable
 from fq.core.errors import FqError
 from fq.protocol.changes import FileAction
 from fq.store.tables import Step
@@ -66,6 +67,9 @@ class Recording:
                     changed = self._attribute(dict(snapshots.deltas(step)))
         except FqError as error:
             step.after = snapshots.survive(error)
+        # The store cannot hold a name that is not UTF-8.
+        step.own, step.others = step.own and list(map(printable, step.own)), list(map(printable, step.others))
+        step.sources = {printable(name): source for name, source in step.sources.items()}
         step.command, step.folder, step.inputs, step.reflog = "", "", [], 0
         return changed
 
@@ -90,7 +94,8 @@ class Recording:
             attribute(self._snapshots, step, deltas, observed)
             step.secret_copies += self._snapshots.copy_secret_files(self._targets.named if deltas else ())
             step.uncovered = self._beyond_snapshots(deltas)
-            if self._targets.git_records and not deltas and repository.records_changed(self._root, observed.started):
+            may_be_unseen = self._targets.git_records and ".git" not in deltas
+            if may_be_unseen and repository.records_changed(self._root, observed.started):
                 step.uncovered[".git"] = "leave", "git's index, branches and settings are left as they are"
             switched = self._follow_git(deltas)
         others = set(step.others)

@@ -49,7 +49,7 @@ _MANIFESTS = {
 }
 _MANIFEST_VERBS = _names("add get i init install lock mod remove uninstall update")
 _GIT_REWRITES = _names("checkout cherry-pick clean merge pull rebase reset restore revert stash switch")
-_GIT_RECORDS = _names("add branch config remote reset restore rm stash tag update-index update-ref worktree")
+_GIT_RECORDS = _names("add branch config mv remote reset restore rm stash tag update-index update-ref worktree")
 _INTERPRETERS = _names("python node ruby perl")
 _WRITES_IN_SOURCE = re.compile(r"""write|dump|save|to_csv|, *["'][wax]b?\+?["']""", re.IGNORECASE)
 _QUOTED_PATH = re.compile(r"""["']([\w./-]{1,200})["']""")
@@ -124,8 +124,9 @@ class _TargetReader:
 
     def _command(self, words: list[Word], documents: list[str], depth: int) -> None:
         name, found = program(words), self.found
-        options = [word.text for word in words[1:] if word.text.startswith("-")]
-        operands = [word for word in words[1:] if not word.text.startswith("-")]
+        end = next((index for index, word in enumerate(words) if word.text == "--"), len(words))
+        options = [word.text for word in words[1:end] if word.text.startswith("-")]
+        operands = [word for word in words[1:end] if not word.text.startswith("-")] + words[end + 1 :]
         if not words or (name in _WRITE_NOTHING and "/" not in words[0].text):
             found.read |= self._paths(operands) if name not in ("echo", "printf", "ls", "test", "[") else set()
         elif name == "cd" and len(operands) == 1 and len(self._folders) < 16:
@@ -245,4 +246,4 @@ class _TargetReader:
 
 def _is_plain_flag(option: str) -> bool:
     """Not one that names a folder, makes backups or copies parents."""
-    return re.fullmatch(r"-[afinprRsTuv]+|--", option) is not None
+    return re.fullmatch(r"-[afinprRsTuv]+", option) is not None

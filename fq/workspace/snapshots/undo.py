@@ -172,8 +172,13 @@ class _Planner:
     def _spare_last_copies(self) -> None:
         plan, workspace = self._plan, self._snapshots.workspace
         returning = {str(workspace / origin) for origin, _ in plan.moves.values()}
-        for name, source in (pair for step in self._steps for pair in step.sources.items()):
-            if name in plan.edits and not os.path.lexists(source) and returning.isdisjoint(lineage(source)):
+        edited = {printable(name): name for name in plan.edits}
+        for listed, source in (pair for step in self._steps for pair in step.sources.items()):
+            if (
+                (name := edited.get(printable(listed)))
+                and not os.path.lexists(source)
+                and returning.isdisjoint(lineage(source))
+            ):
                 plan.set(name, "keep", f"it may be the only copy of {self._snapshots.name_of(source)}")
         # A repository whose .git cannot go back stays whole.
         for name in [name for name in plan.files if name.endswith("/.git") and plan.files[name].action == "leave"]:

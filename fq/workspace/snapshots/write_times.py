@@ -21,9 +21,10 @@ _CLOCK_LAG_NS = 10 * _MS  # a file's time is that of the kernel's last tick
 _PAUSE_NS = 50 * _MS  # writes closer than this are one burst
 _NEAR_NS = 250 * _MS
 # A command that writes for longer than this in all may well do so while someone saves a file.
-BRIEF_NS = 2000 * _MS
+BRIEF_NS = 300 * _MS
 # A program that rewrites a file later than this may have read someone's edit of it first.
 EARLY_NS = 5000 * _MS
+_CLOSE = 1.1
 _SPARE_BYTES = 1024  # for the pipes between a command's parts
 _MOST_CACHED_FILES = 200
 
@@ -44,6 +45,10 @@ class _Burst:
     def written(self) -> int:
         return sum(size for _, _, size in self.intervals)
 
+    @property
+    def needed(self) -> int:
+        return sum(change.size for change in self.changes)
+
     def holds(self, moment: int) -> bool:
         if not self.intervals[0][0] - _CLOCK_LAG_NS <= moment <= self.intervals[-1][1]:
             return False
@@ -59,26 +64,26 @@ def written_by_command(
     for change in changes:
         if change.size and (burst := next((burst for burst in bursts if burst.holds(change.at)), None)):
             burst.changes.append(change)
-    is_brief = sum(end - start for start, end, _ in writes) <= BRIEF_NS
-    in_bursts = sum(change.size for burst in bursts for change in burst.changes)
-    all_add_up = _adds_up(in_bursts, sum(burst.written for burst in bursts), 1.1)
-    found: list[_Change] = []
-    for burst in bursts:
-        needed, written = sum(change.size for change in burst.changes), burst.written
-        if _adds_up(needed, written, 2 if is_brief else 1.1):
-            found += burst.changes
-        elif needed <= written and is_brief:
-            found += [change for change in burst.changes if not change.is_edit]
-        elif needed > written and all_add_up:  # a file that grew over several bursts, such as a log
-            found += [change for change in burst.changes if change.size > written]
+    is_brief = sum(end - start + _CLOCK_LAG_NS for start, end, _ in writes) <= BRIEF_NS
+    found = list(_accounted_for(bursts, is_brief))
     # An empty file, a link, a new name or a mode takes no bytes, and reverting one loses none.
     moments = [*(change.at for change in found), finished]
     found += [c for c in changes if not c.size and any(abs(c.at - moment) <= _NEAR_NS for moment in moments)]
     return {change.name for change in found if not change.is_edit or change.at <= started + EARLY_NS}
 
 
-def _adds_up(needed: int, written: int, ratio: float) -> bool:
-    return needed <= written <= needed * ratio + _SPARE_BYTES
+def _accounted_for(bursts: Sequence[_Burst], is_brief: bool) -> Iterator[_Change]:
+    needed, written = sum(burst.needed for burst in bursts), sum(burst.written for burst in bursts)
+    if needed > written:  # some of the changes are not the command's, and nothing says which
+        return
+    all_adds_up = written <= needed * _CLOSE
+    for burst in bursts:
+        if burst.needed > burst.written:  # a file such as a log may have grown over several bursts
+            yield from (change for change in burst.changes if all_adds_up and change.size > burst.written)
+        elif burst.written <= (burst.needed * 2 + _SPARE_BYTES if is_brief else burst.needed * _CLOSE):
+            yield from burst.changes
+        elif is_brief:  # people seldom save a new file, and builds make temporary ones beside theirs
+            yield from (change for change in burst.changes if not change.is_edit)
 
 
 def _bursts(writes: Sequence[Interval]) -> list[_Burst]:
