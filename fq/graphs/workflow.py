@@ -10,13 +10,12 @@ from functools import cache
 from langgraph.graph import END, START
 from langgraph.runtime import Runtime
 
-from fq.graphs.wiring import Graph, in_sequence, with_nodes
+from fq.graphs.wiring import Graph, with_nodes
 from fq.nodes.state import WaitingState
 from fq.nodes.wait import wait
 from fq.nodes.workflow.collect import collect
 from fq.nodes.workflow.finish import finish
 from fq.nodes.workflow.flow import flow_of
-from fq.nodes.workflow.shell import shell_child
 from fq.nodes.workflow.step import take_step
 from fq.runtime.context import RunContext
 from fq.workflows.definition import StepKind
@@ -24,16 +23,6 @@ from fq.workflows.definition import StepKind
 
 def graph(context: RunContext) -> Graph:
     return _compile(frozenset(step.kind for step in flow_of(context).workflow.steps.values()))
-
-
-def shell_graph(context: RunContext) -> Graph:
-    """Of a `shell` step that is a child run."""
-    return _compile_shell()
-
-
-@cache
-def _compile_shell() -> Graph:
-    return in_sequence(WaitingState, shell=shell_child)
 
 
 @cache

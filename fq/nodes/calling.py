@@ -14,8 +14,8 @@ from fq.models.providers import Endpoint
 from fq.nodes.priority import turn_at
 from fq.runtime.context import RunContext
 from fq.runtime.redaction import redacted
+from fq.store.notes import RATE_LIMIT, RateLimitWaits
 from fq.store.records import Transaction
-from fq.store.tables import NOTES
 
 DEFAULT_WINDOW = 128_000
 # A longer wait is most likely a spent quota, which the user should hear of as a failure.
@@ -90,11 +90,9 @@ def call_model(
 
 def _may_wait(context: RunContext) -> bool:
     def count(tx: Transaction, run: Run) -> bool:
-        notes, topic = NOTES.of(run.transcript), "rate_limit"
-        # Any answer since the last wait has changed the usage.
-        progress, last = f"{run.id} {run.spending.usage}", notes.get(tx, topic) or {}
-        waits = last["waits"] + 1 if last.get("progress") == progress else 1
-        notes.put(tx, topic, {"progress": progress, "waits": waits if waits <= MAX_WAITS else 0})
+        progress, last = f"{run.id} {run.spending.usage}", RATE_LIMIT.get(tx, run.transcript)
+        waits = last.waits + 1 if last.progress == progress else 1
+        RATE_LIMIT.put(tx, run.transcript, RateLimitWaits(progress, waits if waits <= MAX_WAITS else 0))
         return waits <= MAX_WAITS
 
     return context.leased.write(count)

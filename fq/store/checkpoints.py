@@ -4,7 +4,7 @@ A thread's bucket holds each checkpoint under `namespace id`, and its writes und
 """
 
 import base64
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
 from itertools import islice
 from threading import Lock
 from typing import Any
@@ -37,12 +37,16 @@ class RunSaver(BaseCheckpointSaver[int]):
     """At most one commit for each step. What a resume could do without waits in memory for the next commit or read."""
 
     def __init__(self, leased: LeasedRun, after_step: Callable[[], None], *, defers: bool = False) -> None:
-        """`defers`: a checkpoint goes with the next write. Each node must then write before it has an effect."""
+        """`defers`: a checkpoint goes with the next write, in place of the last.
+
+        Each node must then write before it has an effect.
+        """
         super().__init__(serde=_SERIALIZER)
         self._leased = leased
         self._after_step, self._defers = after_step, defers
         self._unsaved: dict[tuple[str, str], Any] = {}  # by thread and key
-        self._lock = Lock()  # LangGraph saves from threads of its own
+        self._last_deferred: Collection[tuple[str, str]] = ()
+        self._lock = Lock()  # LangGraph may save from threads of its own
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         place = {"checkpoint_ns": "", **config["configurable"]}
@@ -131,13 +135,17 @@ class RunSaver(BaseCheckpointSaver[int]):
         def save(tx: Transaction, run: Run) -> None:
             for (thread, key), entry in entries.items():
                 CHECKPOINTS.of(thread).put(tx, key, entry)
+            for thread, key in superseded:
+                CHECKPOINTS.of(thread).delete(tx, key)
             if stepped:
                 run.execution.deaths = 0
 
         with self._lock:
             entries = {address: self._pack(value) for address, value in self._unsaved.items()}
             self._unsaved = {}
+            superseded: Collection[tuple[str, str]] = ()
             if stepped and self._defers:
+                superseded, self._last_deferred = self._last_deferred, entries.keys()
                 self._leased.defer(save)
             elif entries or self._leased.deferred:
                 self._leased.write(save)

@@ -20,8 +20,9 @@ def latest(store: Store) -> int:
 
 def changes_after(store: Store, cursor: int) -> list[tuple[int, RunChange]]:
     changes = [(int(key), change) for key, change in RUN_CHANGES.items(store, after=numbered(cursor), limit=PAGE)]
-    # A cursor is ahead of the log once the store has been restored from a backup.
-    if changes[0][0] != cursor + 1 if changes else latest(store) < cursor:
+    if changes and changes[0][0] != cursor + 1:
+        raise ChangesMissed
+    if not changes and latest(store) < cursor:  # the store has been restored from a backup
         raise ChangesMissed
     return changes
 

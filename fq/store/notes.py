@@ -49,6 +49,12 @@ class Extracted:
 
 
 @dataclass
+class RateLimitWaits:
+    progress: str = ""  # changes with each answer of the model
+    waits: int = 0  # in a row, since it last changed
+
+
+@dataclass
 class StartedCommand:
     command: str
     folder: str
@@ -66,5 +72,6 @@ class LoadedTable:
 TODOS = Topic("todos", TodoList)
 UNDONE = Topic("undone", Undone)
 EXTRACTED = Topic("extracted", Extracted)
+RATE_LIMIT = Topic("rate_limit", RateLimitWaits)
 COMMANDS = Topic("commands", dict[str, StartedCommand])  # by the id that the model knows
 TABLES = Topic("tables", dict[str, LoadedTable])  # by name

@@ -8,6 +8,8 @@ from contextlib import closing, suppress
 
 import pytest
 
+from fq.store.tables import CHECKPOINTS
+from fq.workers.worker import open_store
 from tests.support.model_server import call, fail, say
 from tests.support.waiting import is_alive, text_in, wait_until
 
@@ -162,3 +164,14 @@ def test_a_late_clean_up_leaves_a_resumed_run_its_environment(fq, model):
     fq.write("go", "", folder=fq.home)
     wait_until((fq.home / "cleaned").exists)
     assert fq.run("approve", fq.last_run()["approval"]["id"]).stdout == "Done.\n"
+
+
+def test_a_long_run_keeps_only_its_last_checkpoint(fq, model):
+    fq.write("a.txt", "a")
+    reads = [call("read_file", path="a.txt", offset=number) for number in range(1, 7)]
+    model.script(*reads, say("one two", chunks=2, hold=(hold := threading.Event())))
+    client = fq.start("ask", "--json", "go")
+    run_id = next(event for event in map(json.loads, client.stdout) if event["type"] == "text")["run"]
+    with closing(open_store(fq.env)) as store:
+        assert store.count(CHECKPOINTS.of(run_id).bucket) == 1
+    hold.set()

@@ -84,15 +84,15 @@ def _task(context: RunContext, call: ToolCall, cleared: Clearance) -> ClearedCal
             invocation.folder, [*map(str, secret_paths(tool.action(task.args), context.place))]
         )
     if tool.effect != "none" and not read_only:
-        task.watch = ChangeRecorder(invocation, tool.action(task.args))
+        task.recorder = ChangeRecorder(invocation, tool.action(task.args))
     return task
 
 
 def _begin(tx: Transaction, run: Run, tasks: list[ClearedCall]) -> None:
     for task in tasks:
-        if task.watch:
-            task.watch.begin(tx, run)
-        journal.save(tx, run.id, task.invocation.slot, task.invocation.journal, has_effect=task.watch is not None)
+        if task.recorder:
+            task.recorder.begin(tx, run)
+        journal.save(tx, run.id, task.invocation.slot, task.invocation.journal, has_effect=task.recorder is not None)
         if task.invocation.journal.get("restored"):
             tx.emit(run, NoticeEvent(text=RAN_BEFORE_RESTORE))
         args = {**task.call.args, **({"command": task.args["command"]} if "command" in task.args else {})}
@@ -104,7 +104,7 @@ def _begin(tx: Transaction, run: Run, tasks: list[ClearedCall]) -> None:
 def _run(task: ClearedCall) -> ToolResult | Waits:
     if not task.tool:
         return ToolResult("", failed=True, note=task.cleared["reason"])
-    if task.watch and task.invocation.repeated and not task.tool.recovers:
+    if task.recorder and task.invocation.repeated and not task.tool.recovers:
         return ToolResult("", failed=True, note=UNKNOWN_OUTCOME, shown={"unknown": True})
     try:
         task.invocation.context.stop.check()

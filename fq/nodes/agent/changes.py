@@ -40,7 +40,7 @@ class ChangeRecorder:
 
     def __init__(self, invocation: ToolInvocation, action: Action) -> None:
         context = invocation.context
-        self._use = invocation
+        self._invocation = invocation
         self._snapshots = snapshots_of_run(
             context.leased.store, context.state_dir, context.run, context.request, context.command_env
         )
@@ -63,9 +63,9 @@ class ChangeRecorder:
     def end(self) -> list[str]:
         """The paths that the call changed, or may have."""
         if self._recording:
-            self._changed = self._recording.end(self._use.context.host)
+            self._changed = self._recording.end(self._invocation.context.host)
             for notice in self._snapshots.take_notices():
-                self._use.context.notice(notice)
+                self._invocation.context.notice(notice)
         return self._changed
 
     def save(self, tx: Transaction, run: Run) -> None:
@@ -77,4 +77,4 @@ class ChangeRecorder:
         steps.put(tx, self._key, step)
         # What its own command changed is no surprise to the model.
         for path in self._changed[:1000] if step.paths is None else ():
-            SEEN.of(run.transcript).delete(tx, str(self._use.context.place.workspace / path))
+            SEEN.of(run.transcript).delete(tx, str(self._invocation.context.place.workspace / path))

@@ -35,11 +35,11 @@ class ClearedCall:
     invocation: ToolInvocation
     tool: Tool | None = None  # None: refused
     args: Json = field(default_factory=dict)
-    watch: ChangeRecorder | None = None
+    recorder: ChangeRecorder | None = None
 
 
 def store_result(context: RunContext, task: ClearedCall, result: ToolResult, repeats: dict[str, int]) -> None:
-    call, watch = task.call, task.watch
+    call, recorder = task.call, task.recorder
     redact = context.redactor
     if task.tool and task.cleared["risk"] == "high":
         redact = reading(redact, secret_paths(task.tool.action(task.args), context.place))
@@ -49,7 +49,7 @@ def store_result(context: RunContext, task: ClearedCall, result: ToolResult, rep
     # Hooks run before the snapshot, so that what a formatter changes is undone with the edit.
     text, remarks = _how_it_went(context, task, result, text)
     notes += remarks
-    changed = watch.end() if watch else []
+    changed = recorder.end() if recorder else []
     if changed or result.pending:
         repeats.clear()
     if (count := loops.count_repeat(repeats, call, text + long_output.without_ids(result.note))) >= loops.WARN_AT:
@@ -62,8 +62,8 @@ def store_result(context: RunContext, task: ClearedCall, result: ToolResult, rep
     body = "\n".join(part for part in (text and fence(text.rstrip("\n"), "tool_output"), *notes) if part)
 
     def record(tx: Transaction, run: Run) -> None:
-        if watch:
-            watch.save(tx, run)
+        if recorder:
+            recorder.save(tx, run)
         note_evidence(tx.run(run.root).turn.check, changed, task.tool, task.args, result)
         nearby.tell(tx, run)
         shown = {
