@@ -56,12 +56,15 @@ class CommandLine(FrontEnd):
 
 
 class Chat(FrontEnd):
-    prompt, prefix = "fq:auto", ""
+    prefix = ""
 
     def __enter__(self):
         self.terminal = self.enter_context(self.open())
-        see(self.terminal, self.prompt)
+        self.await_prompt()
         return self
+
+    def await_prompt(self):
+        see(self.terminal, "\x1b[?2004h")  # a line editor that is ready asks for pastes to be marked
 
     def open(self):
         return self.fq.terminal("fq", "chat", PROMPT_TOOLKIT_NO_CPR="1")
@@ -69,22 +72,28 @@ class Chat(FrontEnd):
     def turn(self, prompt, paste="", approves=False, live=False):
         type_in(self.terminal, f"{self.prefix}{paste and pasted(paste)}{prompt}\r")
         self.watch_screen(self.terminal, approves, live)
-        see(self.terminal, self.prompt)
+        self.await_prompt()
 
     def show(self, keys, text, then):
         """Type until the screen shows the text, and go back to the prompt."""
         self.terminal.send(keys)
         see(self.terminal, text)
         self.terminal.send(then)
-        see(self.terminal, "\x1b[?2004h")  # the next prompt asks for pastes to be marked
+        self.await_prompt()
 
 
 class Zsh(Chat):
-    prompt, prefix = "ready> ", "? "
+    prefix = "? "
 
     def open(self):
-        self.fq.write(".zshrc", "PROMPT='ready> '\neval \"$(fq init zsh)\"", folder=self.fq.home)
+        self.fq.write(".zshrc", 'eval "$(fq init zsh)"', folder=self.fq.home)
         return self.fq.terminal("zsh", "-i")
+
+    def pick_session(self):
+        self.terminal.control("g")
+        see(self.terminal, "\x1b[6n")  # fzf asks where the cursor is
+        self.terminal.send("\x1b[1;1R")
+        see(self.terminal, "question")
 
 
 class Acp(FrontEnd):

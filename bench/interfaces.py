@@ -28,7 +28,7 @@ _versions = itertools.count()
 
 
 def respond(body):
-    """The prompt ends with an order, such as EDITS=5."""
+    """The prompt ends with an order, such as EDITS=3."""
     last = body["messages"][-1]
     order = last["role"] == "user" and re.search(r"([A-Z]+)=(\d+)$", last["content"][-40:])
     name, count = (order[1], int(order[2])) if order else ("", 0)
@@ -62,7 +62,7 @@ def turns(fq, scale):
             "auto",
             {"prompt": f"LINES={10_000 * scale}", "live": True},
         ),
-        ("5 edits, approved together", "ask", {"prompt": f"EDITS={5 * scale}", "approves": True}),
+        ("3 edits, approved together", "ask", {"prompt": f"EDITS={3 * scale}", "approves": True}),
         ("A paste of 20 KB", "ask", {"prompt": "sum up", "paste": paste}),
         ("A saved prompt, one of 20", "ask", {"prompt": "/saved7 hello"}),
     ):
@@ -112,7 +112,7 @@ def many_runs(fq, scale):
         with Chat(fq) as chat:
             yield name, "Chat", median(lambda: chat.show("/session\r", "question", "\x03"))
         with Zsh(fq) as shell:
-            yield name, "zsh", median(lambda: shell.show("\x07", "question", "\x03\x03"))
+            yield name, "zsh", 1000 * seconds(shell.pick_session)
         yield name, "Python", median(lambda: client.send(ListSessions()).sessions[-1])
 
 

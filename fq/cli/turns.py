@@ -19,6 +19,9 @@ def ask_words(words: Sequence[str], **options: Any) -> int:
     from fq.cli.stdin import read_piped
 
     prompt, piped = " ".join(words), read_piped()
+    if name := os.environ.pop("_FQ_PROMPT_FILE", ""):  # the zsh plugin's, for a long paste
+        with open(name, encoding="utf-8", errors="replace") as file:
+            prompt = file.read()
     if not prompt.strip() and not piped.strip():
         raise UsageError("There is nothing to ask. Write `fq ask WORDS...`, or pipe text in.")
     return start_turn(Ask(prompt=prompt, piped=piped), os.environ.get("FQ_SESSION", ""), **options)
@@ -97,7 +100,7 @@ def _delete_if_ended(client: Client, run_id: str) -> None:
     """If it goes on, the service deletes it when it ends."""
     from fq.protocol.sessions import DeleteSession
 
-    if (status := client.send(GetRun(run=run_id)).status) in ("done", "failed", "cancelled"):
+    if (run := client.send(GetRun(run=run_id))).finished:
         client.send(DeleteSession(session=run_id, erase=True))
-    if status == "failed":
+    if run.status == "failed":
         remark("This run was ephemeral, so it is erased and cannot be resumed. Ask again.")

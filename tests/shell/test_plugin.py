@@ -152,6 +152,17 @@ def test_a_paste_is_one_prompt_and_yes_is_a_reply(fq, model):
     assert asked(model).endswith("\nyes") and not (fq.work / "ran").exists()
 
 
+def test_a_paste_too_long_for_an_argument_arrives_whole(fq, model):
+    log = "é" * 70_000
+    with zsh(
+        fq, EVAL, f'long() {{ BUFFER="? why $(<{fq.write("log", log)})"; zle accept-line }}; zle -N long'
+    ) as shell:
+        shell.run("bindkey ^T long")
+        shell.control("t")
+        shell.process.expect_exact("Answer 1.", timeout=60)  # without drawing all of it
+    assert asked(model).endswith(f"why {log}")
+
+
 def test_either_path_can_be_forced(fq, model):
     with zsh(fq) as shell:
         shell.run("f ls *")

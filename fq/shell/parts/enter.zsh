@@ -89,7 +89,12 @@ _fq_ask() {
   emulate -L zsh
   [[ -n $_fq_typed ]] && print -sr -- $_fq_typed
   _fq_typed=
-  _FQ_TYPED_AHEAD=$_fq_folder/$_FQ_WINDOW.typed _fq_f -- "$_fq_request"
+  local -x _FQ_TYPED_AHEAD=$_fq_folder/$_FQ_WINDOW.typed
+  if (( $#_fq_request < 10000 )); then
+    _fq_f -- "$_fq_request"
+  else  # Linux refuses an argument of over 128 KB
+    _FQ_PROMPT_FILE=/dev/fd/3 _fq_f 3< <(print -rn -- $_fq_request)
+  fi
 }
 
 _fq_f() {
@@ -97,7 +102,7 @@ _fq_f() {
   local REPLY
   _fq_present || { print -u2 'fq is not installed.'; return 127 }
   _fq_context
-  [[ -z $_fq_draft ]] || REPLY+=$'\n\nTyped, and not yet run:\n'$_fq_draft
+  [[ -z $_fq_draft ]] || REPLY+=$'\n\nTyped, and not yet run:\n'${_fq_draft[1,10000]}
   _fq_commands=() _fq_in_dialogue=1 _fq_ran= _fq_draft=
   _FQ_SHELL_CONTEXT=$REPLY $_fq_command ask "$@"
 }
