@@ -13,14 +13,17 @@ AREAS = {
     "undo": Area(
         [
             f"fq/workspace/snapshots/{name}.py"
-            for name in ("undo", "restoring", "attribution", "recording", "targets", "history")
+            for name in "undo restoring attribution write_times recording targets history run_changes".split()  # noqa: SIM905
         ],
-        [f"tests/workspace/test_{name}.py" for name in ("targets", "restoring", "ownership", "snapshots")],
+        [
+            f"tests/workspace/test_{name}.py"
+            for name in ("targets", "write_times", "restoring", "ownership", "snapshots")
+        ],
     ),
     "policy": Area(
         ["fq/policy/*.py", "fq/policy/bash/*.py", "fq/policy/readonly/*.py"],
         [f"tests/policy/test_{name}.py" for name in ("risk", "rules", "read_only", "git", "decide")],
-        without=("fq/policy/evidence.py",),
+        without=("fq/policy/evidence.py", "fq/policy/summaries.py"),
     ),
     "secrets": Area(["fq/policy/secrets/*.py"], ["tests/policy/test_secrets.py"]),
     "journal": Area(

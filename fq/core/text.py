@@ -31,3 +31,9 @@ def fence(text: str, tag: str = "data") -> str:
     """Mark text as data for a model, so that it cannot close the fence and pose as the user."""
     body = text.replace(f"</{tag}", f"<\\/{tag}")
     return f"<{tag}>\n{body}\n</{tag}>"
+
+
+def shared_length(one: Sequence[str], other: Sequence[str]) -> int:
+    """The length of their common start."""
+    differing = (index for index, (left, right) in enumerate(zip(one, other, strict=False)) if left != right)
+    return len(one) if one == other else next(differing, min(len(one), len(other)))

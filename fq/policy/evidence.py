@@ -9,6 +9,7 @@ from typing import Literal
 from fq.policy.bash.syntax import Redirect, SimpleCommand, parse
 from fq.policy.bash.words import Word
 from fq.policy.bash.wrappers import SHELLS, inline_script, program, wrapped
+from fq.policy.summaries import OutputSummary, summary_of
 
 Rank = Literal["check", "tests", "smoke", "behaviour"]
 RANKS: tuple[Rank, ...] = ("check", "tests", "smoke", "behaviour")
@@ -59,31 +60,6 @@ _RUNS_NOTHING = re.compile(
     r"|^\S+ (?:run )?(?:install|add|remove|i) "
 )
 _NOT_THE_PROJECT = {"pip", "venv", "ensurepip", "black", "isort", "ruff", "json.tool", "http.server", "site"}
-_COLOURS = re.compile(r"\x1b\[[\d;]*m")
-_SOME = r"[1-9]\d*+"
-_FAILED = re.compile(
-    rf"^[= ]*+(?:\d+ \w+, )*{_SOME} (?:failed|errors?)\b.* in \d|^FAILED \(|^test result: FAILED"
-    rf"|^(?:--- )?FAIL\b|^ *+(?:Tests|Test Suites|Test Files):? +{_SOME} failed|^ *+{_SOME} failing"
-    rf"|^[#ℹ] fail {_SOME}|^\d+ (?:examples?|tests?), {_SOME} failures?|BUILD FAIL|^make.*: \*\*\*"
-    rf"|^Found {_SOME} errors?+(?! \(\d+ fixed, 0 )|^!+ (?:Interrupted|KeyboardInterrupt)"
-    r"|^error(?:\[E\d+\]|: could not compile)",
-    re.MULTILINE,
-)
-_TESTS_PASSED = re.compile(
-    rf"^[= ]*+{_SOME} passed\b.* in \d|^Ran {_SOME} tests? in .*\s+OK\b|^test result: ok\. {_SOME} passed"
-    rf"|^ok +\t\S+\t(?!.*no tests to run)|^ *+Tests:? +(?:\d+ \w+, )*{_SOME} passed|^ *+{_SOME} passing"
-    rf"|^[#ℹ] pass {_SOME}|^{_SOME} (?:examples?|tests?), 0 failures|^OK \({_SOME} tests?|^100% tests passed",
-    re.MULTILINE,
-)
-_CHECK_PASSED = re.compile(r"^All checks passed!|^Success: no issues found|^0 errors, ", re.MULTILINE)
-_NO_TESTS = re.compile(
-    r"no tests ran|^Ran 0 tests|running 0 tests|\[no test files\]|no tests to run|no test specified"
-    r"|No tests? (?:files |were )?found|^ *+0 passing|^[#ℹ] (?:tests|pass) 0$|^0 examples"
-    r"|Nothing to be done for .test|^[= ]*+\d+ (?:skipped|deselected)\b.* in \d"
-    r"|^test result: ok\. 0 passed|^Tests: +\d+ skipped, \d+ total",
-    re.MULTILINE,
-)
-_ALL_SKIPPED = re.compile(r"^Ran (\d+) tests? in .*\s+OK \(skipped=\1\)", re.MULTILINE)
 _FILTERS = {"tail", "tee", "cat"}
 _QUIET = {"cd", "set", "export", "source", "."}
 # Edits, and the greps around them, print no bare line of a file, so a summary in the output cannot be theirs.
@@ -114,11 +90,11 @@ def judge(command: str, exit_code: int | None, output: str, *, edited: bool = Fa
     ranked = [(index, rank) for index in range(len(commands)) if (rank := _rank(commands, index))]
     if not ranked or exit_code == 127:  # no such program, which says nothing of the code
         return None
-    output = _COLOURS.sub("", output[-200_000:]).replace("\r\n", "\n")
+    said = summary_of(output)
     outcomes = [
         Evidence(rank, passed)
         for index, rank in ranked
-        if (passed := _outcome(commands, index, rank, exit_code, output)) is not None
+        if (passed := _outcome(commands, index, rank, exit_code, said)) is not None
         and not (passed and edited and not _follows_the_edit(command, commands, index, rank))
     ]
     return max(outcomes, key=lambda found: (not found.passed, RANKS.index(found.rank)), default=None)
@@ -185,18 +161,19 @@ def _rank_of_words(words: Sequence[Word]) -> Rank | None:
     return "smoke" if is_local or (as_module and name not in _NOT_THE_PROJECT) else None
 
 
-def _outcome(commands: Sequence[SimpleCommand], index: int, rank: Rank, code: int | None, output: str) -> bool | None:
-    if rank in ("check", "tests") and _FAILED.search(output) and (code != 0 or not _decides(commands, index)):
+def _outcome(
+    commands: Sequence[SimpleCommand], index: int, rank: Rank, code: int | None, said: OutputSummary
+) -> bool | None:
+    if rank in ("check", "tests") and said.failed and (code != 0 or not _decides(commands, index)):
         return False
-    tests_passed = _TESTS_PASSED.search(output) and not _ALL_SKIPPED.search(output)
-    if rank == "tests" and not tests_passed and (_NO_TESTS.search(output) or _ALL_SKIPPED.search(output)):
+    if rank == "tests" and said.ran_no_tests:
         return False if code and _decides(commands, index) else None
     if _decides(commands, index + _is_compared(commands, index, rank)):
-        if rank == "behaviour" and "Traceback (most recent call last)" in output:
+        if rank == "behaviour" and said.has_traceback:
             return False
         return code == 0
-    summary = tests_passed if rank == "tests" else rank == "check" and _CHECK_PASSED.search(output)
-    return True if summary and code == 0 and _shows_its_end(commands, index) else None
+    says_passed = said.tests_passed if rank == "tests" else rank == "check" and said.check_passed
+    return True if says_passed and code == 0 and _shows_its_end(commands, index) else None
 
 
 def _is_compared(commands: Sequence[SimpleCommand], index: int, rank: Rank) -> bool:

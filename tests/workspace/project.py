@@ -6,6 +6,7 @@ import subprocess
 from fq.protocol.changes import Selection
 from fq.store.tables import Step
 from fq.workspace.snapshots import restoring
+from fq.workspace.snapshots.diffs import diff_of_steps
 from fq.workspace.snapshots.history import Snapshots
 from fq.workspace.snapshots.recording import Recording
 
@@ -53,6 +54,9 @@ class Project:
         recording = self.begin(paths=[name])
         self.write(name, text)
         return self.end(recording)
+
+    def diff(self, steps):
+        return diff_of_steps(self.snapshots, steps)
 
     def undo(self, steps, **selection):
         """Gives the action for each listed file."""

@@ -45,4 +45,4 @@ def test_the_same_files_are_ignored_as_by_git(tmp_path, rules):
     steps = project.run(
         "env true", meanwhile="for f in " + " ".join(f"'{name}'" for name in NAMES) + '; do echo x > "$f"; done'
     )
-    assert {file.path for file in project.snapshots.diff(steps)} == set(listed) & set(NAMES)
+    assert {file.path for file in project.diff(steps)} == set(listed) & set(NAMES)

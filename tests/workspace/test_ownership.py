@@ -117,7 +117,7 @@ def test_a_formatter_owns_the_changes_that_are_only_layout(project, command, act
 def test_uncertain_changes_go_back_only_when_asked_for(project):
     steps = project.run(UNKNOWN, meanwhile="echo x | tee a b d/x.py d/new")
     assert set(project.undo(steps).values()) == set(project.undo(steps, paths=["d"]).values()) == {"uncertain"}
-    assert not project.recorded and [file.certain for file in project.snapshots.diff(steps)] == [False] * 4
+    assert not project.recorded and [file.certain for file in project.diff(steps)] == [False] * 4
     assert project.undo(steps, paths=[str(project.root / "a")]) == {"a": "restore"}
     assert project.undo(steps, uncertain=True, leave_out=["d"]) == {"b": "restore"}
     assert project.undo(steps, uncertain=True, leave_out=["d/new"], paths=["."]) == {"d/x.py": "restore"}
@@ -270,7 +270,7 @@ def test_after_any_interleaving_an_undo_loses_no_line_that_the_run_did_not_write
         running[0].act(busy)
     for run in chance.sample(actors[:2], 2):
         before = project.files()
-        changed = [file.path for file in project.snapshots.diff(run.steps)]
+        changed = [file.path for file in project.diff(run.steps)]
         project.undo(
             run.steps,
             paths=chance.sample(changed, 1) if seed % 4 == 0 and changed and all_certain(project, run) else [],
@@ -280,4 +280,4 @@ def test_after_any_interleaving_an_undo_loses_no_line_that_the_run_did_not_write
 
 
 def all_certain(project, run):
-    return all(file.certain for file in project.snapshots.diff(run.steps))
+    return all(file.certain for file in project.diff(run.steps))

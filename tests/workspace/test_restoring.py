@@ -4,6 +4,9 @@ import errno
 import os
 import random
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -187,7 +190,7 @@ def test_a_secret_file_that_a_call_names_comes_back_and_is_nowhere_in_clear(proj
     project.write("database.yml", "password: Qz7Falcon42x\n")
     project.shell("echo .env >> .gitignore" * ignored)
     steps = project.run(command) if command else project.edit(".env", "A=swordfish\n")
-    after, shown = project.files(), "".join(file.text for file in project.snapshots.diff(steps))
+    after, shown = project.files(), "".join(file.text for file in project.diff(steps))
     assert project.undo(steps) == {".env": "restore"} and project.files()[".env"] == FILES[".env"]
     assert project.undo(project.recorded) and project.files() == after
     stored = shown.encode() + b"".join(path.read_bytes() for path in project.state.glob("snapshots/*"))
@@ -308,6 +311,25 @@ def test_on_a_full_disk_nothing_is_changed(project, monkeypatch):
     with pytest.raises(FqError, match="no file was changed"):
         project.undo(steps)
     assert project.files() == after and not project.recorded
+
+
+def test_on_a_disk_that_is_really_full_nothing_is_changed_until_there_is_room(tmp_path):
+    code = f"from {__name__} import undo_on_a_small_disk; undo_on_a_small_disk({str(tmp_path)!r})"
+    small_disk = ["bwrap", "--dev-bind", "/", "/", "--size", str(2**20), "--tmpfs", tmp_path]
+    subprocess.run([*small_disk, sys.executable, "-c", code], cwd=Path(__file__).parents[2], check=True)
+
+
+def undo_on_a_small_disk(folder):
+    project = Project(Path(folder), before := {"a": LINES * 1000, "z": "old"})
+    steps = project.run("echo x | tee a new z")
+    after = project.files()
+    with pytest.raises(OSError, match="No space"):
+        project.write("../filler", bytes(2**20))
+    with pytest.raises(FqError, match="full"):
+        project.undo(steps)
+    assert project.files() == after and not project.recorded
+    Path(folder, "filler").unlink()
+    assert project.undo(steps) and project.files() == before
 
 
 @pytest.mark.parametrize("function", ["fq.workspace.files.atomic.write_new", "os.replace"])

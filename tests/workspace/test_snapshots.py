@@ -64,7 +64,7 @@ def test_any_changes_are_undone(tmp_path):
 def test_a_diff_tells_of_what_has_no_lines_to_show(tmp_path, command, text):
     project = Project(tmp_path, {"a": "1\n", ".env": "A=1\n"})
     project.shell("chmod 644 a")
-    assert "".join(file.text for file in project.snapshots.diff(project.run(command))) == text
+    assert "".join(file.text for file in project.diff(project.run(command))) == text
 
 
 def test_snapshots_go_on_after_all_were_pruned(tmp_path):

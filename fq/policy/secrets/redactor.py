@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from fq.core.text import shared_length
 from fq.policy.secrets import assignments, command_lines, logins, nearby, private_keys, secret_lines, shapes, tables
 from fq.policy.secrets.values import (
     MARKER,
@@ -154,19 +155,13 @@ def _occurrences(value: str, text: str) -> Iterator[Span]:
     head, tail = value[:_END_CHARS], value[-_END_CHARS:]
     position = 0
     while (start := text.find(head, position)) >= 0:
-        position = start + _shared(value, text[start : start + len(value)])
+        position = start + shared_length(value, text[start : start + len(value)])
         yield Span(start, position, "secret")
     position = 0
     while head != tail and (start := text.find(tail, position)) >= 0:
         before, position = position, start + len(tail)
-        length = _shared(value[::-1], text[max(before, position - len(value)) : position][::-1])
+        length = shared_length(value[::-1], text[max(before, position - len(value)) : position][::-1])
         yield Span(position - length, position, "secret")
-
-
-def _shared(one: str, other: str) -> int:
-    """The length of their common start."""
-    differing = (index for index, (left, right) in enumerate(zip(one, other, strict=False)) if left != right)
-    return len(one) if one == other else next(differing, min(len(one), len(other)))
 
 
 def secret_values(env: Mapping[str, str]) -> list[str]:

@@ -17,6 +17,7 @@ from fq.workers.changes import worktrees
 from fq.workers.changes.file_runs import changing_files, record_change
 from fq.workers.worker import Worker
 from fq.workspace.snapshots import restoring, undo
+from fq.workspace.snapshots.diffs import diff_of_steps
 from fq.workspace.snapshots.history import Snapshots, gap, gaps
 from fq.workspace.snapshots.recording import attribute_old_steps
 from fq.workspace.snapshots.undo import UndoPlan
@@ -54,7 +55,7 @@ def diff_run(worker: Worker, run: Run, env: Mapping[str, str]) -> RunDiff:
         return RunDiff(run=run.id, files=files, gaps=[], unmerged=True, worktree=worktree.path)
     snapshots, steps = changes_of(worker, [run], env)
     return RunDiff(
-        run=run.id, files=snapshots.diff(steps), gaps=gaps(steps), worktree=worktree.path if worktree else ""
+        run=run.id, files=diff_of_steps(snapshots, steps), gaps=gaps(steps), worktree=worktree.path if worktree else ""
     )
 
 

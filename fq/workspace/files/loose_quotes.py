@@ -2,6 +2,8 @@
 
 import re
 
+from fq.core.text import shared_length
+
 MAX_CHARS = 300
 _TOKEN = re.compile(r"""\w+|[^\w\s"']""")
 _GAP = r"""[\s"']*"""
@@ -16,8 +18,8 @@ def exact_edit(text: str, old: str, new: str) -> tuple[str, str] | None:
     if len(old) > MAX_CHARS or "\n" in old + new or re.search("[\"']", old + new):
         return None
     words, new_words = [token[0] for token in before], [token[0] for token in after]
-    first = _shared_start(words, new_words)
-    kept = _shared_start(words[first:][::-1], new_words[first:][::-1])
+    first = shared_length(words, new_words)
+    kept = shared_length(words[first:][::-1], new_words[first:][::-1])
     if not first + kept or first + kept >= min(len(words), len(new_words)):
         return None
     pattern = _GAP.join(
@@ -31,7 +33,3 @@ def exact_edit(text: str, old: str, new: str) -> tuple[str, str] | None:
         return None
     replacement = new[after[first].start() : after[-1 - kept].end()]
     return match[0], text[match.start() : start] + replacement + text[end : match.end()]
-
-
-def _shared_start(one: list[str], other: list[str]) -> int:
-    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))

@@ -2,17 +2,16 @@
 
 import difflib
 import itertools
-import operator
 import os
 import time
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from fq.core.encoding import printable
 from fq.core.errors import FqError
+from fq.core.text import shared_length
 from fq.workspace.files.ignoring import walk
 
 _MAX_NAMES_COMPARED = 5000
@@ -32,7 +31,7 @@ def difference(real: str, given: str) -> str:
         return "it stores its accents in another Unicode form"
     if real.strip() and real.lstrip() == given.lstrip():
         return f"it is indented by {_indent(real)} where you wrote {_indent(given)}"
-    at = _shared_length(real, given)
+    at = shared_length(real, given)
     return f"it has {_spelled(real[at:])} where you wrote {_spelled(given[at:])}"
 
 
@@ -40,10 +39,6 @@ def _indent(line: str) -> str:
     kinds = Counter(line[: -len(line.lstrip())])
     names = {" ": "space(s)", "\t": "tab(s)"}
     return " and ".join(f"{count} {names.get(char) or _spelled(char)}" for char, count in kinds.items()) or "nothing"
-
-
-def _shared_length(one: Sequence[str], other: Sequence[str]) -> int:
-    return sum(1 for _ in itertools.takewhile(bool, map(operator.eq, one, other)))
 
 
 def _spelled(rest: str) -> str:
@@ -117,6 +112,6 @@ def _elsewhere(path: Path, cwd: Path | None) -> list[Path]:
     found = {name[: at + len(path.name)] for name in names if (at := f"/{name}/".find(needle)) >= 0}
 
     def rank(name: str) -> tuple[int, int, str]:
-        return -_shared_length(Path(name).parts[::-1], path.parts[::-1]), name.count("/"), name
+        return -shared_length(Path(name).parts[::-1], path.parts[::-1]), name.count("/"), name
 
     return [cwd / name for name in sorted(found, key=rank)]

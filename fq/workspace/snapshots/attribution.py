@@ -15,9 +15,10 @@ from fq.store.tables import Step
 from fq.workspace.processes.write_meter import Interval
 from fq.workspace.snapshots import repository
 from fq.workspace.snapshots.entries import ABSENT, Entry, Kind
-from fq.workspace.snapshots.history import Delta, Snapshots, accounts_for
+from fq.workspace.snapshots.history import Delta, Snapshots
 from fq.workspace.snapshots.objects import object_id
 from fq.workspace.snapshots.polling import change_time
+from fq.workspace.snapshots.run_changes import accounts_for
 from fq.workspace.snapshots.scanning import is_cache
 from fq.workspace.snapshots.targets import Targets
 from fq.workspace.snapshots.write_times import written_by_command

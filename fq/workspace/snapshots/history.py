@@ -1,4 +1,4 @@
-"""Snapshots of a workspace, and what changed between them. docs/undo.md gives the limits."""
+"""Snapshots of a workspace, and what differs between two of them. docs/undo.md gives the limits."""
 
 import os
 import time
@@ -10,9 +10,7 @@ from typing import NamedTuple
 from fq.core.encoding import printable
 from fq.core.errors import FqError
 from fq.policy.secrets import is_secret_file
-from fq.protocol.changes import FileDiff
 from fq.store.tables import Step
-from fq.workspace.files.linediff import unified
 from fq.workspace.snapshots.entries import ABSENT, Entry, Kind
 from fq.workspace.snapshots.objects import Objects, SnapshotsDamaged
 from fq.workspace.snapshots.scanning import Folder, Scan, TooManyFiles, read_entry, signature
@@ -100,11 +98,6 @@ class Snapshots:
             self._notices.append(f"This step cannot be undone. {error}")
         return gap(str(error))
 
-    def diff(self, steps: Steps) -> list[FileDiff]:
-        """What the steps did, without what happened between them or is known to be another's."""
-        with self.objects.session():
-            return self.diff_of(self.histories(steps))
-
     def name_of(self, path: str) -> str:
         """A path as the snapshots name it, for comparing and showing: from the workspace, if it is inside."""
         full = self.workspace / path
@@ -125,14 +118,6 @@ class Snapshots:
             self.objects.forget_stamps(f"{self.workspace}/")
 
     # The methods below are for use within a session of `objects`.
-
-    def diff_of(self, histories: Mapping[str, Sequence[Delta]]) -> list[FileDiff]:
-        found = []
-        for name, deltas in sorted(histories.items()):
-            if text := "".join(self._describe(name, delta) for delta in deltas):
-                certain = all(delta.certain for delta in deltas)
-                found.append(FileDiff(path=printable(name), text=printable(text), certain=certain))
-        return found
 
     def entries(self, kept: str) -> Mapping[str, Entry]:
         """What `keep` was given."""
@@ -170,33 +155,6 @@ class Snapshots:
         if step.before != step.after and not gaps([step]):
             yield from self._compare("", step.before.partition(":")[2], step.after.partition(":")[2])
 
-    def histories(self, steps: Steps) -> dict[str, list[Delta]]:
-        """Each path's changes in order, without others'. Like changes with nothing between them are joined."""
-        histories: dict[str, list[Delta]] = {}
-        seen_until: dict[str, int] = {}
-        for step in steps:
-            found = dict(self.deltas(step))
-            own = set(found) if step.own is None else among(found, step.own)
-            others = among(found, step.others)
-            others |= self._claimed_since(step, {name: found[name] for name in found.keys() - own - others})
-            for name, (before, after, _) in found.items():
-                deltas, until = histories.setdefault(name, []), seen_until.get(name, 0)
-                if name in others or step.ended < until:  # else an overlapping step has already seen this change
-                    continue
-                seen_until[name] = step.ended
-                certain = name in own
-                if deltas and (step.began < until or (deltas[-1].after, deltas[-1].certain) == (before, certain)):
-                    before, _, was_certain = deltas.pop()
-                    certain &= was_certain
-                if before != after:
-                    deltas.append(Delta(before, after, certain))
-        return {name: deltas for name, deltas in histories.items() if deltas}
-
-    def _claimed_since(self, step: Step, uncertain: Mapping[str, Delta]) -> set[str]:
-        """The step's uncertain changes that are the work of a step which was still running when it ended."""
-        edits = self.objects.edits_during(f"{self.workspace}/", step.began, step.ended) if uncertain else {}
-        return {name for name in uncertain.keys() & edits.keys() if accounts_for(edits[name], uncertain[name])}
-
     def _taken(self, take: Callable[[], str], *, again: bool = False) -> str:
         try:
             with self.objects.session():
@@ -229,39 +187,6 @@ class Snapshots:
             # What an ignored or unreadable folder held is unknown, which is not the same as nothing.
             if old_inner != new_inner and before.copied and after.copied:
                 yield from self._compare(f"{prefix}{name}/", old_inner, new_inner)
-
-    def _describe(self, name: str, delta: Delta) -> str:
-        before, after = delta.sides
-        if delta.is_background:
-            return ""
-        if not (before.copied and after.copied) or is_secret_file(self.workspace / name):
-            verb = "added" if before == ABSENT else "removed" if after == ABSENT else "changed"
-            return f"File {name} was {verb}; its content is not shown\n"
-        new_mode = before.kind == after.kind and before.mode != after.mode
-        note = f"Mode of {name} changed from {before.mode:o} to {after.mode:o}\n" if new_mode else ""
-        return note + unified(name, self._content(before), self._content(after))
-
-    def _content(self, entry: Entry) -> bytes | None:
-        if entry.kind == Kind.LINK:
-            return os.fsencode(f"symbolic link to {entry.ref}\n")
-        return self.objects.get(entry.ref) if entry.kind == Kind.FILE else None
-
-
-def among(names: Iterable[str], stored: Iterable[str]) -> set[str]:
-    """The names that are in a step's list, which holds each in its printable form."""
-    listed = set(stored)
-    return {name for name in names if name in listed or printable(name) in listed}
-
-
-def accounts_for(edits: Iterable[tuple[Entry, Entry]], delta: Delta) -> bool:
-    """Whether these edits, in order, make all of the change."""
-    reached = delta.before
-    for before, after in edits:
-        if before == reached:
-            reached = after
-        if reached == delta.after:
-            return True
-    return False
 
 
 def gap(reason: str) -> str:

@@ -14,6 +14,7 @@ from fq.workspace.snapshots.attribution import lineage
 from fq.workspace.snapshots.entries import ABSENT, Entry, Kind
 from fq.workspace.snapshots.history import Delta, Snapshots, Steps, gaps
 from fq.workspace.snapshots.repository import history_signature
+from fq.workspace.snapshots.run_changes import changes_by_path
 from fq.workspace.snapshots.scanning import is_cache, signature
 
 WHY_NOT = {
@@ -69,7 +70,7 @@ def plan(snapshots: Snapshots, steps: Steps, selection: Selection) -> UndoPlan:
 class _Planner:
     def __init__(self, snapshots: Snapshots, steps: Steps, selection: Selection) -> None:
         self._snapshots, self._objects, self._steps = snapshots, snapshots.objects, steps
-        self._histories = snapshots.histories(steps)
+        self._changes = changes_by_path(snapshots, steps)
         self._paths, self._left_out = (
             {snapshots.name_of(path) for path in paths} for paths in (selection.paths, selection.leave_out)
         )
@@ -81,11 +82,11 @@ class _Planner:
 
     def run(self) -> UndoPlan:
         uncovered = {name: verdict for step in self._steps for name, verdict in step.uncovered.items()}
-        known = {".", *(printable(outer) for name in (*self._histories, *uncovered) for outer in lineage(name))}
+        known = {".", *(printable(outer) for name in (*self._changes, *uncovered) for outer in lineage(name))}
         if unknown := sorted(self._paths - known):
             raise UsageError(f"The run did not change {unknown[0]}. Its diff shows what it did.")
         settled = self._plan_moves()
-        for name, deltas in self._histories.items():
+        for name, deltas in self._changes.items():
             if self._is_selected(name) and name not in settled and not self._is_inside_a_move(name):
                 self._plan_file(name, deltas)
         for name in filter(self._is_selected, uncovered):
@@ -142,16 +143,16 @@ class _Planner:
         """After `mv .env saved`, `saved` looks new, but it is the file that was not copied. Gives the names done."""
         gone = {
             delta.before.ref: (name, delta.before)
-            for name, deltas in self._histories.items()
+            for name, deltas in self._changes.items()
             for delta in deltas
             if not delta.before.copied and delta.before.ref
         }
         settled = set[str]()
-        for name in sorted(self._histories) if gone else ():
+        for name in sorted(self._changes) if gone else ():
             origin, entry = gone.get(self._signature(name), (name, ABSENT))
             if origin == name or not (self._is_selected(name) or self._is_selected(origin)):
                 continue
-            deltas = self._histories[name]
+            deltas = self._changes[name]
             certain = all(delta.certain for delta in deltas)
             is_free = deltas[0].before == ABSENT and not os.path.lexists(self._snapshots.workspace / origin)
             settled.add(name)
@@ -182,12 +183,12 @@ class _Planner:
                 plan.set(name, "keep", f"it may be the only copy of {self._snapshots.name_of(source)}")
         # A repository whose .git cannot go back stays whole.
         for name in [name for name in plan.files if name.endswith("/.git") and plan.files[name].action == "leave"]:
-            if self._histories[name][0].before == ABSENT:
+            if self._changes[name][0].before == ABSENT:
                 for inner in [inner for inner in plan.edits if os.path.dirname(name) in lineage(inner)]:
                     plan.set(inner, "keep", f"it belongs to the repository {os.path.dirname(name)}")
         unrestored = {
             delta.before.ref: name
-            for name, deltas in self._histories.items()
+            for name, deltas in self._changes.items()
             for delta in deltas
             if name not in plan.edits and delta.before.kind == Kind.FILE and delta.after == ABSENT
             if self._snapshots.read(name, secret=False).ref != delta.before.ref
@@ -201,7 +202,7 @@ class _Planner:
         needed = {folder for name in coming for folder in lineage(name)[1:]}
         staying = {
             folder
-            for name in self._histories
+            for name in self._changes
             if name not in plan.edits and name not in plan.moves and name in plan.files
             for folder in lineage(name)[1:]
         }
@@ -216,7 +217,7 @@ class _Planner:
 
     @cached_property
     def _parents(self) -> set[str]:
-        return {os.path.dirname(name) for name in self._histories}
+        return {os.path.dirname(name) for name in self._changes}
 
     def _signature(self, name: str) -> str:
         path = self._snapshots.workspace / name

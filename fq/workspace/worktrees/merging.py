@@ -13,6 +13,7 @@ from fq.protocol.changes import FileDiff, MergeAction, MergedFile, Selection
 from fq.store.tables import Step
 from fq.workspace.snapshots import restoring, undo
 from fq.workspace.snapshots.attribution import lineage
+from fq.workspace.snapshots.diffs import diff_of
 from fq.workspace.snapshots.entries import ABSENT, Entry, Kind
 from fq.workspace.snapshots.history import Delta, Snapshots, leaves, why_missing
 from fq.workspace.snapshots.scanning import is_cache, signature
@@ -52,7 +53,7 @@ class Merge:
 
     def diff(self) -> list[FileDiff]:
         with self._checkout.objects.session():
-            return self._checkout.diff_of({name: [delta] for name, delta in self._changes.items()})
+            return diff_of(self._checkout, {name: [delta] for name, delta in self._changes.items()})
 
     def left_behind(self) -> list[MergedFile]:
         """What it changed, and no merge can bring."""
