@@ -74,7 +74,7 @@ def sql(query: str, files: tuple[str, ...], output: str, options: dict[str, Any]
     from fq.data.table import LoadOptions, quote
     from fq.data.writers import WRITERS
 
-    with tempfile.TemporaryDirectory(prefix="fq-") as folder, connect() as connection:
+    with tempfile.TemporaryDirectory(prefix="fq-") as folder, connect(may_grow=True) as connection:
         names = [_save_stdin(folder) if name == "-" else name for name in dict.fromkeys(files)]
         tables = load(connection, expand(names, Path.cwd()), LoadOptions(**options))
         if problem := next(filter(None, (table.unsettled_in(query) for table in tables)), ""):

@@ -46,10 +46,15 @@ def chunks(path: Path, size: int = CHUNK) -> Iterator[bytes]:
             yield chunk + file.readline()
 
 
+def _is_plain_ascii(path: Path) -> bool:
+    with path.open("rb", buffering=0) as file:
+        return all(chunk.isascii() and b"\r" not in chunk for chunk in iter(lambda: file.read(SAMPLE_BYTES), b""))
+
+
 def as_utf8(path: Path, scratch: Path, encoding: str | None) -> tuple[Path, list[str]]:
     """The text as UTF-8 with LF line ends and no byte-order mark, and notes on how it was read."""
     marked = encoding_of(head(path)) or Encoding()
-    if not encoding and not marked.mark and all(chunk.isascii() and b"\r" not in chunk for chunk in chunks(path)):
+    if not encoding and not marked.mark and _is_plain_ascii(path):
         return path, []
     target = scratch / "text"
     try:

@@ -11,7 +11,7 @@ from fq.core.errors import UsageError
 from fq.data.logs import split_lines
 from fq.data.table import literal
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 17  # small enough to stay in the cache while it is searched
 MAX_LINE_BYTES = 16 << 20
 SAMPLE_PLACES = 200
 SAMPLE_BYTES_PER_PLACE = 1500
@@ -41,7 +41,7 @@ def open_lines(paths: Sequence[Path]) -> Iterator[Lines]:
         yield Lines(
             f"""read_csv({literal(str(copy))}, columns = {{raw: 'VARCHAR'}}, auto_detect = false, header = false,
                 delim = chr(1), quote = '', escape = '', new_line = '\\n',
-                max_line_size = {longest + 2}, buffer_size = {max(2 * longest, 8 << 20)})""",
+                max_line_size = {longest + 2}, buffer_size = {max(2 * longest, 4 << 20)})""",
             sample_of(copy),
             first_lines,
         )
@@ -73,7 +73,7 @@ def _copy_plain(paths: Sequence[Path], copy: Path) -> tuple[int, list[int]]:
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
-    """Whole lines, a megabyte at a time."""
+    """Whole lines, a block at a time."""
     with open(path, "rb") as file:
         while block := file.read(BLOCK_BYTES):
             rest = file.readline(MAX_LINE_BYTES)
