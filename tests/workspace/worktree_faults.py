@@ -8,7 +8,7 @@ from pathlib import Path
 def die_at_worktree_stages(folder):
     """The service dies after the function that a file in `folder` is named for, and takes the file."""
     from fq.workspace.snapshots.restoring import _Restorer
-    from fq.workspace.worktrees import checkout, merging, record
+    from fq.workspace.worktrees import checkout, copying, merging, record
 
     def surround(owner, name):
         original = getattr(owner, name)
@@ -22,10 +22,11 @@ def die_at_worktree_stages(folder):
 
         setattr(owner, name, surrounded)
 
-    for name in ("make", "remove", "_copy_file", "_remove_folder"):
+    for name in ("make", "remove", "_remove_folder"):
         surround(checkout, name)
     for owner, name in (
         *((_Restorer, name) for name in ("_stage", "_fill")),
+        (copying, "_copy_file"),
         (checkout.Git, "output"),
         (merging.Merge, "apply"),
         (record.Worktree, "save"),

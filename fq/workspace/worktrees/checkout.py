@@ -15,9 +15,9 @@ from fq.core.locks import locked
 from fq.core.text import one_line
 from fq.core.trust import project_files
 from fq.workspace.files.opening import find_program
-from fq.workspace.snapshots.attribution import lineage
 from fq.workspace.snapshots.history import Snapshots, why_missing
 from fq.workspace.snapshots.scanning import MAX_PATHS
+from fq.workspace.worktrees.copying import copy_files
 from fq.workspace.worktrees.record import MergeBase, Worktree
 
 INCLUDE_FILE = ".worktreeinclude"
@@ -75,7 +75,7 @@ def make(worktree: Worktree, git: Git, snapshots: Snapshots) -> None:
             git.output(project, "branch", "--move", worktree.branch, f"{worktree.branch}-{int(worktree.used)}")
         adding = ("worktree", "add", "--quiet", "--no-checkout", "-b", worktree.branch, worktree.path, worktree.commit)
         git.output(project, *adding)
-    _copy(names, project, worktree.path)
+    copy_files(names, project, worktree.path)
     for index in (*Path(folders[0]).glob("index"), *Path(folders[0]).glob("sharedindex.*")):
         shutil.copyfile(index, _own_git_dir(worktree) / index.name)
     with ThreadPoolExecutor(1) as pool:
@@ -133,34 +133,6 @@ def _listed(git: Git, folder: str, *options: str) -> Iterator[str]:
             yield from (
                 f"{name}/{inner}" for inner in _listed(git, f"{folder}/{name}", "--cached", "--exclude-standard")
             )
-
-
-def _copy(names: list[str], project: str, checkout: str) -> None:
-    """Times are kept, for `make` and its like. Nothing is copied through a link, or from where a file has gone."""
-    folders = {""}
-    for folder in sorted({outer for inner in set(map(os.path.dirname, names)) for outer in lineage(inner)}):
-        with suppress(FileNotFoundError):
-            if os.path.dirname(folder) in folders and stat.S_ISDIR(mode := os.lstat(f"{project}/{folder}").st_mode):
-                os.mkdir(f"{checkout}/{folder}")
-                os.chmod(f"{checkout}/{folder}", stat.S_IMODE(mode) | stat.S_IRWXU)
-                folders.add(folder)
-    for name in names:
-        if os.path.dirname(name) in folders:
-            with suppress(FileNotFoundError):
-                _copy_file(f"{project}/{name}", f"{checkout}/{name}", project, checkout)
-
-
-def _copy_file(source: str, target: str, project: str, checkout: str) -> None:
-    status = os.lstat(source)
-    if stat.S_ISREG(status.st_mode):
-        shutil.copyfile(source, target)
-        os.chmod(target, stat.S_IMODE(status.st_mode))
-        os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
-    elif stat.S_ISLNK(status.st_mode):
-        link = os.readlink(source)  # one that leads into the project by its full path would lead out of the worktree
-        os.symlink(checkout + link.removeprefix(project) if link.startswith(f"{project}/") else link, target)
-    elif stat.S_ISDIR(status.st_mode):
-        os.makedirs(target, exist_ok=True)
 
 
 def _refresh_index(git: Git, checkout: str) -> None:
