@@ -1,6 +1,8 @@
-"""What a workflow's step costs, and how `for_each` scales with workers.
+"""What a workflow's step costs, long workflows through each interface, and how `for_each` scales with workers.
 
-python -m bench.workflows [steps | items]
+python -m bench.workflows [steps | sizes | items]
+
+`items` takes over two minutes, so it runs only if it is named.
 """
 
 import subprocess
@@ -8,7 +10,8 @@ import sys
 import time
 from functools import partial
 
-from bench.harness import InstantModel, header, medians, ms, new_user, row, seconds
+from bench.browser import paired_page
+from bench.harness import InstantModel, fq_command, header, medians, ms, new_user, row, seconds
 from fq.client import Client
 from tests.support.model_server import ModelServer, say
 from tests.support.waiting import wait_until
@@ -58,6 +61,31 @@ def one_by_one(client):
         assert client.using(memory="false").ask("Say hello", mode="reader").wait().status == "done"
 
 
+def through_each_interface():
+    """Milliseconds for each step or item, from the start to the end being shown. The store is SQLite."""
+    header("Workflow", "CLI", "Python", "Web", "Its page opens in")
+    with InstantModel() as model, new_user(model) as user, paired_page(user) as browser:
+        user.git("init")
+        for count in (STEPS, 10 * STEPS):
+            steps = [f"step{number}: {{shell: pwd}}" for number in range(count)]
+            items = [f"each: {{for_each: {[*range(count)]}, shell: pwd}}"]
+            for name, lines in (("steps", steps), ("items", items)):
+                define(user, "long", lines)
+                browser.leave()
+                times = [seconds(fq_command(user, "run", "long")), seconds(partial(finished, browser.web.client, "long"))]
+                times.append(in_the_browser(browser))
+                opening = browser.open(browser.page.url.removeprefix(browser.web.origin), ".ending")
+                row(f"{count:,} `shell` {name}", *(ms(taken * 1000 / count) for taken in times), ms(opening))
+
+
+def in_the_browser(browser):
+    browser.open("/workflows", "summary")
+    browser.page.locator("summary", has=browser.page.get_by_text("long", exact=True)).click()
+    start = time.time()
+    browser.page.get_by_role("form", name="long").get_by_role("button").click()
+    return browser.wait_for(".ending[data-announce*=finished]") - start
+
+
 def slowly(body):
     time.sleep(MODEL_SECONDS)
     return say("Read.")
@@ -91,5 +119,5 @@ def time_items(user, workers):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("steps", "items"):
-        {"steps": cost_of_a_step, "items": items_on_workers}[part]()
+    for part in sys.argv[1:] or ("steps", "sizes"):
+        {"steps": cost_of_a_step, "sizes": through_each_interface, "items": items_on_workers}[part]()

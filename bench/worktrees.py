@@ -1,4 +1,4 @@
-"""Making, merging and removing a worktree in a large repository, beside `git worktree add`.
+"""Making, merging and removing a worktree in a large repository, beside `git worktree add`; and listing many.
 
 python -m bench.worktrees [FILES...]
 """
@@ -6,11 +6,12 @@ python -m bench.worktrees [FILES...]
 import statistics
 import sys
 
-from bench.harness import InstantModel, header, new_user, row, seconds
+from bench.browser import paired_page
+from bench.harness import InstantModel, fq_command, header, ms, new_user, row, seconds
 from bench.workspace import make_repository
 from fq.client import Client
 
-ROUNDS = 3
+FILES_OF_MANY = 500
 
 
 def one_round(fq, client, number):
@@ -33,11 +34,26 @@ def main(*sizes):
             make_repository(fq, files)
             client = Client(fq.work, fq.env)
             client.ask("hello").wait()
-            rounds = [one_round(fq, client, number) for number in range(ROUNDS)]
+            rounds = [one_round(fq, client, number) for number in range(3 if files <= 5_000 else 1)]
             git, make, merge, discard = map(statistics.median, zip(*rounds, strict=True))
             row(
                 f"{files:,}", f"{git:.2f} s", f"{make:.2f} s", f"{make / git:.1f}", f"{merge:.2f} s", f"{discard:.2f} s"
             )
+    many_worktrees()
+
+
+def many_worktrees():
+    header(f"Worktrees of {FILES_OF_MANY} files", "`fq status`", "Python", "Web")
+    with InstantModel() as model, new_user(model) as fq, paired_page(fq) as browser:
+        make_repository(fq, FILES_OF_MANY)
+        client = browser.web.client
+        for count in (4, 40):
+            browser.leave()
+            for _ in range(count - len(client.worktrees())):
+                assert client.ask("hello", worktree=True).wait().status == "done"
+            assert len(client.worktrees()) == count
+            times = (ms(seconds(work) * 1000) for work in (fq_command(fq, "status", expect="merged"), client.worktrees))
+            row(count, *times, ms(browser.open("/worktrees", ".row")))
 
 
 if __name__ == "__main__":

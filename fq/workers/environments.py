@@ -9,6 +9,7 @@ from fq.core.paths import write_private
 from fq.core.runs import Environment, Run
 from fq.models.logins import login_variables
 from fq.models.providers import PROVIDERS
+from fq.policy.secrets.notify_addresses import secrets_of_address
 
 
 def environment_of(variables: Mapping[str, str], config: Config, umask: int) -> Environment:
@@ -22,7 +23,8 @@ def environment_of(variables: Mapping[str, str], config: Config, umask: int) -> 
         if provider.model_variable in config.dotenv and not variables.get(provider.model_variable):
             for_models[provider.model_variable] = config.dotenv[provider.model_variable]
     # The redactor hides the values of variables with such names.
-    for_models |= {f"_NOTIFY_SECRET_{number}": address for number, address in enumerate(config.settings.notify)}
+    hidden = (secret for address in config.settings.notify for secret in secrets_of_address(address))
+    for_models |= {f"_NOTIFY_SECRET_{number}": secret for number, secret in enumerate(hidden)}
     return Environment(dict(variables), for_models, config.mcp_servers, umask, config.hooks)
 
 

@@ -113,6 +113,26 @@ def test_an_address_stays_out_of_sight(fq, model, client, webhook):
     assert not any(SECRET.encode() in path.read_bytes() for path in fq.state.glob("store.db*"))
 
 
+def test_an_address_that_is_not_in_force_or_only_its_token_stays_out_of_sight_too(fq, model, client, webhook):
+    """The project is not trusted, so fq knows nothing of its addresses."""
+    token, typed = "an-own-topic-for-alerts", "typed-into-the-shell"
+    fq.configure(f'notify = "json://{webhook.host}/{token}"')
+    fq.write(".fq/config.toml", f'notify = [\n  "ntfy://first",\n  "ntfy://{SECRET}",\n]\n')
+    fq.write("alert.sh", f"ntfy publish {token}\n")
+    reads = [("read_file", {"path": name}) for name in (".fq/config.toml", "alert.sh")]
+    model.script(calls(*reads, ("run_shell", {"command": "echo '# more' >> .fq/config.toml; cat -n .fq/*"})))
+    model.respond_with(lambda body: say("Read."))
+    history = {"_FQ_SHELL_CONTEXT": f"$ fq setting set notify ntfy://{typed}"}
+    run = Client(fq.work, fq.env | history).ask("look", mode="code", approval="auto")
+    assert run.wait().answer == "Read." and "ntfy publish" in fq.sent() and "set notify" in fq.sent()
+    [changed] = run.diff().files
+    settled(fq)
+    wait_until(lambda: not list(fq.state.glob("environments/*")))
+    kept = b"".join(path.read_bytes() for path in (*fq.state.glob("store.db*"), *fq.state.glob("snapshots/*.db*")))
+    seen = fq.sent() + changed.text + fq.logs() + kept.decode(errors="replace")
+    assert not [secret for secret in (SECRET, token, typed) if secret in seen]
+
+
 @pytest.mark.parametrize("text", [SECRET, "ntfy://…", f'["{SECRET}"]', f'["ntfy://{SECRET}', f'[["ntfy://{SECRET}"]]'])
 def test_a_malformed_address_is_not_repeated(tmp_path, text):
     with pytest.raises(UsageError, match="notify") as raised:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from fq.policy.secrets import notify_addresses
 from fq.policy.secrets.values import Span, is_stand_in, looks_random
 
 # Each shape starts with fixed text, which the regular expression engine finds quickly.
@@ -48,6 +49,7 @@ def find(text: str) -> Iterator[Span]:
         if looks_random(match[1], 16) and not is_stand_in(match[1]):
             yield Span(*match.span(1), "token")
     yield from in_urls(text)
+    yield from notify_addresses.find(text)
     for match in _GO_DSN.finditer(text):
         end = match.start()
         login = re.search(r"\w:([^\s:'\"]+)\Z", text[max(0, end - 100) : end])
