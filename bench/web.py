@@ -141,7 +141,14 @@ def many_sessions(fq, browser, count):
     client = browser.web.client
     fill(fq, 1, count - 1)
     listing = fq_command(fq, "session", "show", expect="earlier")
-    compare(f"The latest of {count:,} sessions", browser, listing, lambda: client.send(ListSessions(limit=40)), "/sessions", ".row")
+    compare(
+        f"The latest of {count:,} sessions",
+        browser,
+        listing,
+        lambda: client.send(ListSessions(limit=40)),
+        "/sessions",
+        ".row",
+    )
     searched = best_of_two(lambda: client.send(SearchSessions(query="absent")))
     row("A search of them that finds nothing", "", searched, ms(browser.open("/sessions?q=absent", ".empty")))
 

@@ -72,7 +72,10 @@ def through_each_interface():
             for name, lines in (("steps", steps), ("items", items)):
                 define(user, "long", lines)
                 browser.leave()
-                times = [seconds(fq_command(user, "run", "long")), seconds(partial(finished, browser.web.client, "long"))]
+                times = [
+                    seconds(fq_command(user, "run", "long")),
+                    seconds(partial(finished, browser.web.client, "long")),
+                ]
                 times.append(in_the_browser(browser))
                 opening = browser.open(browser.page.url.removeprefix(browser.web.origin), ".ending")
                 row(f"{count:,} `shell` {name}", *(ms(taken * 1000 / count) for taken in times), ms(opening))

@@ -49,6 +49,7 @@ class AsyncClient(_Facade[Client]):
     analyze = _giving_handle(Client.analyze)
     run_workflow = _giving_handle(Client.run_workflow)
     workflows = _threaded(Client.workflows)
+    worktrees = _threaded(Client.worktrees)
     run = _giving_handle(Client.run)
     runs = _threaded(Client.runs)
     approvals = _threaded(Client.approvals)

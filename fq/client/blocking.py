@@ -125,6 +125,10 @@ class Client:
     def workflows(self) -> list[WorkflowInfo]:
         return self.send(ListWorkflows())
 
+    def worktrees(self) -> list[changes.WorktreeInfo]:
+        """Those on this machine, oldest first."""
+        return self.send(changes.ListWorktrees())
+
     def run(self, run_id: str) -> "RunHandle":
         return RunHandle(self, self.send(runs.GetRun(run=run_id)).id)
 

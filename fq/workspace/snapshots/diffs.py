@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from fq.core.encoding import printable
 from fq.policy.secrets import is_secret_file
+from fq.policy.secrets.notify_addresses import holds_notify_address
 from fq.protocol.changes import FileDiff
 from fq.workspace.files.linediff import unified
 from fq.workspace.snapshots.entries import ABSENT, Entry, Kind
@@ -32,12 +33,18 @@ def _describe(snapshots: Snapshots, name: str, delta: Delta) -> str:
     before, after = delta.sides
     if delta.is_background:
         return ""
-    if not (before.copied and after.copied) or is_secret_file(snapshots.workspace / name):
+    if not (before.copied and after.copied) or _is_secret(snapshots, name, delta):
         verb = "added" if before == ABSENT else "removed" if after == ABSENT else "changed"
         return f"File {name} was {verb}; its content is not shown\n"
     new_mode = before.kind == after.kind and before.mode != after.mode
     note = f"Mode of {name} changed from {before.mode:o} to {after.mode:o}\n" if new_mode else ""
     return note + unified(name, _content(snapshots, before), _content(snapshots, after))
+
+
+def _is_secret(snapshots: Snapshots, name: str, delta: Delta) -> bool:
+    settings = (_content(snapshots, side) for side in delta.sides if os.path.basename(name) == "config.toml")
+    has_address = any(holds_notify_address(text.decode(errors="replace")) for text in settings if text)
+    return has_address or is_secret_file(snapshots.workspace / name)
 
 
 def _content(snapshots: Snapshots, entry: Entry) -> bytes | None:
