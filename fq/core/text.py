@@ -1,5 +1,7 @@
 """Keeping text from models, tools and files in its place."""
 
+from collections.abc import Sequence
+
 # C0 and C1 controls, and the marks that reorder a line, which could disguise a command.
 _VISIBLE = {
     **{code: chr(0x2400 + code) for code in range(0x20) if chr(code) not in "\n\t"},
