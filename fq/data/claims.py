@@ -9,6 +9,7 @@ import json_repair
 
 from fq.core.text import one_line
 from fq.data.findings import SEVERITIES, Finding, Query, Severity, by_severity
+from fq.data.severity import at_least
 
 MOST_PERSPECTIVES = 4
 MOST_QUERIES = 6
@@ -68,7 +69,7 @@ def combine(measured: list[Finding], checked: list[Finding]) -> list[Finding]:
         for place, finding in enumerate(combined):
             same_rows = claim.lines and (claim.table, claim.lines) == (finding.table, finding.lines)
             if same_rows and claim.verified and not finding.comment:
-                severity = min(finding.severity, claim.severity, key=SEVERITIES.index)
+                severity = at_least(finding.severity, claim.severity)
                 comment = f"{claim.title.rstrip('.')}. {claim.description}".strip()
                 combined[place] = replace(finding, severity=severity, comment=comment)
                 break

@@ -4,7 +4,7 @@ import json
 import math
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -12,7 +12,6 @@ from typing import Any
 import duckdb
 
 from fq.core.errors import FqError
-from fq.core.stop import Stop
 from fq.data.database import Connection, one
 from fq.data.table import literal, quote
 
@@ -45,11 +44,9 @@ def lock_down(connection: Connection) -> None:
         connection.execute("SET enable_external_access = false; SET lock_configuration = true")
 
 
-def run_query(
-    connection: Connection, sql: str, *, max_rows: int, seconds: float, stop: Stop | None = None
-) -> QueryResult:
+def run_query(connection: Connection, sql: str, *, max_rows: int, seconds: float) -> QueryResult:
     """Run one SELECT and give at most `max_rows` rows of JSON-safe values. Locks the database down."""
-    with guarded(connection, sql, seconds, stop) as whole:
+    with guarded(connection, sql, seconds) as whole:
         relation = whole.limit(max_rows + 1)
         rows: list[list[Any]] = []
         size = 0
@@ -65,12 +62,10 @@ def run_query(
 
 
 @contextmanager
-def guarded(
-    connection: Connection, sql: str, seconds: float, stop: Stop | None = None
-) -> Iterator[duckdb.DuckDBPyRelation]:
+def guarded(connection: Connection, sql: str, seconds: float) -> Iterator[duckdb.DuckDBPyRelation]:
     """The rows of one SELECT, to be read within the time limit. Locks the database down."""
     lock_down(connection)
-    with explained(), _interrupted_after(connection, seconds, stop):
+    with explained(), _interrupted_after(connection, seconds):
         _check_reads_only(connection, sql)
         # Unlike a look at the statement's type, query() also refuses a write inside a WITH clause.
         yield connection.sql(f"FROM query({literal(sql)})")
@@ -135,11 +130,11 @@ def _check_node(node: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def _interrupted_after(connection: Connection, seconds: float, stop: Stop | None) -> Iterator[None]:
-    finished, wake = threading.Event(), threading.Event()
+def _interrupted_after(connection: Connection, seconds: float) -> Iterator[None]:
+    finished = threading.Event()
 
     def watch() -> None:
-        wake.wait(seconds)
+        finished.wait(seconds)
         # An interrupt that falls between two statements is lost, so it is repeated.
         while not finished.is_set():
             connection.interrupt()
@@ -148,15 +143,11 @@ def _interrupted_after(connection: Connection, seconds: float, stop: Stop | None
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
     try:
-        with stop.on_stop(wake.set) if stop else nullcontext():
-            yield
+        yield
     except duckdb.Error as error:
         if not isinstance(error, duckdb.InterruptException) and "INTERRUPT" not in str(error):
             raise
-        if stop:
-            stop.check()
         raise QueryError(f"The query took longer than {seconds:g} s. Filter or aggregate earlier.") from None
     finally:
         finished.set()
-        wake.set()
         watcher.join()

@@ -4,6 +4,8 @@ import re
 
 from fq.data.findings import SEVERITIES, Severity
 
+MANY_FAILURES = 10
+FLOOD_LINES = 500
 FATAL_LEVELS = "(?i)^(fatal|crit|emerg|alert|panic)"
 ERROR_LEVELS = FATAL_LEVELS + "|^(err|severe)"
 IS_ERROR = f"regexp_matches(level, '{ERROR_LEVELS}')"

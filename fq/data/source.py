@@ -13,6 +13,8 @@ from fq.data.table import Table, line_of, quote
 EVIDENCE_ROWS = 10
 EVIDENCE_COLUMNS = 12
 CELL_CHARS = 600
+# A log's profile tells of these by its templates, and not as columns.
+LOG_COLUMNS = {"line_number", "raw", "message", "template", "template_id", "file_line"}
 NUMBER_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL\(.*\)")
 KEY_NAME = re.compile(
     r"(?i:(^|[ _.-])(id|key|uuid|code|zip|postcode|pid|tid|port|status|year|phone|no|number))$|[a-z]I[dD]$"
@@ -101,3 +103,8 @@ class Source:
 
 def lines_of(evidence: Rows) -> list[int]:
     return [int(row[0]) for row in evidence.rows if row[0]]
+
+
+def is_ordinary(number: str) -> str:
+    """SQL for whether a number is finite, and small enough to be squared."""
+    return f"abs({number}) < 1e100"

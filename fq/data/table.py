@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import PurePath
-from typing import Any, Literal, Self
+from typing import Literal
 
 from fq.core.errors import UsageError
 
@@ -96,14 +96,6 @@ class Table:
             name for name in self.unsettled if re.search(rf"(?<!\w){re.escape(name)}(?![\w(])", sql, re.IGNORECASE)
         )
         return next((f"{self.name}: {self.unsettled[name]}" for name in named), "")
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Self:
-        skipped = [SkippedRows(**entry) for entry in data["skipped"]]
-        return cls(**{**data, "skipped": skipped, "parts": [RotatedFile(**part) for part in data.get("parts", [])]})
 
 
 def zone_warning(tables: Collection[Table]) -> str:

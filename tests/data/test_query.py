@@ -1,9 +1,7 @@
 import json
-import threading
 
 import pytest
 
-from fq.core.stop import Stop, Stopped
 from fq.data.database import connect
 from fq.data.query import QueryError, QueryResult, run_query
 
@@ -17,8 +15,8 @@ def connection(tmp_path):
         yield connection
 
 
-def run(connection, sql, max_rows=10, seconds=60, stop=None):
-    return run_query(connection, sql, max_rows=max_rows, seconds=seconds, stop=stop)
+def run(connection, sql, max_rows=10, seconds=60):
+    return run_query(connection, sql, max_rows=max_rows, seconds=seconds)
 
 
 def test_rows_past_the_limit_are_cut_and_that_is_said(connection):
@@ -89,10 +87,3 @@ def test_a_query_that_needs_too_much_memory_is_ended(connection):
     connection.execute("SET memory_limit = '20MB'")
     with pytest.raises(QueryError, match="too much memory"):
         run(connection, "SELECT len(list(i)) FROM range(1000000000) AS t(i)")
-
-
-def test_a_stop_ends_a_query(connection):
-    stop = Stop()
-    threading.Timer(0.05, stop.set).start()
-    with pytest.raises(Stopped):
-        run(connection, ENDLESS, seconds=600, stop=stop)

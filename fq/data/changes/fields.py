@@ -8,7 +8,7 @@ from typing import Any
 
 from fq.data.findings import Profile, Template
 from fq.data.severity import is_strain
-from fq.data.source import KEY_NAME, NUMBER_TYPE, Source
+from fq.data.source import KEY_NAME, LOG_COLUMNS, NUMBER_TYPE, Source
 from fq.data.table import literal, quote
 
 MOST_FIELDS = 300
@@ -17,14 +17,13 @@ MOST_CATEGORIES = 6
 MOST_AMOUNTS = 8
 LEAST_AMOUNT_LINES = 20
 MOST_AMOUNT_LINES = 50_000  # a gauge is logged now and then, and each reading of it costs a regular expression
-_LOG_COLUMNS = {"line_number", "raw", "ts", "level", "message", "template", "template_id", "file", "file_line"}
 _NOT_CATEGORIES = re.compile(r"(?i)^(exception_message|pid|tid|thread\w*|protocol|extra)$|passw|secret|token|key")
 _PLACE = re.compile(r"(?i)path|endpoint|route|ur[il]|host|server|service|node|pod|instance|region|zone|tenant|version")
 _REASON = re.compile(r"(?i)(?:^|[\W_])(?:err|error|reason|cause)(?:[._](?:message|msg|type|code))?$")
 _ENDPOINT = "left(template, -4)"
 _AMOUNT = re.compile(
     r"(?ai)\b((?:\w+ )?\w*(?:depth|lag|backlog|usage|used|free|heap|memory|rss|cpu|load|connections|pending|active|idle"
-    r"|waiting|queued|threads|temperature|length))[ :=]+<\*>"
+    r"|waiting|queued|threads|goroutines|temperature|length|ratio)(?:_\w+)?)[ :=]+<\*>"
 )
 _PATH = re.compile(r"(?i)(path|ur[il]|endpoint)$")
 
@@ -66,7 +65,7 @@ class Fields:
 def fields_of(source: Source, profile: Profile) -> Fields:
     table, found = source.table, Fields(list(islice(_quoted_amounts(source, profile.templates), MOST_AMOUNTS)))
     copies = {origin for origin in table.roles.values() if origin not in ("status", "duration_ms", "exception")}
-    skipped = _LOG_COLUMNS | copies if table.kind == "log" else set()
+    skipped = {*LOG_COLUMNS, "ts", "level", "file", *copies} if table.kind == "log" else set()
     keys = {column.name for column in profile.columns if column.is_key}
     relation = source.connection.sql(f"FROM {source.name}")
     leaves = [

@@ -13,6 +13,7 @@ from fq.data.changes.locate import locate, shown
 from fq.data.figures import DAY, counted, fold, listed, rounded
 from fq.data.findings import Finding, Severity, Template
 from fq.data.severity import IS_ERROR, is_strain
+from fq.data.source import is_ordinary
 
 MOST_GROUPS = 30
 MOST_TRIED = 8
@@ -67,7 +68,7 @@ def measure_changes(
 def _shifts(
     grid: TimeGrid, measure: TableField, categories: list[TableField], templates: list[Template]
 ) -> Iterator[Shift]:
-    source, valid = grid.source, f"abs({measure.sql}) < 1e100"
+    source, valid = grid.source, is_ordinary(measure.sql)
     [(low, mean, rising)] = source.fetch(
         f"SELECT min({measure.sql}), avg({measure.sql}), corr({measure.sql}, rowid) FROM {source.name} WHERE {valid}"
     )
@@ -108,7 +109,7 @@ def _shifts(
 
 def _tail_shifts(grid: TimeGrid, measure: TableField, templates: list[Template]) -> Iterator[Shift]:
     """Where the highest values gather. They hardly move a mean if they are few among values of all sizes."""
-    source, valid, groups = grid.source, f"abs({measure.sql}) < 1e100", {"true": ""}
+    source, valid, groups = grid.source, is_ordinary(measure.sql), {"true": ""}
     if _is_quoted(grid, measure):
         rows = source.fetch(f"SELECT template_id FROM {source.name} WHERE {valid} GROUP BY 1 ORDER BY count(*) DESC, 1")
         groups = {f"template_id = {id_}": _in_message(templates, str(id_)) for (id_,) in rows[:MOST_TRIED]}

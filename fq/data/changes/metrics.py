@@ -14,6 +14,7 @@ from fq.data.figures import counted, fold, listed, moment, number, rounded
 from fq.data.findings import Chart, Finding, Severity
 from fq.data.results import line_chart
 from fq.data.severity import is_strain, rank
+from fq.data.source import is_ordinary
 
 MOST_POINTS = 50_000
 MOST_SERIES = 200
@@ -62,7 +63,7 @@ def labels_of(grid: TimeGrid, measure: TableField, categories: list[TableField])
 
 def series_of(grid: TimeGrid, measure: TableField, labels: list[TableField]) -> list[Sampled]:
     source = grid.source
-    rows = f"FROM {source.name} WHERE {grid.inside} AND abs({measure.sql}) < 1e100"
+    rows = f"FROM {source.name} WHERE {grid.inside} AND {is_ordinary(measure.sql)}"
     key = f"[{', '.join(label.sql for label in labels)}]::VARCHAR[]"
     groups = source.fetch(f"SELECT hash({key}), any_value({key}), count(*) {rows} GROUP BY 1 ORDER BY 2")
     if not groups:

@@ -13,11 +13,9 @@ from fq.data.changes.locate import locate, shown
 from fq.data.changes.streams import RateChange, RowStream, rows_of
 from fq.data.figures import DAY, HOUR, MINUTE, counted, fold, listed, moment, rounded, share
 from fq.data.findings import Finding, Severity
-from fq.data.severity import at_least, severity_of
+from fq.data.severity import FLOOD_LINES, MANY_FAILURES, at_least, severity_of
 from fq.data.source import lines_of
 
-MANY_FAILURES = 10
-FLOOD_LINES = 500
 HABITUAL_BURSTS = 4
 _UNITS = ((1, "a second"), (MINUTE, "a minute"), (HOUR, "an hour"), (DAY, "a day"))
 

@@ -8,10 +8,9 @@ from fq.data.figures import DAY, HOUR, counted, share, unix
 from fq.data.findings import Finding, Profile, Severity, Template
 from fq.data.incident.field_differences import field_differences
 from fq.data.incident.pair import LEAST_ROWS, MOST_FINDINGS, Pair
-from fq.data.severity import at_least, at_most, is_failure, is_trouble
+from fq.data.severity import MANY_FAILURES, at_least, at_most, is_failure, is_trouble
 from fq.data.source import Source
 
-MANY_FAILURES = 10
 MOST_UNSHARED = 200
 _NOT_IN_BASELINE = " It is not in the baseline."
 _WORD = re.compile(r"[^\W\d]\w+")

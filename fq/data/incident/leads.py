@@ -24,6 +24,10 @@ _ACTION = re.compile(
     r"|restart|reload|reboot|flag|enabl|disabl|switch|fail[- ]?over|promot|rotat|expired|revok|install|scal(ed|ing)"
     r"|stopp|shut(ting)? ?down|drain|evict|kill|revert|changed|updated|applied|\bset\b"
 )
+# What every host logs now and then.
+_ROUTINE = re.compile(
+    r"(?i)accepted (publickey|password)|session (opened|closed)|rotate log|logrotate|dhcp(request|ack)"
+)
 
 
 @dataclass
@@ -98,11 +102,17 @@ def _candidates(
         is_start, crowding = start <= span[0] and len(rows) > CROWD, math.log10(max(1, len(rows) / CROWD))
         for id_, level, earlier, line, time in rows:
             if (template := kinds.get((id_, level))) and not (is_start and template.severity in ("low", "info")):
-                is_action = bool(_ACTION.search(template.example))
+                is_routine = bool(_ROUTINE.search(template.example))
+                is_action = not is_routine and bool(_ACTION.search(template.example))
                 # An odd request, or an error that comes now and then, is chance.
                 if is_action or not (earlier or "status" in profile.table.roles):
                     words = {0: 2, 1: 2, 2: 0.5}.get(rank(severity_of(level, template.text, rare=True)), 0)
-                    score = 1 / (1 + earlier) + max(words, 2 * is_action) - 2 * (id_ in usual_templates) - crowding
+                    score = (
+                        1 / (1 + earlier)
+                        + max(words, 2 * is_action)
+                        - 2 * (is_routine or id_ in usual_templates)
+                        - crowding
+                    )
                     found.append(LeadCandidate(profile, line, time, template.where, template.count, score))
         for variant in profile.findings:
             if (

@@ -24,7 +24,8 @@ def in_order(findings: list[Finding]) -> list[Finding]:
     worst = changes[0]
     near = [change for change in changes if _are_related(change, worst)]
     # A harmless job is a suspect if it starts just before the trouble.
-    near += [f for f in rest if f.role == "change" and rank(f.severity) > 2 and _seconds_apart(f, worst) <= TOGETHER]
+    jobs = [f for f in rest if f.role == "change" and rank(f.severity) > 2 and not f.column]
+    near += [job for job in jobs if _seconds_apart(job, worst) <= TOGETHER]
     first = min(near, key=_place_in_time)
     leads = [
         finding for finding in rest if finding.role == "lead" and any(_are_related(finding, c) for c in (first, worst))

@@ -25,9 +25,14 @@ def spread_batches(path: Path, target: Path) -> list[str]:
         lines.seek(0)
         with target.open("wb") as out:
             for line in lines:
-                rows = [json.dumps(row).encode() + b"\n" for row in _rows(_parsed(line), _SHAPES[note])]
+                rows = [_as_line(row) for row in _rows(_parsed(line), _SHAPES[note])]
                 out.writelines(rows or [line])
     return [note]
+
+
+def _as_line(row: Record) -> bytes:
+    # Half of a surrogate pair stays the escape that it was.
+    return json.dumps(row, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
 
 
 def _parsed(line: bytes) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
 from fq.core.text import one_line
 from fq.data.database import Connection
@@ -45,13 +45,13 @@ class Stage:
             self.skip(reason, lines, sample or "", count)
             self.connection.execute(f"DELETE FROM {STAGE} WHERE {where}")
 
-    def publish(self, columns: Iterable[tuple[str, str]], kind: Literal["table", "log"] = "table") -> Table:
+    def publish(self, columns: Iterable[tuple[str, str]]) -> Table:
         """Make the table from (name, SQL) pairs."""
         selected = ", ".join(f"{sql} AS {quote(name)}" for name, sql in columns)
         self.connection.execute(f"CREATE OR REPLACE TABLE {quote(self.name)} AS SELECT {selected} FROM {STAGE}")
         [(count, first, last)] = self.rows(f"SELECT count(*), min({self.line}), max({self.line}) FROM {STAGE}")
         first_line = first or 1
-        if count and last - first + 1 != count and kind == "table":
+        if count and last - first + 1 != count:
             first_line = None
             self.connection.execute(
                 f"CREATE SCHEMA IF NOT EXISTS {LINES_SCHEMA}; "
@@ -60,7 +60,9 @@ class Stage:
             )
         self.connection.execute(f"DROP TABLE {STAGE}")
         skipped = sorted(self.skipped.values(), key=lambda entry: entry.lines)
-        return Table(self.name, self.source, self.format, kind, count, skipped, self.notes, first_line, self.unsettled)
+        return Table(
+            self.name, self.source, self.format, "table", count, skipped, self.notes, first_line, self.unsettled
+        )
 
 
 def unused_name(name: str, taken: set[str]) -> str:

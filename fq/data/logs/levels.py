@@ -17,6 +17,7 @@ _ALL = " ".join(SPELLINGS.values()).split()
 _WORDS = sorted((spelling for spelling in _ALL if len(spelling) > 1), key=len, reverse=True)
 CAPITALS = "|".join(_WORDS)
 WORD = f"(?i:{CAPITALS})"
+IN_LINE = rf"\b(?:{CAPITALS})\b|\[{WORD}\]"
 LETTER = f"[{''.join(spelling for spelling in _ALL if len(spelling) == 1)}]"
 # Postgres goes on with an entry in lines that have these in place of a level.
 SUPPLEMENTS = ("DETAIL", "HINT", "STATEMENT", "CONTEXT", "QUERY", "LOCATION")

@@ -14,16 +14,14 @@ from fq.data.changes.search import Changes, find_changes, overlap
 from fq.data.figures import DAY, counted, listed
 from fq.data.findings import Chart, ColumnProfile, Finding, Profile, by_severity
 from fq.data.profile import columns, logs, outliers, quality
-from fq.data.profile.timeline import Series, Timeline
+from fq.data.profile.trends import Series, TimeColumn
 from fq.data.severity import IS_ERROR
-from fq.data.source import Source
+from fq.data.source import LOG_COLUMNS, Source
 from fq.data.table import quote
 
 SAMPLE_ROWS = 5
 MOST_CATEGORIES = 4
 MOST_MEASURES = 6
-# The profile of a log tells about these in its own way.
-_LOG_COLUMNS = {"line_number", "raw", "message", "template", "template_id", "file_line"}
 _TOLD_OTHERWISE = {"level", "pid", "tid", "status", "file", "exception", "exception_message"}
 _ADDS_UP = re.compile(r"(?i)amount|revenue|total|sales|cost|spend|profit|bytes|quantity|qty|units")
 _AMOUNT = re.compile(r"[-<>]?\d+(?:\.\d+)? ?[A-Za-z/%]{0,7}")
@@ -38,7 +36,7 @@ def profile(source: Source, around: tuple[float, float] | None = None) -> Profil
     table, result, usual = source.table, Profile(source.table), Usual()
     is_log = table.kind == "log"
     for name in source.types:
-        if not (is_log and name in _LOG_COLUMNS):
+        if not (is_log and name in LOG_COLUMNS):
             with _noting(result, f"column {name}"):
                 result.columns.append(columns.describe(source, name))
     result.findings += quality.skipped_rows(source)
@@ -57,7 +55,7 @@ def profile(source: Source, around: tuple[float, float] | None = None) -> Profil
             usual[column.name] = _check_column(source, result, column)
     changes = Changes()
     with _noting(result, "change over time"):
-        changes = _add_timeline(source, result, usual, around)
+        changes = _add_changes(source, result, usual, around)
     with _noting(result, "the rows"):
         if is_log:
             result.findings += logs.message_findings(source, result, changes.told)
@@ -136,19 +134,19 @@ def _series(column: str, usual: Usual, *, may_add_up: bool = True) -> Series:
     return Series(f"{name} {column}", sql, adds_up, column, columns.caveat(condition))
 
 
-def _add_timeline(source: Source, result: Profile, usual: Usual, around: tuple[float, float] | None) -> Changes:
+def _add_changes(source: Source, result: Profile, usual: Usual, around: tuple[float, float] | None) -> Changes:
     is_log = source.table.kind == "log"
-    timeline = source.time_column and Timeline(source, source.time_column, usual.get(source.time_column, "true"))
-    if timeline:
-        result.period = timeline.period
-    if not timeline or not timeline.longest:
+    time = source.time_column and TimeColumn(source, source.time_column, usual.get(source.time_column, "true"))
+    if time:
+        result.period = time.period
+    if not time or not time.longest:
         reason = next(iter(source.table.unsettled.values()), "it has no times")
-        result.unchecked.append(f"change over time, as {'it has only one time' if timeline else reason}")
+        result.unchecked.append(f"change over time, as {'it has only one time' if time else reason}")
         return Changes()
-    start, end = around or (timeline.start, timeline.end)
-    grid = TimeGrid(source, start, end, timeline.step)
+    start, end = around or (time.start, time.end)
+    grid = TimeGrid(source, start, end, time.step)
     changes = find_changes(grid, fields_of(source, result), result)
-    result.findings += timeline.gaps()
+    result.findings += time.gaps()
     if texts := [] if is_log else [column.name for column in result.columns if _holds_amounts(column)]:
         result.unchecked.append(f"change over time in {listed(texts)}, whose amounts were loaded as text")
     result.charts += sorted(changes.charts, key=lambda chart: not chart.marks)[:MOST_MEASURES]
@@ -160,11 +158,11 @@ def _add_timeline(source: Source, result: Profile, usual: Usual, around: tuple[f
         # A gauge wanders, so only a steady climb is a trend.
         every.append(replace(series, least_steadiness=0.9) if is_log or changes.sampled else series)
     for index, series in enumerate(every):
-        chart, trends = timeline.chart_and_trend(series)
+        chart, trends = time.chart_and_trend(series)
         # Within a day, more or less traffic is the time of day.
-        result.findings += trends if series.column or timeline.end - timeline.start > 3 * DAY else []
+        result.findings += trends if series.column or time.end - time.start > 3 * DAY else []
         if series.note:  # a chart shows what a trend must leave out
-            chart, _ = timeline.chart_and_trend(_series(series.column, {}, may_add_up=series.adds_up))
+            chart, _ = time.chart_and_trend(_series(series.column, {}, may_add_up=series.adds_up))
         if (index < 2 or trends) and len(set(chart.values)) > 1 and not (changes.charts and series.column):
             result.charts.append(chart)
     return changes

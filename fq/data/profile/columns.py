@@ -5,7 +5,7 @@ import re
 
 from fq.data.figures import number
 from fq.data.findings import Chart, ColumnKind, ColumnProfile
-from fq.data.source import KEY_NAME, NUMBER_TYPE, Source
+from fq.data.source import KEY_NAME, NUMBER_TYPE, Source, is_ordinary
 from fq.data.table import quote
 
 TOP_VALUES = 12
@@ -84,7 +84,7 @@ def _number_stats(source: Source, name: str) -> dict[str, float]:
     value = measure(name)
     [(quantiles, mean, stddev)] = source.fetch(
         f"SELECT quantile_cont({value}, [0, 0.25, 0.5, 0.75, 0.99, 1]), avg({value}), "
-        f"stddev_pop({value}) FILTER (abs({value}) < 1e100) FROM {source.name} WHERE isfinite({value})"
+        f"stddev_pop({value}) FILTER ({is_ordinary(value)}) FROM {source.name} WHERE isfinite({value})"
     )
     if not quantiles:
         return {}

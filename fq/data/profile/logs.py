@@ -7,7 +7,7 @@ from fq.core.text import one_line
 from fq.data.figures import MINUTE, counted, listed, moment, number, share
 from fq.data.findings import HEADLINE_CHARS, Chart, Finding, Profile, Template
 from fq.data.profile.outliers import find_apart
-from fq.data.severity import IS_ERROR, is_error, rank, severity_of
+from fq.data.severity import FLOOD_LINES, IS_ERROR, is_error, rank, severity_of
 from fq.data.source import CELL_CHARS, Source
 
 TEMPLATES_READ = 50_000
@@ -15,7 +15,6 @@ TEMPLATES_KEPT = 3000
 COMMONEST = 15
 MOST_FINDINGS = 12  # of each sort; the tables of messages list the rest
 STEADY_LINES = 10
-FLOOD_LINES = 500
 FLOOD_PER_MINUTE = 4
 FAILING_SHARE = 0.1  # of all requests: too many for background, however steady
 _STATUS = re.compile(r" \[?([45]\d\d)\]?$")

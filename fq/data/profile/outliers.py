@@ -13,7 +13,7 @@ from fq.data.figures import counted, listed, moment, number
 from fq.data.findings import ColumnProfile, Finding, Severity
 from fq.data.profile.columns import measure
 from fq.data.severity import at_most, is_strain
-from fq.data.source import Source
+from fq.data.source import Source, is_ordinary
 from fq.data.table import literal, quote
 
 MIN_ROWS = 8
@@ -157,7 +157,7 @@ def _severity(apart: Apart) -> Severity:
 def _best_explaining(source: Source, value: str, categories: list[ColumnProfile], usual: str) -> ColumnProfile | None:
     """The category that accounts for most of the value's variance in a sample, if any does for half."""
     step = math.ceil(source.table.rows / SAMPLE_ROWS)
-    sample = f"FROM {source.name} WHERE hash(rowid) % {step} = 0 AND abs({value}) < 1e100 AND {usual}"
+    sample = f"FROM {source.name} WHERE hash(rowid) % {step} = 0 AND {is_ordinary(value)} AND {usual}"
     [(total,)] = source.fetch(f"SELECT var_pop({value}) {sample}")
     best, least = None, (total or 0) / 2
     for category in categories:

@@ -2,16 +2,11 @@
 
 from fq.data.findings import Report
 from fq.data.report.html import fragment, stylesheet
-from fq.data.report.outline import outline, timeline_blocks
+from fq.data.report.outline import outline
 
-__all__ = ["body_html", "stylesheet", "timeline_html"]
+__all__ = ["body_html", "stylesheet"]
 
 
 def body_html(report: Report) -> str:
     """The whole report."""
     return fragment(outline(report))
-
-
-def timeline_html(report: Report) -> str:
-    """Empty if nothing changed. Its links lead to the findings in `body_html`."""
-    return fragment(blocks) if (blocks := timeline_blocks(report)) else ""

@@ -25,7 +25,7 @@ def outline(report: Report) -> list[Block]:
     blocks: list[Block] = [Heading(1, f"Analysis of {sources}"), Paragraph(_overview(report))]
     unread = [f"{p.table.name} was not understood. {p.table.unread}" for p in report.profiles if p.table.unread]
     blocks += [Paragraph(notice, is_aside=True) for notice in (*unread, *report.notices)]
-    blocks += timeline_blocks(report)
+    blocks += _timeline(report)
     if report.summary:
         blocks += [Heading(2, one_line(report.question, 200) or "Summary"), Paragraph(report.summary)]
         if report.summary_doubt:
@@ -39,7 +39,7 @@ def outline(report: Report) -> list[Block]:
     return blocks + _coverage(report)
 
 
-def timeline_blocks(report: Report) -> list[Block]:
+def _timeline(report: Report) -> list[Block]:
     if not report.timeline:
         return []
     tables = {entry.table for entry in report.timeline}
@@ -164,10 +164,6 @@ def _line_in(table: Table | None, line: str) -> str:
     return f"{PurePath(path).name}:{number_in_file}"
 
 
-def _first(rows: Rows, count: int) -> Rows:
-    return Rows(rows.columns, rows.rows[:count], rows.more or len(rows.rows) > count)
-
-
 def _query(query: Query) -> list[Block]:
     result: Block = query.result if query.result.rows else Paragraph("No rows.")
     return [Heading(3, query.title), Charts(query.charts), result, Code(query.sql, "sql")]
@@ -214,7 +210,7 @@ def _messages(profile: Profile) -> list[Block]:
 
 def _counts(templates: list[Template], most: int) -> Rows:
     rows: list[list[str | None]] = [[f"{t.count:,}", t.level, str(t.first_line), t.wording] for t in templates]
-    return _first(Rows(["count", "level", "first line", "message"], rows), most)
+    return Rows(["count", "level", "first line", "message"], rows[:most], more=len(rows) > most)
 
 
 def _coverage(report: Report) -> list[Block]:

@@ -30,7 +30,7 @@ _WRAPPINGS = [(_KEY + '"', QUOTED, '"'), ('"', QUOTED, '"'), (r"\[", r"[^\]]*", 
 def is_access(line: str) -> bool:
     """A request and a status, and no level before them, which would make it an application's sentence."""
     request = re.search(REQUEST, line)
-    if not request or re.search(rf"\b(?:{levels.CAPITALS})\b|\[{levels.WORD}\]", line[: request.start()]):
+    if not request or re.search(levels.IN_LINE, line[: request.start()]):
         return False
     return not http.CODES.isdisjoint(re.findall(r"(?<=[ \t|/=])\d{3}(?=[ \t|]|$)", line))
 

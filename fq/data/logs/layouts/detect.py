@@ -13,7 +13,7 @@ from fq.data.logs.timestamps import first_time
 JUDGED_LINES = 300
 JUDGED_CHARS = 2000
 TIME = "\x02"
-LEVEL = re.compile(rf"\b(?:{levels.CAPITALS})\b|\[{levels.WORD}\]")
+LEVEL = re.compile(levels.IN_LINE)
 LEVEL_FIRST = re.compile(rf"(?:{LEVEL.pattern}|{levels.WORD}:|{levels.LETTER}/\w)")
 
 

@@ -38,7 +38,7 @@ class Series:
     least_steadiness: float = 0.5  # the correlation with time that makes a trend
 
 
-class Timeline:
+class TimeColumn:
     def __init__(self, source: Source, column: str, usual: str) -> None:
         """`usual` leaves out stray times, one of which would squeeze the rest into a single bucket."""
         self.source, self.column = source, column
