@@ -98,9 +98,10 @@ def test_a_stored_reports_parts_need_no_inline_style_or_script(analyse):
         for s in range(1800)
     ]
     stored = from_json(Report, json.loads(render(analyse({"app.log": lines}), "json")))
-    timeline, body = embed.timeline_html(stored), embed.body_html(stored)
+    body = embed.body_html(stored)
+    timeline = body.partition("</ol>")[0]
     assert 'href="#finding-1"' in timeline and 'id="finding-1"' in body and "&lt;script&gt;" in timeline
-    assert 'class="event"' in body and not re.search(r"<script|<style|\sstyle=|\sfill=", timeline + body)
+    assert 'class="event"' in body and not re.search(r"<script|<style|\sstyle=|\sfill=", body)
     assert not re.search("script|12:15", "".join(evidence.about_timeline(stored.findings, share_rows=False)))
 
 

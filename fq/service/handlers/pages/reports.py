@@ -58,7 +58,7 @@ def query(connection: Connection, request: QueryAnalysis) -> ResultRows:
     files = {"patterns": given["files"], "baseline": given.get("baseline", []), "options": given["options"]}
     with tempfile.TemporaryDirectory(prefix="fq-query-") as folder:
         database, stop = Path(folder, "data.duckdb"), Stop()
-        run_job("load", list[Table], database, stop, redact, cwd=asked.cwd, **files)
+        run_job("load", list[Table], database, stop, redact, cwd=asked.cwd, for_analysis=True, **files)
         queries = [Query("", request.sql)]
         [done] = run_job("query", list[Query], database, stop, redact, queries=queries, max_rows=SHOWN_ROWS)
     if done.error:
