@@ -124,8 +124,8 @@ def make_folder(folder: Path, umask: int) -> None:
         sync_folder(folder.parent)
 
 
-def write_new(path: Path, data: bytes, mode: int, like: Path) -> None:
-    """Create `path` durably, with the owner and attributes of `like` if that is a file, else with `mode`."""
+def write_new(path: Path, data: bytes, mode: int, like: Path, *, synced: bool = True) -> None:
+    """Create `path`, with the owner and attributes of `like` if that is a file, else with `mode`."""
     path.unlink(missing_ok=True)
     inherits = like.is_file() and not like.is_symlink()
     try:
@@ -139,20 +139,25 @@ def write_new(path: Path, data: bytes, mode: int, like: Path) -> None:
                 _copy_attributes(like, path)
             else:
                 os.fchmod(file.fileno(), mode)
-            sync(file.fileno())
+            if synced:
+                sync(file.fileno())
     except OSError:
         path.unlink(missing_ok=True)
         raise
 
 
+def sync_path(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        sync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def sync_folder(folder: Path) -> None:
     # Some network file systems cannot sync a folder; the rename has happened all the same.
     with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            sync(descriptor)
-        finally:
-            os.close(descriptor)
+        sync_path(folder)
 
 
 def _copy_attributes(source: Path, target: Path) -> None:

@@ -5,6 +5,7 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from fq.workspace.snapshots.entries import ABSENT, Kind
 from fq.workspace.snapshots.history import Delta, Snapshots, Steps, has_real_parent
 from fq.workspace.snapshots.objects import object_id
 from fq.workspace.snapshots.undo import Conflict, UndoPlan, plan
+
+_SYNCS_AT_ONCE = 16
 
 
 def undo(
@@ -44,6 +47,7 @@ class _Restorer:
         self._snapshots = snapshots
         self._root = snapshots.workspace
         self._staged: dict[str, Path] = {}
+        self._folders: dict[Path, list[Path]] = {}  # at and above each, those that are there and no link
 
     def stage(self) -> None:
         """Write each file that comes back under a temporary name, in the nearest folder that is there."""
@@ -52,6 +56,13 @@ class _Restorer:
             if edit.after.kind in (Kind.FILE, Kind.LINK):
                 with self._attempt(name, staging=True):
                     self._stage(name, edit)
+        # One by one, each would wait for the disk on its own.
+        files = [name for name, edit in self.plan.edits.items() if edit.after.kind == Kind.FILE]
+        with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
+            for name, synced in [(name, pool.submit(atomic.sync_path, self._staged[name])) for name in files]:
+                with self._attempt(name, staging=True):
+                    synced.result()
+                    self._staged[name].chmod(edits[name].after.mode)
         self._keep_copies_of_failed(edits)
 
     def as_step(self) -> Step:
@@ -114,7 +125,10 @@ class _Restorer:
 
     def _stage(self, name: str, edit: Delta) -> None:
         path, tag = self._root / name, f"undo-{object_id(os.fsencode(name))[:12]}"
-        folders = [outer for outer in path.parents if outer.is_dir() and os.path.realpath(outer) == str(outer)]
+        if path.parent not in self._folders:
+            real = [outer for outer in path.parents if outer.is_dir() and os.path.realpath(outer) == str(outer)]
+            self._folders[path.parent] = real
+        folders = self._folders[path.parent]
         for folder in folders[: name.count("/") + 1]:  # a try that was killed may have left it in any of them
             with suppress(OSError):
                 atomic.staged_path(folder / path.name, tag).unlink()
@@ -122,8 +136,7 @@ class _Restorer:
         if edit.after.kind == Kind.LINK:
             staged.symlink_to(edit.after.ref)
         else:
-            atomic.write_new(staged, self._snapshots.objects.get(edit.after.ref), edit.after.mode, like=path)
-            staged.chmod(edit.after.mode)
+            atomic.write_new(staged, self._snapshots.objects.get(edit.after.ref), 0o600, like=path, synced=False)
 
     def _move(self, path: Path, origin: Path) -> None:
         if not (has_real_parent(path) and has_real_parent(origin)) or os.path.lexists(origin):
