@@ -35,6 +35,7 @@ MS = 1_000_000
         ([(6000, 6005, 100)], {"new": (6002, 50), "old": (6002, 50)}, "new"),
         ([(100, 3000, 9000)], {"mine": (2000, 5000)}, ""),
         ([(100, 3000, 9000)], {"new": (2000, 8500)}, "new"),
+        ([(100, 3000, 9000)], {"a.o": (2000, 500), "mine": (2000, 50)}, "a.o"),
         ([], {"old": (102, 0), "mine": (102, 1)}, ""),
         ([(9000, 9999, 50)], {"late": (9500, 50)}, ""),
     ],
@@ -44,7 +45,7 @@ def test_a_file_is_the_commands_if_it_was_writing_enough_just_then(tmp_path, wri
     recording = project.begin("make")
     started = recording.step.began - 10_000 * MS
     for name, (at, size) in files.items():
-        project.write(name, "x" * size)
+        project.write(name, ("\x7fELF" if name.endswith(".o") else "").ljust(size, "x"))
         os.utime(project.root / name, ns=(started + at * MS,) * 2)
     (step,) = project.end(recording)
     intervals = [(started + start * MS, started + end * MS, size) for start, end, size in writes]

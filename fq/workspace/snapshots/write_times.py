@@ -26,6 +26,7 @@ BRIEF_NS = 300 * _MS
 EARLY_NS = 5000 * _MS
 _CLOSE = 1.1
 _SPARE_BYTES = 1024  # for the pipes between a command's parts
+_COMPILED = (b"\x7fELF", b"!<arch>\n", b"\xca\xfe\xba\xbe")  # programs and object files, libraries, Java classes
 _MOST_CACHED_FILES = 200
 
 
@@ -34,6 +35,7 @@ class _Change(NamedTuple):
     at: int
     size: int  # the bytes that it takes to make it
     is_edit: bool = False
+    is_compiled: bool = False
 
 
 @dataclass
@@ -82,8 +84,8 @@ def _accounted_for(bursts: Sequence[_Burst], is_brief: bool) -> Iterator[_Change
             yield from (change for change in burst.changes if all_adds_up and change.size > burst.written)
         elif burst.written <= (burst.needed * 2 + _SPARE_BYTES if is_brief else burst.needed * _CLOSE):
             yield from burst.changes
-        elif is_brief:  # people seldom save a new file, and builds make temporary ones beside theirs
-            yield from (change for change in burst.changes if not change.is_edit)
+        else:  # builds make temporary files beside their own, and people seldom save a new one
+            yield from (c for c in burst.changes if c.is_compiled or (is_brief and not c.is_edit))
 
 
 def _bursts(writes: Sequence[Interval]) -> list[_Burst]:
@@ -108,7 +110,9 @@ def _changes(snapshots: Snapshots, deltas: Mapping[str, Delta], started: int) ->
                 yield _Change(name, status.st_ctime_ns, 0)
             elif after.kind not in (Kind.ABSENT, Kind.HISTORY):
                 size = _least_bytes(snapshots, before, after, status.st_size)
-                yield _Change(name, _written_at(status, started), size, is_edit=before != ABSENT)
+                is_new_file = before == ABSENT and after.kind == Kind.FILE
+                is_compiled = is_new_file and snapshots.objects.get(after.ref).startswith(_COMPILED)
+                yield _Change(name, _written_at(status, started), size, before != ABSENT, is_compiled)
 
 
 def _least_bytes(snapshots: Snapshots, before: Entry, after: Entry, size: int) -> int:
