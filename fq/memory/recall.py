@@ -19,7 +19,7 @@ def recall(book: Book, project: str, session: str, prompt: str, top_k: int) -> l
     turns = book.search(project, prompt, top_k, turns=True, besides=session)
     return [
         *map(str, [*pinned, *list(others.values())[:top_k]]),
-        *(one_line(str(turn), TURN_CHARS) for turn in turns),
+        *dict.fromkeys(one_line(str(turn), TURN_CHARS) for turn in turns),
     ]
 
 

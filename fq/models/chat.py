@@ -80,13 +80,13 @@ def _model_and_options(
 ) -> tuple[BaseChatModel, Json]:
     if endpoint.protocol == "langchain":
         model = installed.installed_model(endpoint, request, env)
-        return model, installed.installed_options(model, request)
+        return model, installed.installed_options(model, endpoint, request)
     model = chat_model(endpoint, env, use_responses)
     if endpoint.protocol == "anthropic":
         return model, options.messages_options(endpoint, request, model.profile or {})
-    return model, options.responses_options(request) if use_responses else options.completions_options(
-        endpoint, request
-    )
+    if use_responses:
+        return model, options.responses_options(request)
+    return model, options.completions_options(endpoint, request)
 
 
 def _stream(

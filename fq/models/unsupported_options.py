@@ -30,6 +30,7 @@ _OPTIONS = {
     "stream_options": r"stream_options",
     "tool_stream": r"tool_stream",
     "tool_choice": r"tool_choice",
+    "cache_control": r"cache_control|cachePoint|prompt caching",
     "include": r"encrypted content is not supported",
     **_THINKING_OPTIONS,
 }

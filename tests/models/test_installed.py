@@ -1,10 +1,13 @@
 """`langchain:PROVIDER:NAME`, with the installed Azure and Anthropic classes against the scripted server."""
 
 import json
+import sys
 import threading
 from dataclasses import asdict
+from types import SimpleNamespace
 
 import pytest
+from langchain_core.messages import AIMessageChunk
 
 from fq.core.errors import UsageError
 from fq.core.messages import Message, ToolSpec
@@ -12,6 +15,7 @@ from fq.core.stop import Stop, Stopped
 from fq.models.chat import Listener, ModelRequest, complete
 from fq.models.choice import choose_endpoint
 from fq.models.errors import ModelError
+from fq.models.replies.builder import ReplyBuilder
 from tests.support.model_server import call, calls, fail, raw, say
 
 AZURE = "langchain:azure_openai:my-deployment"
@@ -90,6 +94,37 @@ def test_what_is_missing_is_named(model, name, without, words):
         ask(model, say(""), name=name, env={k: v for k, v in variables(model).items() if k != without})
     with pytest.raises(UsageError, match="langchain:PROVIDER:NAME"):
         choose_endpoint("langchain:azure_openai", {})
+
+
+def test_claude_is_asked_to_cache_and_has_room_for_a_large_file(model):
+    ask(model, say("ok"), name="langchain:anthropic:claude-made-up-9")
+    assert "ephemeral" in json.dumps(model.requests[0]) and model.requests[0]["max_tokens"] == 32_000
+
+
+@pytest.mark.parametrize(
+    ("metadata", "fails"),
+    [
+        ({"stop_reason": "end_turn"}, ""),  # Claude on Vertex, which LangChain's own check takes for broken off
+        ({"stopReason": "end_turn"}, ""),
+        ({"finish_reason": "MALFORMED_FUNCTION_CALL"}, "could not read"),
+        ({"model_name": "m"}, "broke off"),
+    ],
+)
+def test_each_packages_way_of_ending_a_reply_is_known(metadata, fails):
+    builder = ReplyBuilder(choose_endpoint(AZURE, {}), ModelRequest("", []), Listener())
+    builder.add(AIMessageChunk("words", response_metadata=metadata))
+    if fails:
+        with pytest.raises(ModelError, match=fails) as error:
+            builder.reply()
+        assert error.value.transient
+    else:
+        assert builder.reply().message.text == "words"
+
+
+def test_aws_credentials_of_an_earlier_run_are_dropped(model, monkeypatch):
+    monkeypatch.setitem(sys.modules, "boto3", boto3 := SimpleNamespace(DEFAULT_SESSION="an earlier run's"))
+    ask(model, say("ok"), env={**variables(model), "AWS_PROFILE": "another"})
+    assert boto3.DEFAULT_SESSION is None
 
 
 def test_a_stop_ends_the_call(model):

@@ -41,7 +41,7 @@ class CompletionsReader(EventReader):
         self.finished = bool(body.get("choices"))
 
     def _finish(self, reason: str) -> None:
-        if reason in _FAILED:
+        if reason in _FAILED or "MALFORMED_FUNCTION_CALL" in reason:  # Gemini could not read its own call
             raise error_from_event(self.endpoint, f"The reply ended with {reason}.")
         self.finished, self.progressed, self.working = True, True, False
         self.cut_off |= reason in _CUT_OFF

@@ -35,7 +35,8 @@ def network_error(endpoint: Endpoint, error: BaseException, timeout: float) -> M
         return ModelError(f"{said}\nSet SSL_CERT_FILE to the file of its authority.", "request")
     reason = quoted(endpoint, getattr(chain[-1], "strerror", None) or str(chain[-1]) or "no answer")
     check = "that the server is running" if endpoint.local else "the network and any proxy"
-    message = f"Cannot reach {endpoint.provider}: {reason}\nCheck {check}, and {url_advice(endpoint)}."
+    name = endpoint.provider if endpoint.base_url else endpoint.name
+    message = f"Cannot reach {name}: {reason}\nCheck {check}, and {url_advice(endpoint)}."
     return ModelError(message, "unreachable")
 
 

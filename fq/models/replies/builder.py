@@ -1,5 +1,6 @@
 """Putting a reply together from the chunks of any LangChain chat model."""
 
+import re
 import secrets
 from typing import Any
 
@@ -8,9 +9,10 @@ from langchain_core.messages.ai import add_ai_message_chunks
 from pydantic_core import to_jsonable_python
 
 from fq.core.messages import Message, ToolCall, Usage
-from fq.models.errors import RefusalError
+from fq.models.errors import ModelError, RefusalError
 from fq.models.events.base import PartialCall
 from fq.models.network.error_replies import quoted
+from fq.models.network.failures import broke_off
 from fq.models.providers import Endpoint
 from fq.models.replies.arguments import parse_arguments
 from fq.models.replies.text_calls import find_text_calls
@@ -19,9 +21,14 @@ from fq.models.request import Listener, ModelRequest, Reply
 
 CUT_OFF = "This call was cut off by the output limit and did not run. Send it again, in smaller parts."
 # Where providers give the reason that a reply ended, and their words for it.
-_REASON_FIELDS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
+_REASON_FIELD = re.compile(r"(?:finish|stop|done)_?reason$|^status$", re.IGNORECASE)
 _OUT_OF_ROOM = {"length", "max_tokens", "model_length", "model_context_window_exceeded", "incomplete"}
-_DECLINED = {"refusal", "content_filter", "content_filtered", "guardrail_intervened", "safety", "prohibited_content"}
+_DECLINED = {
+    *("refusal", "content_filter", "content_filtered", "guardrail_intervened"),
+    *("safety", "prohibited_content", "recitation", "blocklist", "spii"),
+}
+# The provider could not read the model's own tool call, and sends none of it.
+_GARBLED = {"malformed_function_call", "malformed_tool_use", "malformed_model_output"}
 
 
 class ReplyBuilder:
@@ -56,11 +63,15 @@ class ReplyBuilder:
     def reply(self) -> Reply:
         """Raises `RefusalError` if the model declined."""
         self._words.finish()
-        reasons = {str(self._metadata.get(field)).lower() for field in _REASON_FIELDS}
+        reasons = {str(value).lower() for field, value in self._metadata.items() if _REASON_FIELD.search(field)}
+        if not reasons and self._endpoint.protocol == "langchain":  # fq's own readers have checked this
+            raise broke_off(self._endpoint)
         if reasons & _DECLINED:
             details = self._metadata.get("stop_details") or {}
             reason = quoted(self._endpoint, details.get("explanation") or details.get("category") or "")
             raise RefusalError(self._endpoint.name, reason, self._usage)
+        if reasons & _GARBLED:
+            raise ModelError(f"{self._endpoint.name} wrote a tool call that its provider could not read.", "server")
         cut_off = bool(reasons & _OUT_OF_ROOM)
         parts = self._partial_calls(cut_off)
         taken = {call.id for message in self._request.messages for call in message.calls} if parts else set()
