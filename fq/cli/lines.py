@@ -72,7 +72,7 @@ def todo_lines(todos: Sequence[events.TodoItem], theme: Theme) -> list[str]:
     ]
 
 
-def ending(outcome: Outcome, theme: Theme, *, with_bill: bool, interrupted: bool = False) -> list[str]:
+def ending(outcome: Outcome, theme: Theme, *, with_bill: bool, resumable: bool, interrupted: bool = False) -> list[str]:
     lines = []
     if with_bill and outcome.usage.total:
         parts = [duration(max(0.1, outcome.seconds)), f"{tokens(outcome.usage.total)} tokens"]
@@ -82,10 +82,8 @@ def ending(outcome: Outcome, theme: Theme, *, with_bill: bool, interrupted: bool
     if outcome.status == "cancelled":
         lines.append(theme("warn", "Interrupted. Say what to do instead." if interrupted else "Cancelled."))
     if outcome.status == "failed":
-        lines += [
-            theme("bad", harmless(f"fq: {outcome.error}")),
-            theme("dim", after_failure(outcome.run, outcome.code)),
-        ]
+        advice = after_failure(outcome.run, outcome.code) if resumable else "It was ephemeral, so ask again."
+        lines += [theme("bad", harmless(f"fq: {outcome.error}")), theme("dim", advice)]
     return lines
 
 

@@ -1,7 +1,9 @@
 """The options of `fq ask`. Click builds its own from these, and reads whatever `read_plainly` leaves to it."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
+
+from fq.protocol.runs import PolicyName
 
 
 class TurnOption(NamedTuple):
@@ -19,7 +21,7 @@ class TurnOption(NamedTuple):
 SESSION_OPTIONS = {
     "--mode": TurnOption("default_mode", "auto, code, debug, reader, plan, write, data.", "MODE"),
     "--model": TurnOption("default_model", "The model.", "PROVIDER:NAME"),
-    "--approval": TurnOption("approval_policy", "Which changes ask first.", "", ("ask", "focused", "auto", "never")),
+    "--approval": TurnOption("approval_policy", "Which changes ask first.", "", get_args(PolicyName)),
     "--session": TurnOption("session", "Go on with this session, or start it.", "ID"),
     "--continue": TurnOption("last_session", "Go on with this project's last session."),
 }

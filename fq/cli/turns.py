@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from fq.cli.connect import connect
-from fq.cli.output import remark, say
+from fq.cli.output import say
 from fq.client import Client
 from fq.core.errors import UsageError
 from fq.protocol.runs import Ask, GetRun
@@ -43,10 +43,7 @@ def start_turn(
     **flags: str | None,
 ) -> int:
     """Submit it with the options of `fq ask`, and show it. Gives the exit code."""
-    if session is not None and last_session:
-        raise UsageError("--session and --continue each choose the session. Give one of them.")
-    if ephemeral and (session is not None or last_session):
-        raise UsageError("--ephemeral starts a session of its own. Leave out --session and --continue.")
+    check_session_options(session, last_session=last_session, ephemeral=ephemeral)
     if "clipboard" in images and not os.path.exists("clipboard"):
         from fq.cli.clipboard import save_image
 
@@ -67,6 +64,13 @@ def start_turn(
     return exit_code
 
 
+def check_session_options(session: str | None, *, last_session: bool, ephemeral: bool) -> None:
+    if session is not None and last_session:
+        raise UsageError("--session and --continue each choose the session. Give one of them.")
+    if ephemeral and (session is not None or last_session):
+        raise UsageError("--ephemeral starts a session of its own. Leave out --session and --continue.")
+
+
 def _show(client: Client, request: Ask, as_json: bool) -> int:
     on_terminal = sys.stdout.isatty() and not as_json
     in_zsh = on_terminal and "_FQ_SHELL_CONTEXT" in os.environ
@@ -76,11 +80,14 @@ def _show(client: Client, request: Ask, as_json: bool) -> int:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # until the follower can cancel the run
     from fq.cli.following import Follower, choose_view
 
-    if not on_terminal:
-        return Follower(client, choose_view(as_json)).show(request.key, stream)
-    from fq.cli.terminal_turn import TerminalTurn
+    if on_terminal:
+        from fq.cli.terminal_turn import TerminalTurn
 
-    return TerminalTurn(client, request.session, in_zsh=in_zsh).show(request.key, stream)
+        follower: Follower = TerminalTurn(client, request.session, in_zsh=in_zsh)
+    else:
+        follower = Follower(client, choose_view(as_json))
+    follower.view.resumable = not request.ephemeral
+    return follower.show(request.key, stream)
 
 
 def _read_schema(name: str) -> object:
@@ -100,7 +107,5 @@ def _delete_if_ended(client: Client, run_id: str) -> None:
     """If it goes on, the service deletes it when it ends."""
     from fq.protocol.sessions import DeleteSession
 
-    if (run := client.send(GetRun(run=run_id))).finished:
+    if client.send(GetRun(run=run_id)).finished:
         client.send(DeleteSession(session=run_id, erase=True))
-    if run.status == "failed":
-        remark("This run was ephemeral, so it is erased and cannot be resumed. Ask again.")

@@ -17,6 +17,7 @@ class View:
     """The answer alone on standard output, once it is final; progress on standard error."""
 
     animated = False
+    resumable = True  # False: the run is erased when it ends
 
     def __init__(self) -> None:
         self.theme = Theme()
@@ -58,7 +59,7 @@ class View:
         if outcome.answer:
             sys.stdout.write(harmless(outcome.answer).rstrip("\n") + "\n")
             sys.stdout.flush()
-        self.lines(ending(outcome, self.theme, with_bill=False))
+        self.lines(ending(outcome, self.theme, with_bill=False, resumable=self.resumable))
 
 
 class JsonView(View):
@@ -72,4 +73,4 @@ class JsonView(View):
         sys.stdout.flush()
 
     def end(self, outcome: Outcome) -> None:
-        self.lines(ending(outcome, self.theme, with_bill=False))
+        self.lines(ending(outcome, self.theme, with_bill=False, resumable=self.resumable))

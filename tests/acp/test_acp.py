@@ -152,3 +152,20 @@ def test_an_editor_gets_commands_models_sub_agents_and_a_plan_carried_out(fq, mo
 
     asyncio.run(main())
     assert {body["model"] for body in model.requests} == {"bigger"}
+
+
+def test_a_new_policy_holds_for_the_run_under_way(fq, model):
+    write = call("write_file", path="a", content="x")
+    write.text, write.hold = "Writing", threading.Event()
+    model.script(write, say("Refused."))
+
+    async def main():
+        async with editor_of(fq) as editor:
+            turn = asyncio.create_task(editor.prompt("go"))
+            await until(lambda: "Wri" in editor.text())
+            await editor.agent.set_config_option(config_id="approval", session_id=editor.session, value="never")
+            write.hold.set()
+            assert await turn == "end_turn" and not editor.asked
+
+    asyncio.run(main())
+    assert not (fq.work / "a").exists()

@@ -239,7 +239,8 @@ def test_the_client_imports_no_heavy_library(fq, model):
     imported = (
         fq.run("ask", "hi", PYTHONPROFILEIMPORTTIME=1).stderr + fq.run("--help", PYTHONPROFILEIMPORTTIME=1).stderr
     )
-    assert " click" in imported
+    assert " click" in imported and "fq.cli.commands" not in imported
+    assert fq.run("help", "ps").stdout.startswith("Usage: fq ps")
     assert not [name for name in ("langgraph", "huey", "redis", "pydantic", "rich", "duckdb") if f" {name}" in imported]
 
 

@@ -5,7 +5,7 @@ def test_background_commands_are_listed_stopped_and_named(fq, model):
     for seconds in (601, 602, 603):
         model.script(call("run_shell", command=f"sleep {seconds}", background=True), say("Started."))
         fq.code()
-    first, second, third = fq.json("ps", "show")
+    first, second, third = fq.json("ps")
     assert fq.run("ps", "stop", first["id"]).stdout == "Stopped `sleep 601`.\n"
     assert "`fq ps` lists" in fq.run("ps", "stop", first["id"], code=2).stderr
     assert "Stopped `sleep 602`" in fq.run("cancel", second["run"]).stderr

@@ -281,7 +281,7 @@ def test_a_chat_in_a_worktree_leaves_the_checkout_alone_until_it_merges(fq, mode
         screen.paste("! Undefined control sequence.\ntouch pasted")
         screen.run("", "That is LaTeX.")
         screen.send("@mdthr")
-        screen.wait_for("made_there.txt")
+        screen.wait_for(lambda: screen.text.count("made_there.txt") == 2)
         screen.control("u")
         screen.run("/merge", "Added made_there.txt")
         screen.run("!touch later", "later")

@@ -66,6 +66,7 @@ def test_an_ephemeral_session_leaves_nothing(fq, model):
     fq.run("ask", "--session", "kept", "hello")
     assert fq.code("--ephemeral", "zebra-prompt", FQ_SESSION="kept").stdout == "zebra-answer\n"
     assert "Kept." not in fq.sent() and len(fq.json("runs")) == 1 and b"zebra" not in fq.stored_bytes()
+    assert "fq resume" not in fq.run("ask", "--ephemeral", "nothing is scripted", code=1).stderr
     with pytest.raises(FqError, match="is being kept"):
         Client(fq.work, fq.env).ask("more", session="kept", ephemeral=True)
 

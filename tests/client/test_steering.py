@@ -11,7 +11,7 @@ from fq.protocol.runs import AnswerApproval, Ask
 from fq.protocol.sessions import GetSession, GetStanding, RenameSession, Review, RunCommand
 from tests.support.model_server import call, calls, say
 from tests.support.user import KEY
-from tests.support.waiting import is_alive, wait_until
+from tests.support.waiting import is_alive, text_in, wait_until
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_an_interrupt_keeps_the_reply_so_far_and_the_server(fq, model, client):
     assert "own-42" in fq.sent()
 
     [left] = client.send(ListBackground(session="s"))
-    assert is_alive(pid := int((fq.work / "server").read_text())) and not client.send(ListBackground(session="t"))
+    assert is_alive(pid := int(text_in(fq.work / "server"))) and not client.send(ListBackground(session="t"))
     assert client.send(StopBackground(id=left.id))[0].id == left.id and not is_alive(pid)
     with pytest.raises(UsageError):
         client.send(StopBackground(id=left.id))

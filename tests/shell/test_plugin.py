@@ -1,5 +1,6 @@
 """Typing into a real zsh."""
 
+import re
 import subprocess
 import threading
 from contextlib import contextmanager
@@ -215,7 +216,7 @@ def test_keys_explain_propose_and_pick(fq, model):
             shell.send(key)
             shell.wait_for(lambda: "session>" in shell.text or "model>" in shell.text)
             shell.send(query)
-            shell.wait_for(" 1/")
+            shell.wait_for(lambda: re.search(" 1/[23]", shell.text))  # not 1/1, while fzf still reads its list
             shell.enter()
             shell.wait_for(said)
         shell.run("what is next")

@@ -13,6 +13,7 @@ from fq.cli.commands.shared import ChatState
 from fq.cli.connect import connect
 from fq.cli.output import complain, say
 from fq.cli.theme import Theme
+from fq.cli.turns import check_session_options
 from fq.core.errors import FqError, UsageError
 from fq.core.text import harmless, one_line
 from fq.protocol.background import ListBackground, StopBackground
@@ -33,8 +34,7 @@ def start(
 ) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("fq chat needs a terminal. In a pipe or a script, use `fq ask`.")
-    if ephemeral and (session or last_session):
-        raise UsageError("--ephemeral starts a session of its own. Leave out --session and --continue.")
+    check_session_options(session, last_session=last_session, ephemeral=ephemeral)
     gc.enable()
     client, began = connect().using(**flags), time.time()
     client.send(WarmUp())

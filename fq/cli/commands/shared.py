@@ -90,16 +90,15 @@ def chat_session() -> str:
     return chat.session if chat else ""
 
 
+class _Verbs(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        has_verb = args and (not args[0].startswith("-") or args[0] in ctx.help_option_names)
+        return super().parse_args(ctx, args if has_verb or ctx.resilient_parsing else ["show", *args])
+
+
 def verbs(function: Callable[[], None]) -> click.Group:
-    """A group whose verb is `show` unless another is given."""
-
-    @click.pass_context
-    def run(context: click.Context) -> None:
-        if not context.invoked_subcommand:
-            context.invoke(group.commands["show"])
-
-    group = click.Group(function.__name__, callback=run, help=function.__doc__, invoke_without_command=True)
-    return group
+    """A group whose verb is `show` unless another is given: `fq ps --json` is `fq ps show --json`."""
+    return _Verbs(function.__name__, help=function.__doc__, invoke_without_command=True)
 
 
 def pick(kind: str, current: str = "") -> str:

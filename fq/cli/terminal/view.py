@@ -113,7 +113,7 @@ class TerminalView(View):
         elif outcome.answer.strip() not in ("", self._last_reply.strip()):
             self._add_text("text", outcome.answer)
         self.pause()
-        last = ending(outcome, self.theme, with_bill=True, interrupted=self._interrupted)
+        last = ending(outcome, self.theme, with_bill=True, resumable=self.resumable, interrupted=self._interrupted)
         self.lines(["", *last] if last and self._needs_gap else last)
 
     def show_document(self, markdown: str) -> None:
