@@ -1,11 +1,12 @@
 """Whose a change is, and what undo then does with it."""
 
+import json
 import random
 import time
 
 import pytest
 
-from fq.workspace.snapshots import attribution
+from fq.workspace.snapshots import attribution, write_times
 from fq.workspace.snapshots.polling import change_time
 from tests.support.waiting import wait_until
 from tests.workspace.project import Project
@@ -178,13 +179,31 @@ def test_a_step_that_is_ended_twice_keeps_its_changes(project):
     assert project.undo(project.end(recording)) == {"new": "remove"}
 
 
-def test_a_second_write_to_a_file_that_the_command_names_makes_it_uncertain(project):
-    recording, path = project.begin("echo run >> a; sleep 9"), str(project.root / "a")
-    project.shell("echo run >> a")
+@pytest.mark.parametrize(
+    ("name", "metered", "action"),
+    [
+        ("a", None, "uncertain"),
+        ("a", 9, "restore"),
+        ("a", 4, "uncertain"),
+        ("new", 0, "uncertain"),
+        ("new", 4, "remove"),
+    ],
+)
+def test_a_second_write_to_a_named_file_is_uncertain_unless_the_command_made_it(
+    project, tmp_path, monkeypatch, name, metered, action
+):
+    monkeypatch.setattr(write_times, "EARLY_NS", 10**12)
+    monkeypatch.setattr(attribution, "_EDGE_NS", 10**12)
+    recording, path = project.begin(f"echo run >> {name}; make"), str(project.root / name)
+    project.shell(f"echo run >> {name}")
     wait_until(lambda: change_time(path) in recording._change_times.seen.get(path, ()))
     time.sleep(attribution.BURST_NS * 1.2e-9)
-    project.shell("echo mine >> a")
-    assert project.undo(project.end(recording)) == {"a": "uncertain"}
+    project.shell(f"echo more >> {name}")
+    if metered is not None:
+        writes = [(change_time(path), change_time(path), metered)] if metered else []
+        project.write("../status", json.dumps({"exit_code": 0, "cause": "", "writes": writes}))
+        recording.step.folder = str(tmp_path)
+    assert project.undo(project.end(recording)) == {name: action}
 
 
 @pytest.mark.parametrize(

@@ -174,7 +174,7 @@ def test_what_a_program_wrote_is_undone_unasked(fq, model, approval):
     fq.write("a.in", "")
     fq.write("b.in", "")
     before = tree(fq)
-    model.script(call("run_shell", command="python -S gen.py; echo done"), say("ok"))
+    model.script(call("run_shell", command="(sleep 0.2; python -S gen.py; seq 999) > out.log; echo done"), say("ok"))
     fq.code(approval=approval, FQ_VERIFY="false")
     assert (fq.work / "a").exists() and "Someone else" not in fq.run("diff").stderr
     fq.run("undo")

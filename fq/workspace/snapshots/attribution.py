@@ -21,7 +21,7 @@ from fq.workspace.snapshots.polling import change_time
 from fq.workspace.snapshots.run_changes import accounts_for
 from fq.workspace.snapshots.scanning import is_cache
 from fq.workspace.snapshots.targets import Targets
-from fq.workspace.snapshots.write_times import written_by_command
+from fq.workspace.snapshots.write_times import was_writing, written_by_command
 
 BURST_NS = 100_000_000  # changes to one file that follow each other this closely count as one write
 _EDGE_NS = 300_000_000
@@ -130,7 +130,16 @@ class _Attribution:
             keeps_content = path in self._targets.edited and delta.before != ABSENT
             return last > seen.started + _EDGE_NS and (keeps_content or last < seen.finished - _EDGE_NS)
         times = sorted({*seen.change_times.get(path, ()), last})
-        return any(later - earlier > BURST_NS for earlier, later in pairwise(times))
+        again = [later for earlier, later in pairwise(times) if later - earlier > BURST_NS]
+        return bool(again) and not self._is_streamed(path, delta, again)
+
+    def _is_streamed(self, path: str, delta: Delta, moments: list[int]) -> bool:
+        """Whether these later writes were the command's too, as with `pytest > out.log`."""
+        seen = self._observed
+        if not all(was_writing(seen.writes or (), moment) for moment in moments):
+            return False
+        is_its_output = delta.before == ABSENT and change_time(path) >= seen.finished - _EDGE_NS
+        return is_its_output or path.removeprefix(self._root) in self._metered
 
     def _copied_from(self, path: str) -> str:
         copies = self._targets.copies

@@ -54,7 +54,11 @@ class _Burst:
     def holds(self, moment: int) -> bool:
         if not self.intervals[0][0] - _CLOCK_LAG_NS <= moment <= self.intervals[-1][1]:
             return False
-        return any(start - _CLOCK_LAG_NS <= moment <= end for start, end, _ in self.intervals)
+        return was_writing(self.intervals, moment)
+
+
+def was_writing(writes: Sequence[Interval], moment: int) -> bool:
+    return any(start - _CLOCK_LAG_NS <= moment <= end for start, end, _ in writes)
 
 
 def written_by_command(
