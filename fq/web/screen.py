@@ -11,6 +11,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from fq.client import AsyncClient, Client, FqError, UsageError
+from fq.core.errors import ErrorCode
 from fq.core.paths import home_dir
 from fq.protocol import frames
 from fq.protocol.records import Malformed, from_json
@@ -21,6 +22,8 @@ from fq.wording.advice import with_advice
 
 R = TypeVar("R")
 MAX_FIELD_BYTES = 8 << 20
+_ADVICE = dict.fromkeys(("no_model", "missing_key"), " Add a provider in Settings.")
+_NEEDS_A_TERMINAL = ("service_unavailable", "service_frozen", "untrusted", "no_worker", "wrong_host")
 
 
 @dataclass
@@ -89,7 +92,8 @@ class Visit:
         return JSONResponse({"say": " ".join(filter(None, [say, *self.remarks])), "go": go, "show": show})
 
     def _note(self, remark: frames.Remark) -> None:
-        self.remarks.append(with_advice(remark.message, remark.code, remark.subject))
+        if remark.code != "in_worktree":  # the chat's header says so
+            self.remarks.append(_with_advice(remark.message, remark.code, remark.subject))
 
 
 Handler = Callable[[Visit], Awaitable[Response]]
@@ -125,6 +129,11 @@ class WebScreen:
 
 
 def explained(error: FqError) -> str:
-    # The advice names commands, which helps only where the page has no button for it.
-    message = with_advice(str(error), error.code, error.subject) if error.code.startswith("service_") else str(error)
-    return message.encode(errors="replace").decode()
+    return _with_advice(str(error), error.code, error.subject).encode(errors="replace").decode()
+
+
+def _with_advice(message: str, code: ErrorCode | None, subject: str) -> str:
+    """The usual advice names commands, which helps only where the page has no button for it."""
+    if code in _ADVICE:
+        return message + _ADVICE[code]
+    return with_advice(message, code, subject) if code in _NEEDS_A_TERMINAL else message

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from fq.protocol.changes import Rewind
 from fq.protocol.sessions import DeleteSession, RenameSession
-from tests.support.model_server import say
+from tests.support.model_server import call, say
 
 
 def test_a_chat_completes_names_and_follows_a_rename_a_rewind_and_a_deletion(web, fq, model, open_page):
@@ -32,6 +32,16 @@ def test_a_chat_completes_names_and_follows_a_rename_a_rewind_and_a_deletion(web
     page.keyboard.press("Enter")
     expect(page.locator(".ending")).to_have_count(2)
     assert "Draft it from" in fq.sent() and "forty-two" in fq.sent()
+
+    web.client.send(Rewind(session=first.id))
+    model.script(call("run_shell", command="touch one"), call("run_shell", command="touch two"))
+    run = web.client.ask("make two", mode="code", session=first.id)
+    expect(page.locator(".approval")).to_contain_text("touch one")
+    page.get_by_label("Approval policy").select_option("auto")
+    expect(page.locator("#toast")).to_contain_text("this run")
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator(f"#turn-{run.id} .ending")).to_be_attached()
+    assert (fq.work / "two").exists()
 
     message.fill("half a thought")
     web.client.send(RenameSession(session=first.id, title="Renamed"))

@@ -46,7 +46,11 @@ def list_workflows(connection: Connection, request: ListWorkflows) -> list[Workf
         try:
             listed.append(_describe(_load(caller, name)))
         except UsageError as fault:
-            why = "This project is not trusted." if fault.code == "untrusted" else str(fault)
+            why = (
+                "This project is not trusted. Read the file, then run `fq trust`."
+                if fault.code == "untrusted"
+                else str(fault)
+            )
             listed.append(WorkflowInfo(name=name, path=str(path), fault=why))
     connection.remark(*caller.config.notices)
     return listed

@@ -5,7 +5,7 @@ from starlette.responses import JSONResponse, Response
 from fq.client import UsageError
 from fq.protocol.events import Scope
 from fq.protocol.overview import GetOverview, GetTurn
-from fq.protocol.runs import AnswerApproval, BeStrict, Cancel, Interrupt, Resume
+from fq.protocol.runs import AnswerApproval, BeStrict, Cancel, Interrupt, PolicyName, Resume, SetPolicy
 from fq.web.render.templates import address
 from fq.web.render.turns import TurnView
 from fq.web.screen import Visit, WebScreen
@@ -51,6 +51,12 @@ async def answer(visit: Visit) -> Response:
 async def be_strict(visit: Visit) -> Response:
     await visit.send(BeStrict(run=visit["run"]))
     return visit.done("Every change of this run asks now, and the project's “always” answers are forgotten.")
+
+
+@screen.post("/runs/{run}/policy")
+async def set_policy(visit: Visit) -> Response:
+    changed = await visit.send(SetPolicy(run=visit["run"], policy=visit.choice("policy", PolicyName)))
+    return visit.done("That holds from this run's next call." if changed else "That holds from the next message.")
 
 
 @screen.post("/runs/{run}/cancel")

@@ -73,6 +73,18 @@ async function stop() {
 }
 on("click", "[data-stop]", stop);
 
+// A new policy holds for the run that is under way too. The option of the usual one has no value.
+on("change", "#composer [name=policy]", async (select) => {
+  const run = $("[data-working]")?.dataset.working;
+  const data = new FormData();
+  data.set("policy", select.selectedOptions[0].dataset.policy);
+  try {
+    if (run) toast((await post(`/runs/${run}/policy`, data, await newKey())).say);
+  } catch (error) {
+    toast(messageOf(error));
+  }
+});
+
 // On a touch keyboard, Enter is the only way to a new line.
 on("keydown", "#composer textarea", (field, event) => {
   if (event.isComposing) return;

@@ -80,7 +80,7 @@ const handlers = {
       for (const [parent, html] of parts) {
         const fresh = parse(html).firstElementChild;
         const old = document.getElementById(fresh.id);
-        if (!old && fresh.dataset.announce) $("#announcer").textContent = fresh.dataset.announce;
+        if (!old && fresh.dataset.announce) ended(fresh.dataset.announce);
         if (old) morph(old, fresh);
         else document.getElementById(parent)?.append(fresh);
       }
@@ -88,6 +88,11 @@ const handlers = {
     });
   },
 };
+
+function ended(announcement) {
+  $("#announcer").textContent = announcement;
+  if (page().dataset.session) refresh(); // its header tells how full the context is
+}
 
 function setOffline(message) {
   $("#offline").textContent = message;
