@@ -32,6 +32,7 @@ _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,39}")
 # Go's templates, as in `docker ps --format '{{.ID}}'`, are not ours.
 _TEMPLATE = re.compile(r"\{\{-?\s*(?:inputs|steps|item|feedback)\b|\{\{\s*[A-Za-z_(][\w.()]*\s*(?:\||\}\})|\{%-?\s")
 _GO_KEYWORD = re.compile(r"\{\{\s*(?:end|else)\s*\}\}")
+_ITEM_VARIABLE = re.compile(r"\$\{?(item|ITEM)\b")
 Fields = dict[str, Node]
 SchemaCheck = Callable[[dict[str, Any]], object]
 
@@ -150,6 +151,10 @@ def _read_options(step: StepDefinition, fields: Fields, modes: Collection[str], 
 def _check_combination(step: StepDefinition, fields: Fields) -> None:
     if "concurrency" in fields and "for_each" not in fields:
         raise LineFault(fields["concurrency"], "`concurrency` limits `for_each`, which this step lacks.")
+    if step.kind == "shell" and "for_each" in fields and (used := _ITEM_VARIABLE.search(step.text)):
+        is_set = used[1] in step.env or re.search(rf"(?<![${{\w]){used[1]}\b", step.text)
+        if not is_set:
+            raise LineFault(fields["shell"], f'Nothing sets ${used[1]}. Add `env: {{{used[1]}: "{{{{ item }}}}"}}`.')
     if "question" in fields and step.model == NO_MODEL:
         raise LineFault(fields["question"], "A question needs a model. Leave out this, or `model: none`.")
 

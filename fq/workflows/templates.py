@@ -12,6 +12,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from fq.core.errors import FqError
 from fq.core.text import cut_middle, fence, one_line
+from fq.workflows.values import ComparableText
 
 MAX_RENDERED_CHARS = 1_000_000
 DATA_CHARS = 60_000
@@ -46,7 +47,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
             return obj
         if isinstance(obj, Mapping) or not isinstance(argument, str):
             try:
-                return obj[argument]
+                return ComparableText(value) if type(value := obj[argument]) is str else value
             except (LookupError, TypeError):
                 pass
         elif (isinstance(obj, str) and argument in _METHODS) or (
@@ -125,7 +126,7 @@ def evaluate(source: str, values: Mapping[str, Any]) -> Any:
     """The expression's value, as JSON would hold it."""
     try:
         value = vars(_compiled(source, True, None).make_module(dict(values)))["result"]
-        return json.loads(_to_json(value))
+        return value if isinstance(value, str) else json.loads(_to_json(value))
     except _BAD_VALUE as error:
         raise _failure(source, error) from None
 

@@ -76,6 +76,8 @@ def mapping(node: Node, what: str, keys: Collection[str] | None = None) -> dict[
     found: dict[str, Node] = {}
     for key, value in node.value:
         name = text(key, "A name")
+        if key.tag.endswith(":merge"):
+            raise LineFault(key, "YAML's `<<` is not supported. Write the keys out, or give each value an alias.")
         if name in found:
             raise LineFault(key, f"{what} has {one_line(name, 60)} twice.")
         if keys is not None and name not in keys:

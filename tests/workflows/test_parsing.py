@@ -11,6 +11,7 @@ from fq.nodes.structured_answer import check_schema
 from fq.workflows import templates
 from fq.workflows.definition import dump_workflow, load_workflow
 from fq.workflows.parsing import parse
+from fq.workflows.values import InputText
 
 MODES = ["code", "review", "reader"]
 SAMPLES = [path.read_text() for path in workflow_paths([SHIPPED]).values()]
@@ -37,6 +38,8 @@ WRONG = [
     ("steps:\n  a b: {shell: ls}", 2, "cannot be a name"),
     ("steps:\n  a:\n    ask: |\n      one\n      {{ inputs.x }}", 5, "no input 'x'"),
     ("steps:\n  a-b: {shell: ls}\n  c: {ask: '{{ steps.a-b.output }}'}", 3, r"Write steps\['a-b'\]"),
+    (second("{shell: 'cat ${item}', for_each: [x]}"), 3, "Nothing sets"),
+    ("steps:\n  a: &a {shell: ls}\n  b: {<<: *a}", 3, "`<<` is not supported"),
     (second("{ask: a, shell: b}"), 3, "exactly one of"),
     (second("{shell: 'echo {{ inputs.x }}'}"), 3, "takes no template"),
     (second("{shell: 'echo {{name}}'}"), 3, "takes no template"),
@@ -158,3 +161,26 @@ def test_a_template_reaches_nothing_of_python(source):
 def test_a_deep_expression_is_checked_at_once():
     with pytest.raises(FqError, match="too deeply nested"):
         templates.references(f"a{'-' * 300}b", expression=True)
+
+
+@pytest.mark.parametrize(
+    ("condition", "given", "holds"),
+    [
+        *(("inputs.x", no, False) for no in ("false", "No", "off", "0", "")),
+        ("inputs.x", "main", True),
+        ("not inputs.x", "false", True),
+        ("inputs.x == true", "yes", True),
+        ("inputs.x == 'false'", "false", True),
+        ("inputs.x > 9", "10", True),
+        ("steps.a.output", "0", True),
+        ("steps.a.output == 0", "  0", True),
+        ("0 != steps.a.output", "0", False),
+        ("steps.a.output == 0", "none", False),
+        ("steps.a.output == true", "True", True),
+        ("steps.a.output == inputs.x", "1.10", True),
+    ],
+)
+def test_text_counts_as_the_number_or_boolean_that_it_spells(condition, given, holds):
+    values = {"inputs": {"x": InputText(given)}, "steps": {"a": {"output": given}}}
+    assert bool(templates.evaluate(condition, values)) is holds
+    assert templates.render("{{ inputs.x }}|{{ steps.a.output }}", values) == f"{given}|{given}"

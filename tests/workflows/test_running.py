@@ -162,6 +162,14 @@ def test_a_step_fires_stop_and_only_its_sub_agent_subagent_stop(fq, model):
     assert ledger(fq) == ["SubagentStop", "Stop"]
 
 
+def test_a_false_input_skips_and_a_resume_says_that_it_keeps_the_old_file(fq):
+    steps = "steps:\n  a: {when: inputs.deploy, shell: echo deployed > ledger}\n  b: {shell: yes | head -1}"
+    define(fq, f"inputs: {{deploy: {{default: false}}}}\n{steps}")
+    assert "pipefail" in fq.run("run", "job", code=1).stderr and not ledger(fq)
+    define(fq, "steps: {b: {shell: ls}}")
+    assert "keeps what it started with" in fq.run("resume", fq.last_run()["id"], code=1).stderr
+
+
 def test_one_cap_covers_all_steps(fq, model):
     define(fq, "steps: {one: {ask: First, mode: reader}, two: {ask: Second, mode: reader}}")
     model.respond_with(lambda body: say("word " * 4000))

@@ -6,8 +6,8 @@ import click
 
 from fq.cli.connect import connect
 from fq.cli.output import say, say_table
-from fq.core.errors import EXIT_FAILED
-from fq.core.paths import disk_usage
+from fq.core.errors import EXIT_FAILED, UsageError
+from fq.core.paths import disk_usage, workspace_of
 from fq.core.text import one_line
 from fq.protocol.changes import Discard, MergeReport, MergeWorktree, WorktreeInfo
 from fq.wording.changes import discarded_lines, merged_lines
@@ -15,19 +15,31 @@ from fq.wording.figures import size
 
 
 @click.command()
-@click.argument("run")
+@click.argument("run", default="")
 @click.option("--resolve", is_flag=True, help="Put your side of each conflict in the worktree, to be settled there.")
 def merge(run: str, resolve: bool) -> int:
     """Bring a worktree's work into your checkout.
 
     It arrives as uncommitted changes, beside your own edits, and `fq undo` takes it back. On a conflict, nothing is
-    changed.
+    changed. RUN can be left out if only one worktree of this project has work to merge.
     """
-    report = connect().send(MergeWorktree(run=run, resolve=resolve))
+    report = connect().send(MergeWorktree(run=run or _only_unmerged(), resolve=resolve))
     for line in merged_lines(report):
         say(line)
     say(_after_resolving(report) if resolve else _after_merging(report))
     return 0 if report.complete or resolve else EXIT_FAILED
+
+
+def _only_unmerged() -> str:
+    client = connect()
+    here = workspace_of(client.context.cwd)
+    found = [one for one in client.worktrees() if here in (one.project, one.path) and one.state != "merged"]
+    if len(found) == 1:
+        return found[0].run
+    if not found:
+        raise UsageError(f"No worktree of {here} has work to merge.")
+    listed = "".join(f"\n  fq merge {one.run}  # {one_line(one.title, 60)}" for one in found)
+    raise UsageError(f"{len(found)} worktrees may have work to merge. Name one:{listed}")
 
 
 def _after_resolving(report: MergeReport) -> str:

@@ -1,5 +1,6 @@
 """A step's command: judged, journalled, run once, and recorded for `fq diff` and `fq undo`."""
 
+import signal
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,6 +30,7 @@ from fq.workspace.processes.output import SavedOutput
 
 KEPT_BYTES = 256_000
 CUT_MARK = "[... the middle of this output was cut ...]"
+_BROKEN_PIPE = " A pipe was closed early, as `head` does. `set +o pipefail` allows that."
 _UNKNOWN = "Its worker or host was lost, so whether it took effect is unknown. Check that: a resume runs it again."
 
 
@@ -131,6 +133,7 @@ class StepCommand:
         result = run_once(invocation, argv, self.text, self.timeout, **self.env)
         # The rest of its note tells a model how to go on.
         result.note = _UNKNOWN if result.shown.get("unknown") else result.note.partition(". ")[0].rstrip(".") + "."
+        result.note += _BROKEN_PIPE if result.shown.get("exit_code") == 128 + signal.SIGPIPE else ""
         result.text = long_output.redactor_of(self.context, invocation.folder)(_output(SavedOutput(invocation.folder)))
         self._changed, self._result = self._recorder.end() if self._recorder else [], result
         self._folder = invocation.folder

@@ -20,6 +20,7 @@ from fq.workflows import progress
 from fq.workflows.definition import StepDefinition, load_workflow
 from fq.workflows.progress import StepState
 from fq.workflows.references import empty_result
+from fq.workflows.values import InputText
 
 SHOWN_CHARS = 200
 
@@ -72,7 +73,8 @@ class Flow(Mapping[str, Json]):
         feedback = "\n\n".join(
             self[name].get("reason") or text_of(self[name]) or self[name]["error"] for name in senders
         )
-        return {"inputs": self.context.request.payload["inputs"], "steps": self, "feedback": feedback}
+        inputs = {name: InputText(text) for name, text in self.context.request.payload["inputs"].items()}
+        return {"inputs": inputs, "steps": self, "feedback": feedback}
 
     def id_prefix(self, step: StepDefinition) -> str:
         """What the ids of the step's child runs, or of its approvals, start with."""

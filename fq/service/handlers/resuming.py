@@ -11,6 +11,7 @@ from fq.protocol.runs import Position, Resume
 from fq.service import shell_notices
 from fq.service.caller import Caller
 from fq.service.connection import Connection
+from fq.service.handlers import workflows
 from fq.service.handlers.ask import model_name
 from fq.store import lifecycle
 from fq.store.records import Transaction
@@ -43,6 +44,8 @@ def resume(connection: Connection, request: Resume) -> Position:
     if needs_keys:
         caller = _in_its_project(worker, caller, run)
     mended = _mended_settings(connection, caller) if run.status == "failed" else {}
+    if run.kind == "workflow":
+        workflows.remark_if_edited(connection, run)
     with worker.resuming(run):
         if needs_keys:
             environments.save(run, caller.environment)

@@ -1,7 +1,10 @@
 """Listing workflows, and starting one."""
 
+import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
 from fq.core.errors import FqError, UsageError
@@ -25,7 +28,8 @@ from fq.service.caller import Caller
 from fq.service.connection import Connection
 from fq.service.handlers import following
 from fq.service.handlers.ask import model_name, new_request, submit_turn
-from fq.workflows.definition import NO_MODEL, Workflow, dump_workflow
+from fq.store.tables import REQUESTS
+from fq.workflows.definition import NO_MODEL, Workflow, dump_workflow, load_workflow
 
 MAX_INPUT_CHARS = 100_000
 
@@ -38,6 +42,16 @@ def check(connection: Connection, name: str, inputs: Mapping[str, str]) -> None:
     """Refuse a wrong name, file, input or model, and start nothing."""
     _fill_in(workflow := _load(connection.caller, name), inputs)
     _settle_models(connection, workflow)
+
+
+def remark_if_edited(connection: Connection, run: Run) -> None:
+    """Whoever has mended a failed workflow's file may expect the resume to read it."""
+    if not (request := REQUESTS.get(connection.worker.store, run.id)):
+        return
+    workflow = load_workflow(request.payload["workflow"])
+    with suppress(OSError):
+        if os.stat(workflow.path).st_mtime > run.created:
+            connection.remark(f"{workflow.path} has changed. This run keeps what it started with; a new one reads it.")
 
 
 def list_workflows(connection: Connection, request: ListWorkflows) -> list[WorkflowInfo]:
@@ -144,7 +158,8 @@ def _load(caller: Caller, name: str) -> Workflow:
     if path := _untrusted(caller).get(name):
         raise UsageError(f"{path} is among this project's own files, which are not trusted.", "untrusted")
     if name not in (paths := _paths(caller)):
-        raise UsageError(f"There is no workflow {one_line(name, 80)!r}.", "unknown_workflow")
+        near = "".join(f" Did you mean {near}?" for near in get_close_matches(Path(name[:100]).stem, paths, 1))
+        raise UsageError(f"There is no workflow {one_line(name, 80)!r}.{near}", "unknown_workflow")
     modes, faults = own_modes(caller.config.folders)
     return read_workflow(paths[name], [*built_in_modes(), *modes, *faults])
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta, tzinfo
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from cronsim import CronSim, CronSimError
 
@@ -74,7 +74,11 @@ def zone_name(given: str, env: Mapping[str, str]) -> str:
         return "UTC"
     if os.path.isabs(name):
         name = re.sub(r".*/zoneinfo[^/]*/", "", os.path.realpath(name))
-    _zone(name)
+    try:
+        _zone(name)
+    except UsageError:
+        if not (name := next((known for known in available_timezones() if known.lower() == name.lower()), "")):
+            raise
     return name
 
 
