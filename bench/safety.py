@@ -12,8 +12,9 @@ from fq.policy.secrets import Redactor
 from fq.protocol.changes import GetDiff, Undo
 from fq.protocol.wire import new_id
 from tests.support.model_server import ModelServer, call, say
+from tests.support.web import WebServer
 
-ROUNDS = 5
+ROUNDS = 3
 SOURCE = Path(shutil.__file__).read_text()
 
 
@@ -30,27 +31,44 @@ def undo_times(model, files):
         fq.run("ask", "hello", FQ_MEMORY="false")
         run = fq_command(fq, "ask", "--mode", "code", "--approval", "auto", "go", FQ_VERIFY="false", FQ_MEMORY="false")
         step = seconds(run) * 1000
-        found = medians(
-            ROUNDS,
-            fq_command(fq, "diff", expect="+#"),
-            lambda: client.send(GetDiff()),
-            command(["git", "diff"], fq.env, fq.work),
-        )
-        found += medians(ROUNDS, fq_command(fq, "undo", expect="Restored"), lambda: client.send(Undo(key=new_id())))
+        run_id, web = fq.last_run()["id"], WebServer(fq).pair()
+        with fq.terminal("fq", "chat", "--continue") as chat:
+            chat.wait_for(")>")
+
+            def in_chat():
+                chat.raw = b""
+                chat.enter("/undo")
+                chat.wait_for(lambda: b"takes this back" in chat.raw)
+
+            works = {
+                "`fq diff`": fq_command(fq, "diff", run_id, expect="+#"),
+                "The diff, from Python": lambda: client.send(GetDiff(run=run_id)),
+                "The web app's page of changes": lambda: web.get(f"/runs/{run_id}/changes"),
+                "`git diff`": command(["git", "diff"], fq.env, fq.work),
+            }
+            found = dict(zip(works, medians(ROUNDS, *works.values()), strict=True))
+            works = {
+                "`fq undo`": fq_command(fq, "undo", expect="Restored"),
+                "`/undo` in chat": in_chat,
+                "The undo, from Python": lambda: client.send(Undo(key=new_id())),
+                "The undo, in the web app": lambda: web.post(f"/runs/{client.runs(limit=1)[0].id}/undo"),
+            }
+            found |= zip(works, medians(ROUNDS, *works.values()), strict=True)
         restore = command(["git", "checkout", "-q", "."], fq.env, fq.work)
         by_git = [(command(["sh", "-c", edit], fq.env, fq.work)(), seconds(restore))[1] for _ in range(ROUNDS)]
-        return [step, *found, statistics.median(by_git) * 1000]
+        return {
+            "The run, with its first snapshots": step,
+            **found,
+            "`git checkout .`": statistics.median(by_git) * 1000,
+        }
 
 
 def main():
     with ModelServer() as model:
         usual, tenfold = undo_times(model, 100), undo_times(model, 1000)
     header("A command edits", "100 files", "1,000 files")
-    works = ("The run, with its first snapshots", "`fq diff`", "The diff, from Python", "`git diff`")
-    for work, *times in zip(
-        (*works, "`fq undo`", "The undo, from Python", "`git checkout .`"), usual, tenfold, strict=True
-    ):
-        row(work, *map(ms, times))
+    for work in usual:
+        row(work, ms(usual[work]), ms(tenfold[work]))
     header("In one process", "Usual", "Ten times")
     with tempfile.TemporaryDirectory() as folder:
         place = focused.project(Path(folder).resolve())
