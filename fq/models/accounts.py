@@ -3,8 +3,11 @@
 `env` is always a run's variables for models. Nothing that is returned holds a key.
 """
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from fq.core.errors import FqError, UsageError
 from fq.core.messages import Message, ToolSpec
@@ -14,6 +17,7 @@ from fq.models.errors import ModelError
 from fq.models.providers import PROVIDERS, Endpoint
 
 PROBE_SECONDS = 120.0
+_AS_IN_A_SCRIPT = re.compile(r"""\A(?:(?:export )?[A-Z_]+_(?:KEY|TOKEN)=)?(["']?)(\S+?)\1\Z""")
 _PROBE_TOOL = ToolSpec(
     "report_status",
     "Report a status.",
@@ -43,7 +47,7 @@ def list_accounts(env: Mapping[str, str]) -> list[Account]:
 
 def log_in(env: Mapping[str, str], name: str, key: str, url: str = "") -> list[str]:
     """Try the key and keep it, with its address. Gives what to tell the user."""
-    provider, key = provider_named(name), key.strip()
+    provider, key = provider_named(name), _AS_IN_A_SCRIPT.sub(r"\2", key.strip())
     if len(key.split()) > 1:
         raise UsageError("That is more than a key: it holds a space or a line break. Give the key alone.")
     url = url.strip() or env.get(provider.url_variable, "").strip()
@@ -59,6 +63,12 @@ def log_in(env: Mapping[str, str], name: str, key: str, url: str = "") -> list[s
         # A key may be allowed to chat and not to list (403).
         if error.kind == "auth" and error.status in (400, 401):
             raise FqError(f"{str(error).splitlines()[0]}\nNothing was saved.") from None
+        if error.status == 404 and url and provider.protocol == "openai" and not urlsplit(url).path.strip("/"):
+            with suppress(ModelError):  # most servers have their API there
+                list_models(
+                    provider.name, alone | logins.variables_of(provider.name, key, below := f"{url.rstrip('/')}/v1")
+                )
+                return log_in(env, name, key, below)
         said.append(f"It could not be tried. {str(error).splitlines()[0]}")
     # The provider's own address is not saved, so that a later version can change it.
     logins.save_login(env, provider.name, key, url and endpoint.base_url)

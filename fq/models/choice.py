@@ -106,8 +106,20 @@ def _configured(env: Mapping[str, str]) -> list[Endpoint]:
 def provider_named(name: str) -> Provider:
     if name.lower() not in PROVIDERS:
         known = ", ".join(PROVIDERS)
-        raise UsageError(f"Unknown provider {name!r}. Name a model as PROVIDER:MODEL, with one of: {known}, langchain.")
+        raise UsageError(
+            f"Unknown provider {name!r}. {_guess(name)}Name a model as PROVIDER:MODEL, with one of: {known}, langchain."
+        )
     return PROVIDERS[name.lower()]
+
+
+def _guess(name: str) -> str:
+    """People give a model's name alone, as other programs take it."""
+    family, _, version = name.lower().partition("-")
+    for provider in PROVIDERS.values():
+        if family == provider.default_model.partition("-")[0] != "" or name in provider.model_aliases:
+            model = provider.model_aliases.get(name) or (name if version else provider.default_model)
+            return f"Did you mean {provider.name}:{model}? "
+    return ""
 
 
 def _usable(name: str, env: Mapping[str, str]) -> Endpoint:

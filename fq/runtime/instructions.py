@@ -16,12 +16,15 @@ from fq.policy.rules import Rules
 from fq.policy.secrets import is_secret_file
 from fq.protocol.events import NoticeEvent
 from fq.runtime.context import RunContext
+from fq.runtime.rule_files import RuleFile, rule_files
 from fq.store.notes import Topic
 from fq.store.records import Transaction
 
 # A folder's first one counts. The others are usually the same rules, for another agent.
 NAMES = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 LOCAL_NAME = "CLAUDE.local.md"
+# In the home directory. The first stands in for the user's own file, if they have none for fq.
+OTHER_AGENTS = (".claude/CLAUDE.md", ".codex/AGENTS.md")
 FILE_CHARS = 24_000
 TOTAL_CHARS = 100_000
 MAX_DEPTH = 5
@@ -40,6 +43,7 @@ class Instructions:
     seen: set[Path] = field(default_factory=set)
     parts: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    rules: list[RuleFile] = field(default_factory=list)  # the workspace's
 
     def add_folder(self, folder: Path) -> None:
         found = [path for name in NAMES if os.path.lexists(path := folder / name)]
@@ -120,29 +124,38 @@ def standing_instructions(context: RunContext) -> Instructions:
     """For the system prompt: the user's own, then those of each folder from the workspace to the working directory."""
     if "instructions" not in context.memo:
         found = context.memo["instructions"] = Instructions(context)
-        if os.path.lexists(own := Path(config_dir(context.environment.variables), "AGENTS.md")):
+        for_fq = Path(config_dir(context.environment.variables), "AGENTS.md")
+        if own := next(filter(os.path.lexists, [for_fq, *(context.place.home / name for name in OTHER_AGENTS)]), None):
             found.add(own, own=True)
         for folder in _down_to(context, context.place.cwd):
             found.add_folder(folder)
+        found.rules = rule_files(context.place.workspace)
+        for rule in found.rules:
+            if not rule.globs:
+                found.add(rule.path)
     standing: Instructions = context.memo["instructions"]
     return standing
 
 
 def instructions_near(context: RunContext, paths: Iterable[str]) -> Instructions:
-    """Those of the other folders that these paths are in, unless the request has them already."""
-    folders = dict[Path, None]()
-    for given in list(dict.fromkeys(paths))[:MAX_PATHS]:
+    """Those of the other folders that these paths are in, and the rules for them, unless the request has them already."""
+    folders, paths = dict[Path, None](), list(dict.fromkeys(paths))[:MAX_PATHS]
+    for given in paths:
         # Most are a command's other words, or files beside the working directory, whose instructions came first.
         plain = os.path.join(context.request.cwd, given)
         if ("/" in given or os.path.isdir(plain) or os.path.islink(plain)) and os.path.exists(context.path(given)):
             real = _real(context.path(given))
             folders |= dict.fromkeys(_down_to(context, real if real.is_dir() else real.parent))
-    found = Instructions(context)
+    standing = standing_instructions(context)
+    found = Instructions(context, set(standing.seen))
     for folder in folders:
         is_foreign = _DEPENDENCIES & {*folder.relative_to(context.place.workspace).parts}
         if not is_foreign and not context.place.cwd.is_relative_to(folder):
-            found.seen |= standing_instructions(context).seen
             found.add_folder(folder)
+    names = [os.path.relpath(context.path(given), context.place.workspace) for given in paths if standing.rules]
+    for rule in standing.rules:
+        if any(matches(name) for matches in rule.globs for name in names):
+            found.add(rule.path)
     if found.parts:
         whole = context.transcript.messages[max(0, context.history.trimmed - context.transcript.first) :]
         found.parts = [part for part in found.parts if not any(part in m.text or part in m.context for m in whole)]

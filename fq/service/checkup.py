@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from fq.core.config import Config
-from fq.core.errors import FqError
+from fq.core.entries.hook_files import hooks_in
+from fq.core.errors import FqError, UsageError
+from fq.core.trust import HOOK_FILES
 from fq.models.accounts import try_tool_call
 from fq.models.choice import choose_endpoint, list_models
 from fq.models.errors import ModelError
@@ -42,6 +45,22 @@ def check_settings(config: Config) -> str:
         code = next((notice.code for notice in config.notices if isinstance(notice, FqError)), None)
         raise Advice(" ".join(map(str, config.notices)), code)
     return f"{config.folders[0] / 'config.toml'}; approval_policy is {config.settings.approval_policy}"
+
+
+def check_hooks(config: Config, home: Path, project: Path) -> str:
+    """One of Claude Code's hooks may be a guard that the user takes to hold here too."""
+    commands = {hook["command"] for hook in config.hooks}
+    files = {f"~/{HOOK_FILES[0]}": home / HOOK_FILES[0], **{name: project / name for name in HOOK_FILES}}
+    for name, path in files.items():
+        with suppress(UsageError):  # another program's file
+            if path.is_file() and any(
+                kind == "command" and hook.get("command") not in commands for kind, hook in hooks_in(path)
+            ):
+                where = config.folders[0] / "config.toml" if name.startswith("~") else ".fq/config.toml"
+                raise Advice(
+                    f'The hooks in {name} do not run. To use them, add to {where}:\n[[hooks]]\nfile = "{name}"'
+                )
+    return f"{len(config.hooks) or 'none'}"
 
 
 def check_model(name: str, env: Mapping[str, str]) -> str:

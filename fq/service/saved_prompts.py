@@ -1,6 +1,7 @@
 """Saved prompts: `/NAME WORDS` stands for a file in `commands/`, or for a skill."""
 
 import difflib
+import glob
 import os
 import re
 import shlex
@@ -64,10 +65,10 @@ def read_prompts(folders: SetupFolders) -> SavedPrompts:
         if skill.for_user:
             found.by_name[name] = SavedPrompt(skill.description, skill.instructions, skill.hint)
     for folder in folders.commands:
-        for path in sorted(folder.rglob("[!.]*.md")):
-            name = ":".join(path.relative_to(folder).with_suffix("").parts).replace(" ", "-")
+        for file in sorted(glob.iglob("**/*.md", root_dir=folder, recursive=True)):  # unlike Path, it follows links
+            name = file.removesuffix(".md").replace("/", ":").replace(" ", "-")
             try:
-                found.by_name[name] = _read(path)
+                found.by_name[name] = _read(folder / file)
                 found.broken.pop(name, None)
             except FqError as fault:
                 found.broken[name] = str(fault)

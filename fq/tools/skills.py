@@ -1,9 +1,12 @@
 """Skills: folders with a SKILL.md. A request lists their descriptions, and the model loads one when it needs it."""
 
+import glob
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import islice
 from pathlib import Path
 
 from fq.core.errors import FqError
@@ -19,10 +22,15 @@ SKILL_CHARS = 40_000
 DESCRIPTION_CHARS = 1024
 LISTING_CHARS = 6000
 LEAST_CHARS = 60
+MAX_DEPTH = 3
+MAX_LISTED = 50
 _ABOUT = "Load instructions: "
 _SCHEMA = {
     "type": "object",
-    "properties": {"file": {"type": "string", "description": "One of the skill's other files"}},
+    "properties": {
+        "file": {"type": "string", "description": "One of the skill's other files"},
+        "offset": {"type": "integer"},
+    },
     "additionalProperties": False,
 }
 
@@ -51,13 +59,22 @@ class Skill:
 def read_skills(folders: Iterable[Path]) -> tuple[dict[str, Skill], list[str]]:
     """By name, a later one replacing an earlier; and the faults of those that are broken."""
     skills, faults = {}, []
-    for path in (path for folder in folders for path in sorted(folder.glob("[!.]*/[Ss][Kk][Ii][Ll][Ll].md"))):
+    for path in (path for folder in folders for path in _skill_files(folder)):
         try:
             skill = _read(path, path.stat().st_ctime_ns)
             skills[skill.name] = skill
         except (FqError, OSError) as fault:
             faults.append(f"A skill is left out. {fault}")
     return skills, faults
+
+
+def _skill_files(folder: Path, depth: int = 1) -> Iterator[Path]:
+    """A folder with no SKILL.md may group others."""
+    for inner in sorted(filter(os.path.isdir, folder.glob("[!.]*"))):
+        if file := next(inner.glob("[Ss][Kk][Ii][Ll][Ll].md"), None):
+            yield file
+        elif depth < MAX_DEPTH:
+            yield from _skill_files(inner, depth + 1)
 
 
 def with_commands_to_run(text: str) -> str:
@@ -92,14 +109,17 @@ def _read(path: Path, _version: int) -> Skill:
     )
 
 
-def _load(skill: Skill, invocation: ToolInvocation, /, file: str = "") -> ToolResult:
+def _load(skill: Skill, invocation: ToolInvocation, /, file: str = "", offset: int = 1) -> ToolResult:
     if not file:
         return ToolResult("", note=skill.instructions)
     if not (path := (skill.folder / file).resolve()).is_relative_to(skill.folder):
         raise FqError(f"{file} is not in the skill's folder.")
+    if not path.is_file():
+        names = sorted(islice(glob.iglob("**/*.*", root_dir=skill.folder, recursive=True), MAX_LISTED))
+        raise FqError(f"The skill has no file {file}. It has: {', '.join(names)}.")
     context = invocation.context
     # The user's config folder is closed to read_file, but not its skills.
     is_open = any(map(path.is_relative_to, map(Path.resolve, context.place.private))) or context.may_read(str(path))
     if not is_open or is_secret_file(path.relative_to(skill.folder)):
         raise FqError(f"{file} may hold secrets, or a rule guards it. Use read_file, which the policy judges.")
-    return ToolResult(read_window(path).text)
+    return ToolResult(read_window(path, offset).text)

@@ -70,6 +70,18 @@ def test_a_wrong_key_or_address_is_not_saved(home, model, key, url):
     assert not logins.read_logins(home) and not model.paths
 
 
+@pytest.mark.parametrize("pasted", [f'"{SAVED}"', f"OPENAI_API_KEY={SAVED}", f"export OPENAI_API_KEY='{SAVED}'\n"])
+def test_a_key_and_an_address_are_taken_as_people_paste_them(home, model, pasted):
+    accounts.log_in(home, "openai", pasted, model.url)
+    assert logins.read_logins(home) == {"openai": {"key": SAVED, "url": f"{model.url}/v1"}}
+
+
+@pytest.mark.parametrize(("name", "meant"), [("gpt-5", "openai:gpt-5"), ("opus", "anthropic:claude-opus")])
+def test_a_model_without_its_provider_gets_a_guess(name, meant):
+    with pytest.raises(UsageError, match=f"Did you mean {meant}"):
+        choose_endpoint(name, {})
+
+
 def test_custom_headers_do_not_follow_a_projects_address(home):
     own = {**home, "OPENAI_CUSTOM_HEADERS": "X-Token: mine"}
     config = Config(dotenv={"OPENAI_BASE_URL": "http://127.0.0.1:1/v1"})
@@ -90,9 +102,12 @@ def test_a_refused_key_is_not_saved_and_one_that_cannot_be_tried_is(home, model)
 
 def test_doctor_runs_a_command_and_has_the_model_make_a_call(fq, model):
     model.script(call("report_status", status="ok"), say("No."), fail(401))
+    fq.write(".claude/settings.json", '{"hooks": {"Stop": [{"hooks": [{"command": "true"}]}]}}', folder=fq.home)
     said = fq.run("doctor").stdout
+    assert 'file = "~/.claude/settings.json"' in said
+    fq.configure('[[hooks]]\nfile = "~/.claude/settings.json"')
     assert "it made a tool call" in said and "a command ran" in said and "a confined command ran" in said
     fq.write("bin/bash", "#!/bin/sh\necho broken; exit 9\n", 0o755)
     said = fq.run("doctor", code=1, PATH=f"{fq.work}/bin:{fq.env['PATH']}").stdout
-    assert "made no tool call" in said and "exit code 9" in said
+    assert "made no tool call" in said and "exit code 9" in said and "do not run" not in said
     assert "refused the API key" in fq.run("doctor", code=1).stdout

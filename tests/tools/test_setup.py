@@ -70,6 +70,23 @@ def test_a_subfolders_instructions_come_once_when_work_touches_it(fq, model):
     assert [result.rpartition("</tool_output>")[2].count("rule-of") for result in fq.results()] == [2, 0, 0, 1]
 
 
+def test_what_was_written_for_claude_code_is_used(fq, model):
+    fq.write(".claude/CLAUDE.md", "my-rule", folder=fq.home)
+    fq.write(".claude/skills/group/deep/SKILL.md", "---\ndescription: deep-skill\n---\nSee it.", folder=fq.home)
+    fq.write(".claude/skills/broken/SKILL.md", "No front matter.", folder=fq.home)
+    (fq.home / ".claude/commands").mkdir()
+    (fq.home / ".claude/commands/team").symlink_to(fq.write("shared/ship.md", "ship-it", folder=fq.home).parent)
+    fq.write(".claude/rules/all.md", "rule-for-all")
+    fq.write(".claude/rules/web/ts.md", "---\npaths:\n  - 'src/**/*.{ts,tsx}'\n---\nrule-for-ts")
+    writes = [("write_file", {"path": name, "content": "1"}) for name in ("a.ts", "src/b/c.tsx", "src/d.ts")]
+    model.script(calls(*writes, ("skill_deep", {"file": "typo.md"})), say("ok"), say("ok"))
+    assert "broken/SKILL.md" in fq.code("--session", "s", "/ship", FQ_VERIFY="false").stderr
+    assert all(text in fq.sent(0) for text in ("my-rule", "deep-skill", "ship-it", "rule-for-all"))
+    assert ["rule-for-ts" in result for result in fq.results()] == [False, True, False, False]
+    assert "rule-for-ts" not in fq.sent(0) and "It has: SKILL.md." in fq.results()[3]
+    assert "broken" not in fq.code("--session", "s", "more").stderr
+
+
 def test_a_projects_skills_and_prompts_need_trust_and_then_work(fq, model):
     fq.write(".claude/skills/pdf/SKILL.md", "---\nname: pdf\ndescription: Use when: a PDF is named\n---\npdf-steps")
     fq.write(".agents/skills/ship/SKILL.md", "---\ndescription: Ships.\ndisable-model-invocation: true\n---\nShip $1")

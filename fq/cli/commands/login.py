@@ -26,7 +26,8 @@ def login(provider: str, url: str) -> None:
     if provider.lower() not in accounts:
         raise UsageError(f"Name a provider, as in `fq login anthropic`. There are: {', '.join(accounts)}.")
     if typing:
-        key = click.prompt("API key (not shown)", default="", show_default=False, hide_input=True, err=True)
+        optional = ", or Enter for none" if url or not accounts[provider.lower()].needs_key else ""
+        key = click.prompt(f"API key (not shown){optional}", default="", show_default=False, hide_input=True, err=True)
     elif len(piped := sys.stdin.buffer.read(MAX_KEY_BYTES + 1)) > MAX_KEY_BYTES:
         raise UsageError("That is too long for a key. Pipe in the key alone.")
     else:

@@ -9,6 +9,7 @@ from fq.cli.connect import connect
 from fq.cli.output import remark, say, say_json, say_table
 from fq.core.errors import FqError
 from fq.protocol import settings
+from fq.wording.advice import with_advice
 
 
 def _store(name: str, text: str | None) -> None:
@@ -34,7 +35,7 @@ def show_models(provider: str, as_json: bool) -> None:
         current = here().send(settings.GetModel())
     except FqError as error:
         current = None
-        found.faults = [*found.faults, str(error)]
+        found.faults = [*found.faults, with_advice(str(error), error.code, error.subject)]
     if as_json:
         say_json({"current": current, **vars(found)})
         return

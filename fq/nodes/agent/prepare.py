@@ -7,7 +7,6 @@ from fq.nodes.agent.briefing import turn_context
 from fq.nodes.agent.named_files import named_files
 from fq.nodes.hooks.turn_events import on_prompt
 from fq.nodes.state import AgentState
-from fq.protocol.events import NoticeEvent
 from fq.runtime.context import RunContext
 from fq.runtime.instructions import instructions_near, standing_instructions
 from fq.store.notes import UNDONE
@@ -29,9 +28,8 @@ def prepare(state: AgentState, context: RunContext) -> AgentState:
     if request.schema is not None:
         briefing += f"\n{structured_answer.instruction(request.schema)}"
     prompt = Message("user", request.prompt, briefing, request.images, private=not context.settings.memory)
-    faults = [] if context.run.parent else extensions_of(context).faults
-
     standing = standing_instructions(context)
+    standing.notices += extensions_of(context).faults
 
     def mark_started(tx: Transaction, run: Run) -> None:
         run.turn.start = transcript.end
@@ -42,8 +40,6 @@ def prepare(state: AgentState, context: RunContext) -> AgentState:
         if not run.parent:
             standing.tell(tx, run)
         nearby.tell(tx, run)
-        for fault in faults:
-            tx.emit(run, NoticeEvent(text=fault))
 
     transcript.append(prompt, also=mark_started)
     return {}

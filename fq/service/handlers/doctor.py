@@ -2,8 +2,10 @@
 
 import os
 import shutil
+from pathlib import Path
 
 from fq.core.errors import FqError
+from fq.core.paths import home_dir
 from fq.protocol.schedules import ListSchedules
 from fq.protocol.service import Diagnose, Diagnosis
 from fq.protocol.settings import ListAddedTools, ListModes
@@ -29,6 +31,9 @@ def diagnose(connection: Connection, request: Diagnose) -> list[Diagnosis]:
             "shell": lambda: checkup.check_shell(caller.env),
             "sandbox": lambda: checkup.check_sandbox(caller.config, caller.env),
             "tools": lambda: _tools(connection),
+            "hooks": lambda: checkup.check_hooks(
+                caller.config, Path(home_dir(caller.env)), Path(caller.project_folder)
+            ),
             "schedules": lambda: check_schedules(list_schedules(connection, ListSchedules())),
             "notify": lambda: check_notifications(caller.config.settings.notify, connection.worker.state_dir),
         }

@@ -47,7 +47,7 @@ class Finder:
             self._scope = self._locate(root, cwd)
         self._one_file = self._scope.target != "."
         self._prefix = os.path.join(relative(root.parent if self._one_file else root, cwd), "").removeprefix("./")
-        matches = _glob_filter(glob)
+        matches = glob_filter(glob)
         # A model writes a glob from the searched folder or from the working directory.
         self._wanted = bool if self._one_file else _either(matches, self._prefix, glob.startswith("!"))
         self._readable = cache(lambda name: self._one_file or readable(f"{self._scope.folder}/{name}"))
@@ -185,7 +185,7 @@ def _either(matches: Callable[[str], object], prefix: str, negated: bool) -> Cal
     return lambda path: (all if negated else any)(map(matches, (path, prefix + path)))
 
 
-def _glob_filter(glob: str) -> Callable[[str], object]:
+def glob_filter(glob: str) -> Callable[[str], object]:
     """Matched here because ripgrep's own --glob would bring ignored files back."""
     if not glob:
         return bool
