@@ -87,6 +87,7 @@ def test_any_expression_has_a_later_tick_or_a_plain_error(fields, place):
 def test_the_zone_is_the_one_given_or_the_users(tmp_path):
     (tmp_path / "link").symlink_to("/usr/share/zoneinfo/Asia/Tokyo")
     (tmp_path / "copy").write_bytes((tmp_path / "link").read_bytes())
+    assert cron.zone_name("asia/tokyo", {}).lower() == "asia/tokyo"
     assert cron.zone_name("Asia/Tokyo", {"TZ": "Europe/Berlin"}) == "Asia/Tokyo"
     assert cron.zone_name("", {"TZ": ":Europe/Berlin"}) == "Europe/Berlin"
     assert cron.zone_name("", {"TZ": f":{tmp_path}/link"}) == "Asia/Tokyo"

@@ -1,4 +1,6 @@
+import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -54,10 +56,13 @@ def test_a_run_with_nobody_attached_tells_each_address_once_and_quotes_nothing(f
 
 def test_nobody_is_told_of_what_they_saw_or_did(fq, model, client, webhook):
     fq.configure(f'notify = "json://{webhook.host}"')
-    model.script(say("Seen."), call("run_shell", command="touch a"))
+    asking = replace(call("run_shell", command="touch a"), hold=threading.Event())
+    model.script(say("Seen."), asking)
     fq.run("ask", "hi")
     watched = client.ask("go", mode="code")
     events = watched.events(until="end")
+    next(events)  # it is attached before there is anything to tell
+    asking.hold.set()
     next(event for event in events if event.type == "approval")
     model.script(fail(400))
     failed = client.ask("unseen")

@@ -34,6 +34,7 @@ def test_a_chat_completes_names_and_follows_a_rename_a_rewind_and_a_deletion(web
     assert "Draft it from" in fq.sent() and "forty-two" in fq.sent()
 
     web.client.send(Rewind(session=first.id))
+    expect(page.locator(".said")).to_have_text(["first"])
     model.script(call("run_shell", command="touch one"), call("run_shell", command="touch two"))
     run = web.client.ask("make two", mode="code", session=first.id)
     expect(page.locator(".approval")).to_contain_text("touch one")

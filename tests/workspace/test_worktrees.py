@@ -70,7 +70,8 @@ def test_work_is_shown_followed_up_merged_undone_and_discarded(fq, model, reposi
     assert fq.json("status")["worktrees"][0]["state"] == "merged"
     fq.run("undo")
     assert files(fq.work) == mine and fq.json("status")["worktrees"][0]["state"] == "unmerged"
-    fq.run("merge", run)
+    fq.run("merge")
+    assert "has work to merge" in fq.run("merge", code=2).stderr
     assert files(fq.work) == merged and (fq.work / ".git/index").read_bytes() == index
 
     fq.write("new.txt", "changed after the merge\n")
