@@ -1,6 +1,6 @@
 """Each tool and each part of a user's set-up, through a whole `fq ask`, at a usual size and at ten times that.
 
-python -m bench.tools
+python -m bench.tools [CASE...]
 """
 
 import json
@@ -123,7 +123,7 @@ class QuietFiles(SimpleHTTPRequestHandler):
         pass
 
 
-def measure(fq, model, set_up, size, site):
+def measure(fq, model, site, set_up, size):
     for entry in [*fq.work.iterdir(), fq.config / "skills"]:
         entry.unlink() if entry.is_file() else shutil.rmtree(entry, ignore_errors=True)
     fq.configure("")
@@ -137,18 +137,17 @@ def measure(fq, model, set_up, size, site):
 
 def main():
     header("Whole `fq ask`", "Usual size", "Time", "At ten times the size")
-    with ModelServer() as model, new_user(model) as fq:
-        with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietFiles, directory=fq.work)) as site:
-            threading.Thread(target=site.serve_forever, daemon=True).start()
-            for name, set_up, size, unit in CASES:
-                if sys.argv[1:] and set_up.__name__ not in sys.argv:
-                    continue
-                url = f"http://127.0.0.1:{site.server_port}"
-                times = [
-                    measure(fq, model, set_up, size * factor, url) if size or factor == 1 else "" for factor in (1, 10)
-                ]
-                row(name, unit and f"{size:,} {unit}", *times)
-            site.shutdown()
+    with (
+        ModelServer() as model,
+        new_user(model) as fq,
+        ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietFiles, directory=fq.work)) as site,
+    ):
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        timed = partial(measure, fq, model, f"http://127.0.0.1:{site.server_port}")
+        for name, set_up, size, unit in CASES:
+            if set_up.__name__ in sys.argv or not sys.argv[1:]:
+                row(name, unit and f"{size:,} {unit}", timed(set_up, size), timed(set_up, size * 10) if size else "")
+        site.shutdown()
 
 
 if __name__ == "__main__":

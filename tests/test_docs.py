@@ -43,10 +43,13 @@ def test_a_tool_a_script_a_mode_a_provider_and_a_node_are_each_one_file(fq, mode
 
 @pytest.mark.parametrize("page", ["settings", "safety", "mcp", "hooks"])
 def test_the_toml_examples_are_valid_settings(fq, model, page):
-    [config] = re.findall(r"```toml\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
-    fq.configure(config)
-    model.script(say("Fine."))
-    assert fq.run("ask", "hi").stderr == ""
+    fq.write(".claude/settings.json", "{}", folder=fq.home)
+    configs = re.findall(r"```toml\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
+    assert configs
+    for config in configs:
+        fq.configure(config)
+        model.script(say("Fine."))
+        assert fq.run("ask", "hi").stderr == ""
 
 
 def test_links_lead_to_a_file_and_a_heading():

@@ -138,7 +138,7 @@ def standing_instructions(context: RunContext) -> Instructions:
 
 
 def instructions_near(context: RunContext, paths: Iterable[str]) -> Instructions:
-    """Those of the other folders that these paths are in, and the rules for them, unless the request has them already."""
+    """The rules for these paths and the instructions of their folders, unless the request has them already."""
     folders, paths = dict[Path, None](), list(dict.fromkeys(paths))[:MAX_PATHS]
     for given in paths:
         # Most are a command's other words, or files beside the working directory, whose instructions came first.
