@@ -48,6 +48,7 @@ class FrontEnd(ExitStack):
 
 class CommandLine(FrontEnd):
     def turn(self, prompt, paste="", approves=False, live=False):
+        """On a terminal, but a paste is piped in."""
         if paste:
             command([FQ, "ask", prompt], self.fq.env, self.fq.work, "Done", paste.encode())()
             return
@@ -91,9 +92,8 @@ class Zsh(Chat):
 
     def pick_session(self):
         self.terminal.control("g")
-        see(self.terminal, "\x1b[6n")  # fzf asks where the cursor is
-        self.terminal.send("\x1b[1;1R")
-        see(self.terminal, "question")
+        while self.terminal.process.expect_exact(["question", "\x1b[6n"], timeout=30):  # fzf asks for the cursor
+            self.terminal.send("\x1b[1;1R")
 
 
 class Acp(FrontEnd):

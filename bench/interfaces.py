@@ -2,7 +2,7 @@
 
 python -m bench.interfaces [WORD]
 
-Each cell is the median of three. With WORD, only the rows whose name has it.
+A cell is the median of three, or a single timing of work that cannot be repeated. With WORD, only the rows about it.
 """
 
 import asyncio
@@ -89,6 +89,26 @@ def scripts(fq, scale):
         client.send(StopBackground(id=""))
 
 
+def stored_work(fq, scale):
+    client = Client(fq.work, fq.env)
+    if wanted(name := "1 MB of piped input"):
+        yield (
+            name,
+            "CLI",
+            median(fq_command(fq, "ask", "sum up", data=b"a line of some piped text 1\n" * 37_000 * scale)),
+        )
+    if wanted("A run of 10 edits"):
+        run = client.ask(f"EDITS={10 * scale}", approval="auto").wait().run
+        for verb in ("attach", "diff", "undo"):
+            yield f"`fq {verb}` of a run of 10 edits", "CLI", 1000 * seconds(fq_command(fq, verb, run))
+    if wanted(name := "A turn after 20 turns"):
+        for number in range(20 * scale):
+            client.ask(f"turn {number}", session="long").wait()
+        yield name, "CLI", median(fq_command(fq, "ask", "--session", "long", "next"))
+        yield name, "Python", median(lambda: client.ask("next", session="long").wait())
+        yield "`fq session export` of 20 turns", "CLI", median(fq_command(fq, "session", "export", "long"))
+
+
 def many_runs(fq, scale):
     """These are timed once, and leave the sessions that the picker lists."""
     client, count = Client(fq.work, fq.env), 25 * scale
@@ -104,7 +124,7 @@ def many_runs(fq, scale):
         while left:
             left -= {run.id} if (run := next(feed)).finished else set()
 
-    if wanted(name := "25 runs at once: `gather`, then `watch`; the picker of their 50 sessions"):
+    if wanted("25 runs at once, and the picker of 50 sessions"):
         yield "25 runs at once", "Python", 1000 * seconds(lambda: asyncio.run(fan_out(AsyncClient(client=client))))
         yield "25 runs, followed by `watch`", "Python", 1000 * seconds(watch)
         name = "The list or picker of 50 sessions"
@@ -138,7 +158,7 @@ def at_scale(scale):
     with ModelServer() as model, new_user(model) as fq:
         model.respond_with(respond)
         fq.run("ask", "warm up")
-        for part in (turns, scripts, many_runs, large_project):
+        for part in (turns, scripts, stored_work, many_runs, large_project):
             for timing in part(fq, scale):
                 model.requests.clear()
                 yield timing

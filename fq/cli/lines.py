@@ -143,7 +143,11 @@ def result_lines(event: events.ToolResultEvent, theme: Theme, width: int) -> lis
     output = [line for line in event.text.split("\n") if line.strip()]
     output = output if len(output) <= OUTPUT_LINES + 1 else ["…", *output[-OUTPUT_LINES:]]
     lines = [theme("dim", clipped(line, width)) for line in output]
-    return [*lines, theme("bad", harmless(one_line(event.note, width * 2)))] if event.failed and event.note else lines
+    if event.failed:
+        from textwrap import wrap  # only a failure pays for it
+
+        lines += [theme("bad", line) for line in wrap(harmless(one_line(event.note, width * 2)), max(width, 20))]
+    return lines
 
 
 def _table(result: events.ResultRows, theme: Theme, width: int) -> list[str]:

@@ -4,7 +4,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
 from typing import Concatenate, Generic, Literal, ParamSpec, TypeVar
 
-from fq.client.blocking import Client, Decision, Path, RunHandle
+from fq.client.blocking import Client, Decision, Path, RunHandle, Setting
 from fq.client.stream import Stream
 from fq.protocol.events import Event, PendingApproval
 from fq.protocol.frames import Frame, R, Remark, Request
@@ -64,7 +64,7 @@ class AsyncClient(_Facade[Client]):
     status = _threaded(Client.status)
     stop_service = _threaded(Client.stop_service)
 
-    def using(self, **settings: str | None) -> "AsyncClient":
+    def using(self, **settings: Setting) -> "AsyncClient":
         return AsyncClient(client=self.blocking.using(**settings))
 
     def watch(self) -> AsyncIterator[RunSummary]:

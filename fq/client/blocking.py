@@ -12,6 +12,7 @@ from fq.core.paths import state_dir
 from fq.protocol import changes, runs, schedules
 from fq.protocol.events import Event, PendingApproval, Scope
 from fq.protocol.frames import Frame, R, Remark, Request
+from fq.protocol.records import to_json
 from fq.protocol.runs import AnswerReceipt, Outcome, RunSummary, Status
 from fq.protocol.schedules import ScheduleInfo
 from fq.protocol.service import GetStatus, ServiceStatus
@@ -21,6 +22,7 @@ from fq.protocol.workflows import ListWorkflows, RunWorkflow, WorkflowInfo
 # True or False says yes or no. Text is the reply to a question, or else the reason for a no. None leaves it waiting.
 Decision = bool | str | None
 Path = str | os.PathLike[str]
+Setting = str | bool | float | Sequence[str] | None
 # The umask can be read only by setting it. Two threads at once could leave the wrong one behind.
 _reading_umask = threading.Lock()
 
@@ -49,10 +51,14 @@ class Client:
         self.context = ClientContext(cwd=folder, env=variables, umask=umask, mcp_servers=mcp_servers)
         self.on_remark = on_remark
 
-    def using(self, **settings: str | None) -> Self:
-        """A copy whose requests have these settings, written as for `fq setting set`. None changes nothing."""
+    def using(self, **settings: Setting) -> Self:
+        """A copy whose requests have these settings. None, or empty text, changes nothing."""
         other = object.__new__(type(self))
-        given = {name: value for name, value in settings.items() if value}
+        given = {
+            name: value if isinstance(value, str) else to_json(value)
+            for name, value in settings.items()
+            if value not in (None, "")
+        }
         other.context = self.context.replace(settings={**self.context.settings, **given})
         other.on_remark = self.on_remark
         return other
@@ -65,7 +71,7 @@ class Client:
         model: str | None = None,
         approval: str | None = None,
         session: str | None = None,
-        attachments: Mapping[str, bytes] | None = None,
+        attachments: Mapping[str, bytes | str] | None = None,
         schema: Mapping[str, object] | None = None,
         ephemeral: bool = False,
         worktree: bool = False,
@@ -78,7 +84,9 @@ class Client:
         request = runs.Ask(
             prompt=prompt,
             session=session or "",
-            attachments=attachments or {},
+            attachments={
+                name: data.encode() if isinstance(data, str) else data for name, data in (attachments or {}).items()
+            },
             schema=schema,
             ephemeral=ephemeral,
             worktree=worktree,

@@ -11,6 +11,7 @@ import pytest
 from fq.client import AsyncClient, Client, UsageError
 from fq.protocol.events import ApprovalEvent, DoneEvent, TextEvent
 from fq.protocol.memory import AddMemory, DeleteMemory
+from fq.protocol.settings import ListSettings
 from fq.protocol.wire import new_id
 from tests.support.model_server import call, fail, say
 
@@ -93,12 +94,18 @@ def test_events_go_on_when_the_loop_answers_and_asyncio_does_the_same(model, cli
 
 def test_attachments_come_as_bytes(fq, model, client):
     model.script(call("query_data", sql="SELECT sum(amount) FROM sales"), say("Seven."))
-    files = {"shot.png": PNG, "../note.txt": b"remember the milk", "sales.csv": b"item,amount\na,3\nb,4\n"}
+    files = {"shot.png": PNG, "../note.txt": "remember the milk", "sales.csv": b"item,amount\na,3\nb,4\n"}
     assert client.ask("look", attachments=files).wait().answer == "Seven."
     assert "image/png" in fq.sent() and "remember the milk" in fq.sent() and "7" in fq.results()[0]
     assert not list(fq.work.iterdir())
     with pytest.raises(UsageError, match="attachment's name"):
         client.ask("look", attachments={"..": b"text"})
+
+
+def test_settings_are_given_as_python_values(client):
+    given = {"verify": False, "max_steps": 7, "model_retries": 0, "deny": ["run_shell(git push)"], "theme": "warm"}
+    found = {setting.name: setting.value for setting in client.using(**given).send(ListSettings())}
+    assert given.items() <= found.items()
 
 
 def test_errors_have_codes_and_a_failed_run_raises_nothing(fq, model, client, capfd):
