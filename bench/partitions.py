@@ -1,6 +1,6 @@
 """Partitions, half-open connections, frozen processes and kills, over runs with hooks, workflows and undo.
 
-    python -m bench.partitions [FAULTS] [SEED]
+    python -m bench.partitions sqlite|redis [FAULTS] [SEED]
 
 On Redis, three machines serve one queue, and each has one fault after another. On SQLite, the service is frozen or
 killed, and each run is undone. It runs in network namespaces of its own (Linux, with iproute2).
@@ -189,15 +189,15 @@ def campaign(total, seed, redis, zygote):
         return any(done.faults.values()) or "Traceback" in fq.logs()
 
 
-def main(total="5000", seed="1", isolated=""):
+def main(store, total="5000", seed="1", isolated=""):
     if not isolated:
-        again = [sys.executable, "-m", "bench.partitions", total, seed, "isolated"]
+        again = [sys.executable, "-m", "bench.partitions", store, total, seed, "isolated"]
         os.execvp("unshare", ["unshare", "--map-root-user", "--net", *again])
     ip("link set lo up")
     ip(f"addr add {HUB}/32 dev lo")
     header("Store", "Faults", "Runs", "Outcomes told as unknown", *(fault.capitalize() for fault in FAULTS))
-    with closing(Zygote()) as zygote, ThreadPoolExecutor() as pool:
-        return sum(pool.map(lambda redis: campaign(int(total), seed, redis, zygote), (False, True)))
+    with closing(Zygote()) as zygote:
+        return campaign(int(total), seed, {"sqlite": False, "redis": True}[store], zygote)
 
 
 if __name__ == "__main__":
