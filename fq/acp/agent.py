@@ -1,18 +1,17 @@
 """The protocol's methods. An ACP session is an fq session, and a prompt is a run."""
 
 import asyncio
-import base64
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, cast
-from urllib.parse import unquote, urlsplit
 
 import acp
 from acp import schema
 
 from fq import __version__
 from fq.acp import commands
+from fq.acp.inputs import request_of, server_of, words_of
 from fq.acp.options import SETTINGS, config_options
 from fq.acp.turn import Turn, send_updates
 from fq.acp.updates import Update, chunk, replay
@@ -24,7 +23,7 @@ from fq.protocol.sessions import EndSession, GetSession
 from fq.protocol.settings import CheckSettings, ListModels, ListModes
 from fq.protocol.wire import new_id
 from fq.wording.advice import with_advice
-from fq.wording.standing import CARRY_OUT
+from fq.wording.next_turn import CARRY_OUT
 
 _INVALID_PARAMS, _INTERNAL_ERROR = -32602, -32603
 
@@ -154,7 +153,7 @@ class Agent:
             await send_updates(self._editor, session_id, [_options_update(session.options)])
 
     def _open(self, session_id: str, cwd: str, servers: list[Any] | None) -> Update:
-        usable = [_server(server) for server in servers or [] if getattr(server, "type", "http") in ("http", "stdio")]
+        usable = [server_of(server) for server in servers or [] if getattr(server, "type", "http") in ("http", "stdio")]
         session = _Session(Client(cwd, mcp_servers=usable))
         with _explained():
             found, options = session.client.send(ListModes()), session.options
@@ -181,7 +180,7 @@ class Agent:
 
     def _submit(self, session_id: str, session: _Session, blocks: list[Any]) -> Turn | str:
         """Text is a command's answer."""
-        text = " ".join(filter(None, map(_words_of, blocks)))
+        text = words_of(blocks)
         if (done := commands.run(session.client, session_id, text)) is not None:
             return done if isinstance(done, str) else self._start(session_id, done)
         asked, session.asked = session.asked, None
@@ -190,14 +189,7 @@ class Agent:
             if not session.client.send(answer).unchanged:
                 asked.question = ""
                 return asked
-        embedded = [
-            f"{b.resource.uri}:\n{b.resource.text}" for b in blocks if hasattr(getattr(b, "resource", None), "text")
-        ]
-        images = {f"image-{n}": base64.b64decode(b.data) for n, b in enumerate(blocks) if b.type == "image"}
-        piped = "\n\n".join(embedded).encode(errors="replace")
-        return self._start(
-            session_id, Ask(prompt=text, session=session_id, piped=piped, attachments=images, titled=True)
-        )
+        return self._start(session_id, request_of(blocks).replace(session=session_id))
 
     def _start(self, session_id: str, request: StartRun) -> Turn:
         client, remarks = self._session(session_id).client.using(), list[Remark]()
@@ -207,34 +199,6 @@ class Agent:
 
 def _options_update(options: list[Update]) -> Update:
     return {"sessionUpdate": "config_option_update", "configOptions": options}
-
-
-def _words_of(block: Any) -> str:
-    if block.type == "resource_link":
-        link = urlsplit(block.uri)
-        return f'@"{unquote(link.path)}"' if link.scheme == "file" else str(block.uri)
-    return str(getattr(block, "text", ""))
-
-
-def _server(server: Any) -> dict[str, object]:
-    """The editor's values are final, so `$` is doubled to keep it from being expanded."""
-
-    def literal(text: str) -> str:
-        return text.replace("$", "$$")
-
-    if hasattr(server, "url"):
-        return {
-            "name": server.name,
-            "url": literal(server.url),
-            "headers": {h.name: literal(h.value) for h in server.headers},
-        }
-    env = {variable.name: literal(variable.value) for variable in server.env}
-    return {
-        "name": server.name,
-        "command": literal(server.command),
-        "args": list(map(literal, server.args)),
-        "env": env,
-    }
 
 
 def serve() -> None:

@@ -2,20 +2,20 @@
 
 from fq.acp.updates import Update
 from fq.client import Client
-from fq.protocol.sessions import GetStanding
+from fq.protocol.sessions import GetNextTurn
 from fq.protocol.settings import ListModes
-from fq.wording.standing import POLICIES
+from fq.wording.next_turn import POLICIES
 
 SETTINGS = {"mode": "default_mode", "model": "default_model", "approval": "approval_policy"}  # by the option's id
 
 
 def config_options(client: Client, models: list[str]) -> list[Update]:
-    standing = client.send(GetStanding())
+    next_turn = client.send(GetNextTurn())
     modes = {mode.name: mode.description for mode in client.send(ListModes()).modes if not mode.role}
     return [
-        _select("mode", "mode", standing.mode, modes),
-        *([_select("model", "model", standing.model, dict.fromkeys(models, ""))] if standing.model else []),
-        _select("approval", "_approval", standing.policy, POLICIES),
+        _select("mode", "mode", next_turn.mode, modes),
+        *([_select("model", "model", next_turn.model, dict.fromkeys(models, ""))] if next_turn.model else []),
+        _select("approval", "_approval", next_turn.policy, POLICIES),
     ]
 
 

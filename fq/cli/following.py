@@ -125,7 +125,8 @@ class Follower:
     def _act_on_keys(self) -> None:
         if policy := self.typing.new_policy:
             self.typing.new_policy = ""
-            self.client.send(SetPolicy(run=self.run_id, policy=cast(PolicyName, policy)))
+            if not self.client.send(SetPolicy(run=self.run_id, policy=cast(PolicyName, policy))):
+                self._on_frame(Remark(message=f"The approval policy is {policy} from your next prompt on."))
         if self._escaped:
             self._interrupt()
 

@@ -11,7 +11,7 @@ from fq.protocol.runs import Outcome
 from fq.wording.advice import after_failure
 from fq.wording.calls import about_call
 from fq.wording.figures import dollars, duration, tokens
-from fq.wording.standing import short_path
+from fq.wording.next_turn import short_path
 
 DIFF_LINES = 24
 OUTPUT_LINES = 3

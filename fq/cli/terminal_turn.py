@@ -13,8 +13,8 @@ from fq.core.errors import EXIT_CANCELLED
 from fq.core.paths import write_private
 from fq.core.text import harmless
 from fq.protocol.runs import Outcome
-from fq.protocol.sessions import GetStanding
-from fq.wording.standing import standing_line
+from fq.protocol.sessions import GetNextTurn
+from fq.wording.next_turn import status_line
 
 
 class TerminalTurn(Follower):
@@ -38,8 +38,8 @@ class TerminalTurn(Follower):
 
 def _with_header(client: Client, session: str) -> TerminalView:
     with suppress(FqError):  # the request that follows reports a broken config
-        standing = client.send(GetStanding(session=session))
-        view = TerminalView(Theme(standing.theme))
-        print(view.theme("dim", harmless(standing_line(standing, client.context.cwd, view.width()))), flush=True)
+        next_turn = client.send(GetNextTurn(session=session))
+        view = TerminalView(Theme(next_turn.theme))
+        print(view.theme("dim", harmless(status_line(next_turn, client.context.cwd, view.width()))), flush=True)
         return view
     return TerminalView()

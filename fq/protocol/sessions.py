@@ -130,7 +130,7 @@ class Review(StartInSession):
     focus: str = ""  # empty: the uncommitted changes
 
 
-class Standing(Record):
+class NextTurn(Record):
     """What the next turn would start with."""
 
     workspace: str
@@ -142,7 +142,7 @@ class Standing(Record):
     worktree: str = ""  # the run that made the one which the session works in
 
 
-class GetStanding(Request[Standing]):
+class GetNextTurn(Request[NextTurn]):
     session: str = ""  # empty: a new one
 
 

@@ -1,6 +1,7 @@
 """Through the ACP library's own client."""
 
 import asyncio
+import base64
 import threading
 from contextlib import asynccontextmanager
 
@@ -169,3 +170,21 @@ def test_a_new_policy_holds_for_the_run_under_way(fq, model):
 
     asyncio.run(main())
     assert not (fq.work / "a").exists()
+
+
+def test_no_block_of_a_prompt_is_left_out(fq, model):
+    linked = fq.write("my notes.txt", "linked-words\n")
+    blob = schema.BlobResourceContents(uri="file:///elsewhere/a.txt", blob=base64.b64encode(b"blob-words").decode())
+    text = schema.TextResourceContents(uri="file:///elsewhere/b.txt", text="embedded-words")
+    blocks = [
+        schema.ResourceContentBlock(type="resource_link", name="notes", uri=linked.as_uri()),
+        *(schema.EmbeddedResourceContentBlock(type="resource", resource=resource) for resource in (blob, text)),
+    ]
+    model.script(say("Read."))
+
+    async def main():
+        async with editor_of(fq) as editor:
+            await editor.agent.prompt(session_id=editor.session, prompt=blocks)
+
+    asyncio.run(main())
+    assert all(f"{kind}-words" in fq.sent() for kind in ("linked", "blob", "embedded"))

@@ -8,7 +8,7 @@ from fq.client import Client, UsageError
 from fq.protocol.background import ListBackground, StopBackground
 from fq.protocol.events import ChildEvent, ChildStepEvent, TextEvent, ToolOutputEvent, ToolResultEvent
 from fq.protocol.runs import AnswerApproval, Ask
-from fq.protocol.sessions import GetSession, GetStanding, RenameSession, Review, RunCommand
+from fq.protocol.sessions import GetNextTurn, GetSession, RenameSession, Review, RunCommand
 from tests.support.model_server import call, calls, say
 from tests.support.user import KEY
 from tests.support.waiting import is_alive, text_in, wait_until
@@ -102,13 +102,13 @@ def test_a_reviewer_sees_no_history_and_its_steps_and_report_are_its_parents(fq,
     model.script(say("Trust me."), call("read_file", path="a.txt"), say("a.txt:1 is wrong"), say("Fixed."))
     small = client.using(context_window="20000")
     small.ask("the author's words", session="s").wait()
-    used = client.send(GetStanding(session="s")).window_used
-    assert 0.02 < used < 0.5 and client.send(GetStanding(session="other")).window_used == 0
+    used = client.send(GetNextTurn(session="s")).window_used
+    assert 0.02 < used < 0.5 and client.send(GetNextTurn(session="other")).window_used == 0
     events = [*client.run(client.send(Review(session="s")).run).events()]
     assert "author" not in fq.sent() and "Trust me" not in fq.sent()
     assert [e.step.type for e in events if isinstance(e, ChildStepEvent)] == ["tool_call", "tool_result"]
     assert [e.answer for e in events if isinstance(e, ChildEvent)] == ["a.txt:1 is wrong"] == [events[-1].answer]
-    assert client.send(GetStanding(session="s")).window_used == used
+    assert client.send(GetNextTurn(session="s")).window_used == used
     client.ask("fix it", session="s").wait()
     assert "author" in fq.sent() and "a.txt:1 is wrong" in fq.sent()
 

@@ -15,7 +15,7 @@ from fq.core.text import one_line
 from fq.protocol.sessions import GetSession
 from fq.protocol.settings import CheckSettings, ListSettings
 from fq.wording.figures import ago
-from fq.wording.standing import POLICIES
+from fq.wording.next_turn import POLICIES
 
 _REWINDS = [
     ("both", "Files and conversation"),
@@ -36,7 +36,7 @@ def choose(chat: ChatState, name: str, args: list[str], rest: str) -> bool:
     elif name == "session" and len(args) <= 1:
         main.run(["resume", args[0] if args else pick(name)], sessions.session, "/session", chat)
     elif name in ("model", "mode") and len(args) <= 1:
-        override(chat, f"default_{name}", args[0] if args else pick(name, getattr(chat.standing(), name)))
+        override(chat, f"default_{name}", args[0] if args else pick(name, getattr(chat.next_turn(), name)))
     else:
         return False
     return True
@@ -80,9 +80,9 @@ def _rewind(chat: ChatState, args: list[str]) -> None:
 @click.pass_obj
 def approval(chat: ChatState, policy: str | None) -> None:
     """Choose which changes ask first, for this chat."""
-    if chosen := policy or Picker("approval", list(POLICIES.items())).at(chat.standing().policy).pick():
+    if chosen := policy or Picker("approval", list(POLICIES.items())).at(chat.next_turn().policy).pick():
         override(chat, "approval_policy", chosen)
-        say(f"{POLICIES[chat.standing().policy]}.")
+        say(f"{POLICIES[chat.next_turn().policy]}.")
 
 
 @click.command()

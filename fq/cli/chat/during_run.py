@@ -5,7 +5,7 @@ from fq.cli.chat.completer import ChatCompleter
 from fq.cli.commands.shared import ChatState
 from fq.cli.terminal.controls import Typing
 from fq.wording.inputs import own_command
-from fq.wording.standing import POLICIES
+from fq.wording.next_turn import POLICIES
 
 
 class ChatTyping(Typing):

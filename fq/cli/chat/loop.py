@@ -26,7 +26,7 @@ from fq.protocol.settings import CheckSettings, GetSetting
 from fq.protocol.wire import new_id
 from fq.wording.advice import with_advice
 from fq.wording.inputs import own_command
-from fq.wording.standing import CARRY_OUT
+from fq.wording.next_turn import CARRY_OUT
 
 
 def start(
@@ -46,7 +46,9 @@ def start(
     chat = ChatState(session or new_id(), flags, ChatTyping)
     chat.ephemeral, chat.worktree = ephemeral, worktree
     greeting = f"Going on with session {session}. " if session else ""
-    print(Theme(chat.standing().theme)("dim", harmless(f"{greeting}/help lists the commands and keys. Ctrl-D leaves.")))
+    print(
+        Theme(chat.next_turn().theme)("dim", harmless(f"{greeting}/help lists the commands and keys. Ctrl-D leaves."))
+    )
     with suppress(EOFError):
         _converse(chat)
     _end_session(chat.session, "prompt_input_exit")
@@ -129,7 +131,7 @@ def _end_background(chat: ChatState, began: float) -> None:
 
 
 def _name_worktrees(chat: ChatState) -> None:
-    for found in connect().send(ListWorktrees()) if chat.worktree or chat.standing().worktree else ():
+    for found in connect().send(ListWorktrees()) if chat.worktree or chat.next_turn().worktree else ():
         if found.session in chat.sessions and found.state != "merged":
             say(with_advice(f"This chat's worktree is {found.path}.", "in_worktree", found.run))
 

@@ -18,7 +18,7 @@ from fq.cli.theme import Theme
 from fq.core.errors import FqError
 from fq.core.paths import state_dir
 from fq.core.text import harmless
-from fq.wording.standing import standing_line
+from fq.wording.next_turn import status_line
 
 _PLAN_OFFER = "Carry out this plan? y does it in code mode. Anything else goes on planning."
 
@@ -39,26 +39,26 @@ class PromptReader:
 
     def read(self) -> str:
         chat = self._chat
-        self._standing, self._cwd = chat.standing(), chat.client.context.cwd
+        self._next_turn, self._cwd = chat.next_turn(), chat.client.context.cwd
         draft, chat.draft, self._hint = chat.draft, "", ""
         print()
         return self._session.prompt(
-            default=draft, completer=ChatCompleter(chat.session), style=style_of(Theme(self._standing.theme))
+            default=draft, completer=ChatCompleter(chat.session), style=style_of(Theme(self._next_turn.theme))
         )
 
     def _message(self) -> StyleAndTextTuples:
         """Only its last line stays in the scrollback."""
-        standing, app = self._standing, self._session.app
-        line = standing_line(standing, self._cwd, app.output.get_size().columns, mode=False)
+        next_turn, app = self._next_turn, self._session.app
+        line = status_line(next_turn, self._cwd, app.output.get_size().columns, mode=False)
         above: StyleAndTextTuples = [
             ("class:dim", self._hint),
-            ("class:warn" if standing.policy == "auto" else "class:dim", harmless(line) + "\n"),
+            ("class:warn" if next_turn.policy == "auto" else "class:dim", harmless(line) + "\n"),
         ]
         return [
             *([("class:accent", f"{_PLAN_OFFER}\n")] if self._chat.offers_plan else []),
             *([] if app.is_done else above),
-            ("class:accent", f"fq:{harmless(standing.mode)}"),
-            ("class:dim", f"({harmless(standing.model.partition(':')[2]) or 'no model'})"),
+            ("class:accent", f"fq:{harmless(next_turn.mode)}"),
+            ("class:dim", f"({harmless(next_turn.model.partition(':')[2]) or 'no model'})"),
             ("class:accent", "> "),
         ]
 
@@ -75,7 +75,7 @@ class PromptReader:
         @keys.add("s-tab", filter=~has_completions)
         def next_policy(event: KeyPressEvent) -> None:
             self._chat.next_policy()
-            self._standing = self._chat.standing()
+            self._next_turn = self._chat.next_turn()
 
         @keys.add("c-c", filter=Condition(lambda: not buffer.text))
         def say_how_to_leave(event: KeyPressEvent) -> None:

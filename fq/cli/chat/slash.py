@@ -73,7 +73,7 @@ def run(chat: ChatState, line: str) -> None:
     if name in _SESSION_VERBS and not args and not _has_begun(chat):
         raise UsageError("This conversation has no turn yet.")
     if name in ("merge", "discard") and all(arg.startswith("-") for arg in args):
-        args += filter(None, [chat.standing().worktree])
+        args += filter(None, [chat.next_turn().worktree])
     with suppress(click.Abort):  # out of a picker
         if not choices.choose(chat, name, args, rest):
             main.run(args, commands.commands[name], f"/{name}", chat)

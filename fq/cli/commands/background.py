@@ -9,7 +9,7 @@ from fq.core.errors import UsageError
 from fq.core.text import one_line
 from fq.protocol.background import ListBackground, StopBackground
 from fq.wording.figures import ago
-from fq.wording.standing import short_path
+from fq.wording.next_turn import short_path
 
 
 @verbs

@@ -10,9 +10,9 @@ import click
 from fq.cli.connect import connect
 from fq.client import Client
 from fq.core.errors import EXIT_CANCELLED, FqError, UsageError
-from fq.protocol.sessions import GetStanding, Standing
+from fq.protocol.sessions import GetNextTurn, NextTurn
 from fq.protocol.settings import GetSetting
-from fq.wording.standing import NEXT_POLICY
+from fq.wording.next_turn import NEXT_POLICY
 
 if TYPE_CHECKING:
     from fq.cli.following import Follower
@@ -38,14 +38,14 @@ class ChatState:
     def client(self) -> Client:
         return connect().using(**self.flags)
 
-    def standing(self) -> Standing:
+    def next_turn(self) -> NextTurn:
         """A broken config must not end the chat, in which it can be mended."""
         with suppress(FqError):
-            return self.client.send(GetStanding(session=self.session))
-        return Standing(workspace="", mode="auto", model="", policy="ask", theme="dark", window_used=0)
+            return self.client.send(GetNextTurn(session=self.session))
+        return NextTurn(workspace="", mode="auto", model="", policy="ask", theme="dark", window_used=0)
 
     def next_policy(self) -> str:
-        policy = self.flags["approval_policy"] = NEXT_POLICY[self.standing().policy]
+        policy = self.flags["approval_policy"] = NEXT_POLICY[self.next_turn().policy]
         return policy
 
     def show(self, follow: Callable[["Follower"], int], *, cancels: bool = True) -> int:

@@ -11,7 +11,7 @@ from fq.core.text import harmless, one_line
 from fq.web.render import markup
 from fq.wording import figures
 from fq.wording.calls import about_call
-from fq.wording.standing import POLICIES
+from fq.wording.next_turn import POLICIES
 
 
 def render(template: str, /, **values: object) -> str:

@@ -8,7 +8,7 @@ from fq.client import AsyncClient, FqError, UsageError
 from fq.protocol.changes import GetDiff
 from fq.protocol.overview import GetTurns, ListProjects, SearchSessions, TurnPage
 from fq.protocol.runs import AnswerApproval, Ask, Steer
-from fq.protocol.sessions import Compact, GetArtefact, GetStanding, Review, RunCommand
+from fq.protocol.sessions import Compact, GetArtefact, GetNextTurn, Review, RunCommand
 from fq.protocol.settings import GetSetting, ListModels, ListModes
 from fq.web.render.templates import address
 from fq.web.render.turns import TurnView
@@ -37,7 +37,7 @@ async def start(visit: Visit) -> Response:
 @screen.get("/new")
 async def new(visit: Visit) -> Response:
     standing, modes, projects, recent = await asyncio.gather(
-        visit.send(GetStanding()),
+        visit.send(GetNextTurn()),
         visit.send(ListModes()),
         visit.send(ListProjects()),
         visit.send(SearchSessions(limit=4)),
@@ -53,7 +53,7 @@ async def conversation(visit: Visit) -> Response:
         return visit.done(go=f"/runs/{visit['run']}?alone=1")
     client, standing, modes, problem = visit.client_in(page.session.workspace), None, None, ""
     try:
-        asked = visit.send(GetStanding(session=page.session.id), client), visit.send(ListModes(), client)
+        asked = visit.send(GetNextTurn(session=page.session.id), client), visit.send(ListModes(), client)
         standing, modes = await asyncio.gather(*asked)
     except UsageError as error:  # its folder is gone, and it can still be read
         problem = str(error)

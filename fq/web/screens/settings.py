@@ -10,7 +10,7 @@ from fq.protocol import configuration, memory
 from fq.protocol.accounts import ListAccounts, LogIn, LogOut
 from fq.protocol.frames import Request
 from fq.protocol.overview import ListProjects
-from fq.protocol.sessions import GetStanding
+from fq.protocol.sessions import GetNextTurn
 from fq.protocol.settings import ListAddedTools, ListModes, ListSettings, StoreSetting
 from fq.web.render.templates import macro
 from fq.web.screen import Visit, WebScreen
@@ -26,17 +26,17 @@ async def _page(visit: Visit, part: str, **requests: Request[Any]) -> Response:
 
 @screen.get("/settings")
 async def models(visit: Visit) -> Response:
-    return await _page(visit, "models", accounts=ListAccounts(), standing=GetStanding())
+    return await _page(visit, "models", accounts=ListAccounts(), standing=GetNextTurn())
 
 
 @screen.get("/setup")
 async def setup(visit: Visit) -> Response:
-    return await _page(visit, "setup", accounts=ListAccounts(), standing=GetStanding())
+    return await _page(visit, "setup", accounts=ListAccounts(), standing=GetNextTurn())
 
 
 @screen.get("/setup/reminder")
 async def reminder(visit: Visit) -> Response:
-    has_model = (await visit.send(GetStanding())).model
+    has_model = (await visit.send(GetNextTurn())).model
     return Response("" if has_model else macro("parts.html", "setup_reminder"), media_type="text/html")
 
 

@@ -2,7 +2,7 @@
 
 import os
 
-from fq.protocol.sessions import Standing
+from fq.protocol.sessions import NextTurn
 
 POLICIES = {
     "ask": "Each change asks first",
@@ -21,11 +21,11 @@ def short_path(path: str) -> str:
     return "~" + path.removeprefix(home) if f"{path}/".startswith(f"{home}/") else path
 
 
-def standing_line(standing: Standing, cwd: str, width: int, *, mode: bool = True) -> str:
+def status_line(next_turn: NextTurn, cwd: str, width: int, *, mode: bool = True) -> str:
     """A narrow screen loses the start of the directory."""
-    used = f"{max(0.01, standing.window_used) if standing.window_used else 0:.0%}"
-    parts = [f"{standing.mode} mode"] * mode + [f"approval: {standing.policy}", f"window {used} full"]
-    parts = ["worktree"] * bool(standing.worktree) + parts
+    used = f"{max(0.01, next_turn.window_used) if next_turn.window_used else 0:.0%}"
+    parts = [f"{next_turn.mode} mode"] * mode + [f"approval: {next_turn.policy}", f"window {used} full"]
+    parts = ["worktree"] * bool(next_turn.worktree) + parts
     rest, path = " · ".join(["", *parts]), short_path(cwd)
     room = max(_LEAST_PATH, width - len(rest) - 1)
     return (path if len(path) <= room else "…" + path[1 - room :]) + rest

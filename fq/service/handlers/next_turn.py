@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from fq.core.errors import FqError
 from fq.models.choice import choose_endpoint
-from fq.protocol.sessions import GetStanding, Standing
+from fq.protocol.sessions import GetNextTurn, NextTurn
 from fq.service.connection import Connection
 from fq.service.worktree_sessions import WORKTREE
 from fq.store.backends.base import Store
@@ -13,12 +13,12 @@ from fq.store.tables import RUNS, SESSION_RUNS
 RECENT_RUNS = 50
 
 
-def get_standing(connection: Connection, request: GetStanding) -> Standing:
+def get_next_turn(connection: Connection, request: GetNextTurn) -> NextTurn:
     caller = connection.caller
     settings, model = caller.config.settings, ""
     with suppress(FqError):
         model = choose_endpoint(settings.default_model, caller.environment.for_models).name
-    return Standing(
+    return NextTurn(
         workspace=caller.workspace,
         mode=settings.default_mode,
         model=model,
