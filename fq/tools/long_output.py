@@ -18,7 +18,7 @@ from fq.store import journal
 from fq.store.backends.base import numbered
 from fq.store.tables import TRANSCRIPT
 from fq.tools.base import ToolInvocation
-from fq.workspace.processes.output import SavedOutput
+from fq.workspace.processes.output import SavedOutput, without_frame_counts
 
 OUTPUT_BYTES = 24_000
 RESULT_CHARS = 48_000
@@ -139,7 +139,7 @@ class LiveTail:
                 return
             self._size = size
             text = self._output.tail(0, size, _TAIL_CONTEXT_BYTES, reach=4 * _TAIL_CONTEXT_BYTES).text
-            *lines, last = redactor_of(context, self._invocation.folder)(text).split("\n")
+            *lines, last = redactor_of(context, self._invocation.folder)(without_frame_counts(text)).split("\n")
             # The first half of a secret is not recognised as one.
             lines.append(_UNFINISHED_WORD.sub("", last[:TAIL_LINE_CHARS]))
             text = "\n".join(line[:TAIL_LINE_CHARS] for line in "\n".join(lines).rstrip().split("\n")[-TAIL_LINES:])

@@ -107,15 +107,22 @@ def find(context: RunContext, name: str) -> Tool:
     if name in tools:
         return tools[name]
     fitted = fitted_name(name)
-    remote, faults = from_servers(
-        context, [server for server in servers_of(context) if fitted.startswith(server.prefix)]
-    )
+    remote, faults = _listed_for_step(context, [s for s in servers_of(context) if fitted.startswith(s.prefix)])
     if fitted in remote:
         return remote[fitted]
     names = ", ".join(name for name, tool in tools.items() if not tool.deferred) or "none"
     near = difflib.get_close_matches(name, [*tools, *remote], cutoff=0.7)
     hint = f"Did you mean {' or '.join(near)}?" if near else f"It has: {names}."
     raise FqError(" ".join(faults) or f"The {context.mode.name} mode has no tool {name!r}. {hint}")
+
+
+def _listed_for_step(context: RunContext, servers: list[Server]) -> tuple[dict[str, Tool], list[str]]:
+    """Asking a server takes a round trip, and one step looks for a tool twice: to judge the call, and to run it."""
+    step = (context.transcript.end, servers)
+    if context.memo.get("listed for") != step:
+        context.memo |= {"listed": from_servers(context, servers), "listed for": step}
+    listed: tuple[dict[str, Tool], list[str]] = context.memo["listed"]
+    return listed
 
 
 def unwrap(call: ToolCall) -> ToolCall:

@@ -14,6 +14,7 @@ from fq.policy.hosts import parse_url
 from fq.runtime.context import RunContext
 from fq.store.tables import Json
 from fq.tools.base import ToolInvocation, ToolResult, tool, with_files
+from fq.workspace.files.images import media_type_of
 from fq.workspace.files.pdf import MAX_IMAGES, read_pages
 from fq.workspace.web.pages import fetch
 
@@ -41,6 +42,9 @@ def fetch_url(
     if page.moved_to:
         return ToolResult(page.moved_to, note="It redirects to this other site. To follow, call fetch_url with it.")
     content, anchor = page.content, 0
+    if media_type := media_type_of(content):
+        result = ToolResult("", failed=page.status >= 300, note="Here is the image.")
+        return with_files(result, [(url.rpartition("/")[2][:80], media_type, content)])
     if not is_pdf(content):
         # Before it is cut, since half of a secret is not recognised.
         text = context.redact(original := content.decode())

@@ -2,6 +2,8 @@
 
 import json
 import sys
+import time
+from pathlib import Path
 
 PAGES = {None: (["a.b"], "two"), "two": (["a_b"], "three"), "three": (["last"], "two")}
 
@@ -20,6 +22,10 @@ for line in sys.stdin:
             }
         }
     elif request["method"] == "tools/call":
+        if until := params.get("arguments", {}).get("until"):  # it answers nothing else meanwhile
+            Path("busy").write_text("yes\n")
+            while not Path(until).exists():
+                time.sleep(0.01)
         reply = {"error": {"code": -32000, "message": f"refused {params['name']}"}}
     if "id" in request:
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)

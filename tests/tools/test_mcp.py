@@ -105,6 +105,16 @@ def test_a_worker_killed_during_a_write_does_not_repeat_it(fq, model):
     assert (fq.work / "ledger").read_text() == "once\n"
 
 
+def test_a_server_that_is_busy_with_a_call_is_not_restarted_for_another_run(fq, model):
+    fq.configure(stdio("w", "awkward_mcp_server.py"))
+    model.script(call("w__last", until="go"), call("tool_search", query="last"), say("Found."), say("Called."))
+    run_id = fq.detach("--mode", "code", "--approval", "auto", "go")
+    text_in(fq.work / "busy")
+    assert fq.code().stdout == "Found.\n" and "w__last" in fq.results()[0]
+    fq.write("go", "")
+    assert fq.run("attach", run_id).stdout == "Called.\n" and "refused last" in fq.results()[0]
+
+
 def test_awkward_and_broken_servers_are_named_and_the_run_goes_on(fq, model):
     broken = (
         '[[mcp_servers]]\nname = "gone"\ncommand = "no-such-program"\n[[mcp_servers]]\nname = "typo"\ncomand = "x"\n'

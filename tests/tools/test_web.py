@@ -108,8 +108,9 @@ def test_each_new_host_asks_and_a_page_comes_redacted_in_parts(fq, model, serve)
         ),
         ("<pre>```\nx\n```</pre>", "````\n```\nx\n```\n````"),
         ("<math><msup><mi>x</mi><mn>2</mn></msup><annotation>x^2</annotation></math>", "$x^2$"),
+        ("<iframe src=/real title=Guide></iframe>", '[Embedded page Guide](http://127.0.0.1/real "Guide")'),
     ],
-    ids=["clutter", "base and power", "merged cells", "line numbers", "highlighted", "fence", "formula"],
+    ids=["clutter", "base and power", "merged cells", "line numbers", "highlighted", "fence", "formula", "frame"],
 )
 def test_html_keeps_its_content_and_loses_the_rest(html, text):
     assert to_markdown(html, "http://127.0.0.1/x/y/a").text == text
@@ -122,6 +123,7 @@ def test_html_keeps_its_content_and_loses_the_rest(html, text):
         ("; charset=iso-8859-1", "“5 €”".encode("cp1252"), "“5 €”"),
         ("", b"caf\xe9", "caf<0xE9>"),
         ("", b"<meta http-equiv=Refresh content='0; url=new'>", "Moved here"),
+        ("", b"<meta http-equiv=refresh content='5; url=/'><meta charset=utf-16>Status", "Status"),
     ],
 )
 def test_a_page_is_read_as_a_browser_reads_it(serve, charset, body, text):
@@ -133,15 +135,16 @@ def test_a_page_is_read_as_a_browser_reads_it(serve, charset, body, text):
     ("page", "error"),
     [
         ((200, {"Content-Encoding": "gzip"}, gzip.compress(b"a" * (6 << 20))), "larger than 5 MB"),
-        ((200, {"Content-Type": "image/png"}, b"\x89PNG\0"), "image/png, not text"),
+        ((200, {"Content-Length": str(10**9)}, b"PK" * 500), "larger than 5 MB"),
+        ((200, {"Content-Type": "application/zip; charset=utf-8"}, b"PK\0"), "application/zip, not text"),
         ((302, {"Location": "/"}, b""), "redirects more than"),
         ((302, {"Location": "file:///absent"}, b""), "not an http"),
     ],
-    ids=["size", "binary", "loop", "scheme"],
+    ids=["size", "announced size", "binary", "loop", "scheme"],
 )
 def test_what_cannot_be_read_is_named(serve, page, error):
     with pytest.raises(FqError, match=error):
-        fetch(serve({"/": page}).url, {}, Stop())
+        download(serve({"/": page}).url)
 
 
 def test_a_silent_server_is_left_at_a_cancel_or_the_time_limit(serve):

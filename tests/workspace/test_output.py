@@ -11,7 +11,7 @@ import pytest
 from fq.policy.evidence import judge
 from fq.tools.long_output import both_ends
 from fq.workspace.processes import commands, sandbox
-from fq.workspace.processes.output import SavedOutput
+from fq.workspace.processes.output import SavedOutput, without_frame_counts
 
 
 def saved(folder, data):
@@ -94,3 +94,8 @@ def test_the_macos_profile_opens_only_what_mktemp_and_gits_shim_write():
     names = ("T/tmp.Ab12/file", "T/xcrun_db-Ab12", "T/com.apple.other/file", "C/tmp.Ab12")
     opened = [name for name in names if re.match(sandbox.MACOS_TEMPORARY, f"/private/var/folders/3r/s8ll/{name}")]
     assert opened == ["T/tmp.Ab12/file", "T/xcrun_db-Ab12"]
+
+
+def test_people_are_not_shown_the_count_of_frames(tmp_path):
+    (output := SavedOutput(tmp_path)).save(b"1%\r2%\r3%\ndone\n")
+    assert output.whole() != without_frame_counts(output.whole()) == "3%\ndone\n"

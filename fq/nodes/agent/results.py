@@ -20,6 +20,7 @@ from fq.store.records import Transaction
 from fq.store.tables import Json
 from fq.tools import long_output
 from fq.tools.base import Tool, ToolInvocation, ToolResult
+from fq.workspace.processes.output import without_frame_counts
 
 SHOWN_CHARS = 600
 RAN_BEFORE_RESTORE = (
@@ -68,7 +69,7 @@ def store_result(context: RunContext, task: ClearedCall, result: ToolResult, rep
         nearby.tell(tx, run)
         shown = {
             "slot": task.invocation.slot,
-            "text": cut_middle(text, SHOWN_CHARS),
+            "text": cut_middle(without_frame_counts(text), SHOWN_CHARS),
             "note": notes[0],
             **result.shown,
         }

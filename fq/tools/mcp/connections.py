@@ -81,19 +81,28 @@ class ServerConnection:
         self._holder: asyncio.Task[None] | None = None
         self._opening = asyncio.Lock()
         self._failure = (0.0, "")
+        self._tools: list[mcp_types.Tool] = []
+        self._calls = 0  # under way
 
     async def tools(self) -> list[mcp_types.Tool]:
         """Asked afresh each time, which also finds a server that has died, and restarts it."""
         async with self._opening:
+            if self._client and not self._calls:
+                try:
+                    self._tools = await asyncio.wait_for(_tools_of(self._client), self.server.start_timeout)
+                except Exception:
+                    if not self._calls:
+                        self.close()
+            # Many servers answer nothing while they work on a call, and a restart would end that call.
             if self._client:
-                with suppress(Exception):
-                    return await asyncio.wait_for(_tools_of(self._client), self.server.start_timeout)
+                return self._tools
             if time.monotonic() < self._failure[0]:
                 raise FqError(self._failure[1])
             with tempfile.TemporaryFile("w+", errors="replace") as errors:
                 try:
                     async with asyncio.timeout(self.server.start_timeout):
-                        return await _tools_of(await self._open(errors))
+                        self._tools = await _tools_of(await self._open(errors))
+                        return self._tools
                 except Exception as error:
                     self.close()
                     errors.seek(0)
@@ -110,6 +119,7 @@ class ServerConnection:
         """Never repeated here: once it was sent, nobody knows whether it took effect."""
         if not self._client:
             raise FqError(f"The MCP server {self.server.name} went away before the call. Call it again.")
+        self._calls += 1
         try:
             return await asyncio.wait_for(request(self._client), self.server.timeout)
         except Exception as error:
@@ -118,6 +128,8 @@ class ServerConnection:
             answered = isinstance(error, mcp.MCPError) and not isinstance(error, mcp.ConnectionClosedError)
             doubt = "" if answered else " The call may or may not have taken effect."
             raise FqError(f"The MCP server {self.server.name} failed: {cause_of(error)}.{doubt}") from None
+        finally:
+            self._calls -= 1
 
     def close(self) -> None:
         if self._holder:

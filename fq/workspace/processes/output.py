@@ -123,6 +123,11 @@ class SavedOutput:
         return b"".join(parts)
 
 
+def without_frame_counts(text: str) -> str:
+    """For people, who know a progress bar when they see one."""
+    return re.sub(r" \[after \d+ overwritten by \\r\]$", "", text, flags=re.MULTILINE)
+
+
 def _lines(data: bytes) -> Iterator[bytes]:
     return (line[0] for line in re.finditer(rb"[^\n]*\n|[^\n]+", data))
 

@@ -18,6 +18,7 @@ from fq.core.encoding import SHOW_BYTES, is_pdf, text_of
 from fq.core.errors import FqError
 from fq.core.memory_limit import limit_memory
 from fq.policy.hosts import Address, parse_url, scope_of
+from fq.workspace.files.images import media_type_of
 from fq.workspace.web.markdown import Article, to_markdown
 from fq.workspace.web.pages import Page
 
@@ -30,7 +31,7 @@ _HEADERS = {"User-Agent": f"fq/{__version__}", "Accept": "text/markdown, text/ht
 
 def download(url: str) -> Page:
     """Redirects are followed only within the host that was approved, and never from https to http."""
-    address, fragment = parse_url(url), unquote(url.partition("#")[2])
+    address, fragment = parse_url(url), url.partition("#")[2]
     with _client(address) as client:
         for _ in range(MAX_REDIRECTS + 1):
             with client.stream("GET", address.url, extensions={"trace": _peer_check(address)}) as response:
@@ -38,9 +39,9 @@ def download(url: str) -> Page:
                 page = Page(moved_to=str(redirect.url)) if redirect else _page(response, fragment)
             if not page.moved_to:
                 return page
-            target = parse_url(page.moved_to)
+            target, fragment = parse_url(page.moved_to), page.moved_to.partition("#")[2] or fragment
             if target.host != address.host or (address.url.startswith("https:") and target.url.startswith("http:")):
-                return Page(moved_to=target.url)
+                return Page(moved_to=f"{target.url}#{fragment}".removesuffix("#"))
             address = target
     raise FqError(f"It redirects more than {MAX_REDIRECTS} times.")
 
@@ -80,24 +81,29 @@ def _peer_check(address: Address) -> Callable[[str, dict[str, Any]], None]:
 def _page(response: httpx2.Response, fragment: str) -> Page:
     body, status = _body(response), response.status_code
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if is_pdf(body):
+    if is_pdf(body) or media_type_of(body):
         return Page(body, status)
     is_html = kind in ("text/html", "application/xhtml+xml") or (not kind and b"<html" in body[:1000].lower())
-    label = response.charset_encoding or EncodingDetector.find_declared_encoding(body, is_html)
-    # As browsers read a label: iso-8859-1 means windows-1252, and shift_jis has Microsoft's additions.
-    encoding = webencodings.lookup(label or "")
-    text = webencodings.decode(body, encoding, SHOW_BYTES)[0] if encoding else text_of(body)
-    if text is None:
-        raise FqError(f"It is {kind or 'binary'}, not text or a PDF. Download it with a command.")
-    article = to_markdown(text, str(response.url), fragment) if is_html else Article(text)
+    if (text := _decoded(body, response.charset_encoding, is_html)) is None:
+        raise FqError(f"It is {kind or 'binary'}, not text, an image or a PDF. Download it with a command.")
+    article = to_markdown(text, str(response.url), unquote(fragment)) if is_html else Article(text)
     return Page(article.text.encode(errors="replace"), status, article.moved_to, article.anchor)
 
 
+def _decoded(body: bytes, label: str | None, is_html: bool) -> str | None:
+    """As in browsers, iso-8859-1 means windows-1252, and utf-16 means UTF-8 if the page spells it in ASCII."""
+    declared = (EncodingDetector.find_declared_encoding(body, is_html) or "").replace("utf-16", "utf-8")
+    if not (encoding := webencodings.lookup(label or declared)):
+        return text_of(body)
+    text: str = webencodings.decode(body, encoding, SHOW_BYTES)[0]
+    return None if "\0" in text[:1000] else text
+
+
 def _body(response: httpx2.Response) -> bytes:
-    data = bytearray()
+    data, announced = bytearray(), int(response.headers.get("content-length", 0))
     for chunk in response.iter_bytes():
         data += chunk
-        if len(data) > (limit := MAX_PDF_BYTES if is_pdf(data) else MAX_BYTES):
+        if max(len(data), announced) > (limit := MAX_PDF_BYTES if is_pdf(data) or len(data) < 100 else MAX_BYTES):
             raise FqError(f"It is larger than {limit >> 20} MB. Download it with a command, and read that file.")
     return bytes(data)
 

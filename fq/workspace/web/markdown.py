@@ -12,6 +12,7 @@ from markdownify import MarkdownConverter
 
 from fq.workspace.web.html_tables import simplify_table
 
+MAX_STUB_CHARS = 500  # a page with more is read, even if it then refreshes to another
 _NOT_CONTENT = etree.XPath(
     "//title | //script | //style | //template | //svg | //select | //nav | //*[@role='navigation']"
     " | //*[@aria-hidden='true'][contains(@class, 'katex')]"  # a formula's second, drawn copy
@@ -55,9 +56,6 @@ def to_markdown(source: str, url: str, fragment: str = "") -> Article:
     title = " ".join(page.findtext(".//title", "").split())
     for base in page.xpath("(//base/@href)[1]"):
         url = _absolute(url, base) or url
-    for order in page.xpath("//meta[not(ancestor::noscript)][translate(@http-equiv, 'REFSH', 'refsh')='refresh']"):
-        if target := _REFRESH.match(order.get("content", "")):
-            return Article("", moved_to=_absolute(url, target[1].strip()))
     for element in _NOT_CONTENT(page):
         if element is not page:
             element.drop_tree()
@@ -70,10 +68,18 @@ def to_markdown(source: str, url: str, fragment: str = "") -> Article:
         heading_style="ATX", bullets="-", escape_underscores=False, escape_asterisks=False, bs4_options="lxml"
     )
     text = converter.convert(html.tostring(body, encoding="unicode", with_tail=False)).strip()
+    if len(text) < MAX_STUB_CHARS and (target := _refresh_target(page, url)):
+        return Article("", moved_to=target)
     if title and text and not re.search(r"^# ", text[:2000], re.MULTILINE):
         text = f"# {title}\n\n{text}"
     anchor = text.rfind("\n", 0, max(text.find(_ANCHOR), 0)) + 1
     return Article(text.replace(_ANCHOR, ""), anchor)
+
+
+def _refresh_target(page: HtmlElement, url: str) -> str:
+    orders = page.xpath("//meta[not(ancestor::noscript)][translate(@http-equiv, 'REFSH', 'refsh')='refresh']/@content")
+    target = _absolute(url, found[1].strip()) if orders and (found := _REFRESH.match(orders[0])) else ""
+    return target if target.startswith(("http://", "https://")) and target != url else ""
 
 
 def _mark_anchor(body: HtmlElement, fragment: str) -> None:
@@ -92,6 +98,9 @@ def _simplify(body: HtmlElement, url: str) -> None:
         _simplify_code(block)
     for power in body.iter("sup"):
         power.text = f"^{power.text or ''}"
+    for frame in list(body.iter("frame", "iframe")):
+        frame.tag, frame.text = "a", f"Embedded page {frame.get('title', '')}".strip() if frame.get("src") else ""
+        frame.set("href", frame.get("src", ""))
     for element in list(body.iter("a", "img")):
         _simplify_link(element, url)
     for table in reversed(list(body.iter("table"))):

@@ -15,7 +15,7 @@ _VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy", "ssl_cert_fi
 
 @dataclass(frozen=True)
 class Page:
-    content: bytes = b""  # a PDF, or text in UTF-8
+    content: bytes = b""  # a PDF, an image, or text in UTF-8
     status: int = 200
     moved_to: str = ""  # a redirect that was not followed
     anchor: int = 0  # the character at which the URL's fragment points
