@@ -20,13 +20,13 @@ from fq.data import export as exporting
 from fq.data import results, windows
 from fq.data.database import Connection, connect
 from fq.data.findings import Finding, Profile, Query, to_json
-from fq.data.load import files, views
 from fq.data.query import QueryError
 from fq.data.table import LoadOptions, Table, line_of, quote
 
 # DuckDB's own limit does not count a single huge string or list.
 UNVETTED_MEMORY = 3 << 30
 CHECKING_SECONDS = 300
+DESCRIBED_COLUMNS = 500
 
 
 def load(
@@ -38,12 +38,25 @@ def load(
     baseline: tuple[str, ...] = (),
     for_analysis: bool = False,
 ) -> list[Table]:
+    from fq.data.load import files, views  # here, since a query need not wait for them
+
     with connect(database) as connection:
         before = files.expand(baseline, cwd) if baseline else []
         paths = files.expand(patterns, cwd)
         tables = files.load(connection, paths, options, keep=keep, baseline=before, for_analysis=for_analysis)
         views.add_shorthands(connection, tables, keep)
         return tables
+
+
+def load_and_describe(
+    database: Path, patterns: list[str], options: LoadOptions, keep: tuple[str, ...]
+) -> list[tuple[Table, str]]:
+    """Each table with its columns and their types. The patterns are absolute."""
+    tables = load(database, patterns, Path("/"), options, keep)
+    with connect(database, read_only=True) as connection:
+        described = [connection.execute(f"DESCRIBE {quote(table.name)}").fetchall() for table in tables]
+    listed = (", ".join(f"{quote(name)} {kind}" for name, kind, *_ in rows[:DESCRIBED_COLUMNS]) for rows in described)
+    return list(zip(tables, listed, strict=True))
 
 
 def profile(database: Path, tables: list[Table]) -> list[Profile]:
@@ -116,7 +129,9 @@ def _for_unvetted_sql(database: Path) -> Connection:
     return connect(database, read_only=True)
 
 
-JOBS: dict[str, Callable[..., Any]] = {job.__name__: job for job in (load, profile, query, export, check, slide)}
+JOBS: dict[str, Callable[..., Any]] = {
+    job.__name__: job for job in (load, load_and_describe, profile, query, export, check, slide)
+}
 
 
 def _exit_with_parent() -> None:

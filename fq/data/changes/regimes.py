@@ -14,7 +14,7 @@ SPREAD_SCALE = 16  # a spread needs this many points
 SPREAD_TIMES = 2.5
 SPIKE_POINTS = 3
 PLATEAU_POINTS = 8
-CALM_SHARE = 0.15
+CALM_SHARES = (0.15, 0.05)  # of a series, at its start, that may show its usual level
 DRIFT_SIGMAS = 15
 STUCK_POINTS = 12
 STUCK_SHARE = 0.003
@@ -53,7 +53,8 @@ def find_regimes(values: Floats, cycle: Floats | None) -> list[Anomaly]:
     found = _stuck(values)
     # An erratic stretch holds short levels, and a higher level is often more erratic: the far longer one tells it.
     steps = sorted(_steps(values, cycle), key=lambda step: (step.start - step.stop) / (1 + (step.shape == "spread")))
-    for regime in (*(_drift(values) if cycle is None else ()), *steps):
+    drifts = [drift for share in CALM_SHARES if cycle is None for drift in _drift(values, share)]
+    for regime in (*drifts, *steps):
         # What climbs until it is full is stuck only from then on.
         rivals = [other for other in found if (regime.shape, other.shape) != ("drift", "stuck value")]
         if not any(are_near(regime, other, SPIKE_POINTS) for other in rivals):
@@ -61,9 +62,9 @@ def find_regimes(values: Floats, cycle: Floats | None) -> list[Anomaly]:
     return found
 
 
-def _drift(values: Floats) -> Iterator[Anomaly]:
+def _drift(values: Floats, calm_share: float) -> Iterator[Anomaly]:
     """A steady series that begins to climb or sink, as with a leak. Its `value` is the furthest that it gets."""
-    calm = values[: int(len(values) * CALM_SHARE)]
+    calm = values[: int(len(values) * calm_share)]
     if len(calm) < PLATEAU_POINTS:
         return
     usual, noise = float(np.median(calm)), float(np.std(calm))

@@ -90,7 +90,8 @@ def _candidates(
         during = f"ts >= '{moment(start)}' AND ts < '{moment(end + 1)}'"
         elsewhere = MOST_CHANCE * (span[1] - span[0]) / (end + 1 - start)
         told = [finding for finding in profile.findings if finding.role]
-        kinds = {(t.id, t.level): t for t in profile.templates if not any(f.watches(t.where) for f in told)}
+        untold = (t for t in profile.templates if not any(finding.watches(t.where) for finding in told))
+        kinds = {(t.id, t.level): t for t in untold if not _ROUTINE.search(t.example)}
         rows = source.fetch(
             f"SELECT template_id, coalesce(level, ''), count(*) FILTER (ts < '{moment(start)}'), "
             f"arg_min(line_number, ts) FILTER ({during}), epoch(min(ts) FILTER ({during})) FROM {source.name} "
@@ -102,17 +103,11 @@ def _candidates(
         is_start, crowding = start <= span[0] and len(rows) > CROWD, math.log10(max(1, len(rows) / CROWD))
         for id_, level, earlier, line, time in rows:
             if (template := kinds.get((id_, level))) and not (is_start and template.severity in ("low", "info")):
-                is_routine = bool(_ROUTINE.search(template.example))
-                is_action = not is_routine and bool(_ACTION.search(template.example))
+                is_action = bool(_ACTION.search(template.example))
                 # An odd request, or an error that comes now and then, is chance.
                 if is_action or not (earlier or "status" in profile.table.roles):
                     words = {0: 2, 1: 2, 2: 0.5}.get(rank(severity_of(level, template.text, rare=True)), 0)
-                    score = (
-                        1 / (1 + earlier)
-                        + max(words, 2 * is_action)
-                        - 2 * (is_routine or id_ in usual_templates)
-                        - crowding
-                    )
+                    score = 1 / (1 + earlier) + max(words, 2 * is_action) - 2 * (id_ in usual_templates) - crowding
                     found.append(LeadCandidate(profile, line, time, template.where, template.count, score))
         for variant in profile.findings:
             if (

@@ -76,20 +76,11 @@ def _load_files(context: RunContext, files: list[str], options: Json) -> dict[st
     known, stamps = context.notes(TABLES), {file: _stamp(file) for file in files}
     keep = [name for name, entry in known.items() if not from_json(Table, entry.table).is_from(files)]
     with locked_database(context) as database:
-        tables = _in_duckdb(context, database, "load", list[Table], patterns=files, cwd="/", options=options, keep=keep)
-        columns = _in_duckdb(
-            context, database, "query", list[Query], queries=list(map(_columns_query, tables)), max_rows=500
-        )
-        loaded = {
-            table.name: LoadedTable(
-                to_json(table),
-                ", ".join(f"{quote(n or '')} {t}" for n, t in query.result.rows),
-                options,
-                stamps,
-                known[table.name].notes if table.name in known else [],
-            )
-            for table, query in zip(tables, columns, strict=True)
-        }
+        arguments = {"patterns": files, "options": options, "keep": keep}
+        loaded = {}
+        for table, columns in _in_duckdb(context, database, "load_and_describe", list[tuple[Table, str]], **arguments):
+            notes = known[table.name].notes if table.name in known else []
+            loaded[table.name] = LoadedTable(to_json(table), columns, options, stamps, notes)
         save_tables(context, context.notes(TABLES) | loaded)
     return loaded
 
@@ -170,10 +161,6 @@ def locked_database(context: RunContext) -> Iterator[Path]:
 
 def save_tables(context: RunContext, tables: dict[str, LoadedTable]) -> None:
     context.leased.write(lambda tx, run: TABLES.put(tx, run.transcript, tables))
-
-
-def _columns_query(table: Table) -> Query:
-    return Query(table.name, f"SELECT column_name, column_type FROM (DESCRIBE {quote(table.name)})")
 
 
 def table_named(context: RunContext, name: str) -> LoadedTable:

@@ -69,3 +69,9 @@ def test_what_fills_up_climbs_before_it_is_stuck():
         400, 50 + np.random.default_rng(1).normal(size=POINTS) + np.maximum(0, np.arange(POINTS) - START)
     )
     assert [found.shape for found in sorted(told(values), key=lambda found: found.start)] == ["drift", "stuck value"]
+
+
+def test_a_leak_that_starts_early_is_one_drift():
+    leaked = np.where(np.arange(POINTS) < START, np.maximum(0, np.arange(POINTS) - 200), 0)
+    [found] = told(50 + np.random.default_rng(1).normal(size=POINTS) + leaked)
+    assert found.shape == "drift" and abs(found.start - 200) <= 3

@@ -155,3 +155,9 @@ def test_however_lines_are_mixed_each_is_kept_once_and_in_order(read, seed):
     ]
     assert [raw.split("\n")[0] for raw in loaded.column("raw")] == [lines[number - 1] for number in loaded.lines]
     assert sum(" step " in line for line in lines) == sum(text.startswith("step") for text in loaded.column("message"))
+
+
+def test_a_php_trace_is_part_of_its_entry(read):
+    trace = "PDOException: gone away in /app/Db.php:7\nStack trace:\n#0 /app/Pay.php(41): Db->run()\n#1 {main}"
+    loaded = read(f"{entry(1, 'ERROR', 'failed')}\n{trace}\n{entry(2, 'INFO', 'ok')}", "app.log")
+    assert loaded.column("exception") == ["PDOException", None]
