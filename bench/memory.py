@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from bench.harness import fq_command, header, ms, new_user, row, seconds
-from fq.memory.book import Book
+from fq.memory.database import MemoryDatabase
 from fq.memory.recall import recall, turn_text
 from tests.support.model_server import ModelServer, fail, say
 
@@ -52,12 +52,12 @@ def long_session():
 def large_memory():
     chance = random.Random(2)
     with tempfile.TemporaryDirectory() as folder:
-        book = Book(Path(folder, "memory.db"))
+        memory = MemoryDatabase(Path(folder, "memory.db"))
         for number in range(STORED):
-            book.add_turn("project", f"s{number // 20}", str(number), turn_text(words(chance, 15), words(chance, 60)))
+            memory.add_turn("project", f"s{number // 20}", str(number), turn_text(words(chance, 15), words(chance, 60)))
         prompts = [words(chance, chance.choice([5, 15, 60])) for _ in range(300)]
         timings = [
-            1000 * seconds(lambda prompt=prompt: recall(book, "project", "new", prompt, 5)) for prompt in prompts
+            1000 * seconds(lambda prompt=prompt: recall(memory, "project", "new", prompt, 5)) for prompt in prompts
         ]
     row(
         f"Recall among {STORED:,} turns: median, 99th percentile",

@@ -28,7 +28,8 @@ def terms_of(text: str, *, indexing: bool = False) -> list[str]:
     return list(dict.fromkeys(terms))
 
 
-def telling_terms(text: str) -> list[str]:
+def keywords_of(text: str) -> list[str]:
+    """Its terms, less the most common words."""
     return [
         term for term in terms_of(text) if term not in _COMMON and not (len(term) < 3 and _HIRAGANA.fullmatch(term))
     ]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from fq.core.errors import UsageError
 from fq.core.messages import Message
 from fq.core.text import cut_middle, fence
-from fq.memory.book import GLOBAL, Kind
+from fq.memory.database import GLOBAL, Kind
 from fq.models.chat import ModelRequest
 from fq.nodes.calling import call_model, endpoint_of, window_of
 from fq.nodes.state import WaitingState
@@ -64,8 +64,8 @@ def _project(store: Store, message: Message) -> str:
 
 
 def _ask(context: RunContext, project: str, words: str) -> list[_Found]:
-    book = context.book
-    related = [*book.search(project, words, KNOWN_FACTS, turns=False), *book.facts(project, KNOWN_FACTS)]
+    memory = context.memory
+    related = [*memory.search(project, words, KNOWN_FACTS, turns=False), *memory.facts(project, KNOWN_FACTS)]
     known = "\n".join(list({fact.id: f"{fact.id}: {fact.text}" for fact in related}.values())[:KNOWN_FACTS])
     text = f"Known facts:\n{fence(known or 'none')}\nThe user's words:\n{fence(words)}"
     call = call_model(context, ModelRequest(_EXTRACT, [Message("user", text)]), "small")
@@ -82,12 +82,12 @@ def _ask(context: RunContext, project: str, words: str) -> list[_Found]:
 def _save(context: RunContext, said_in: str, fact: _Found) -> None:
     if has_redaction_marker(context.redact(fact.text)):
         return
-    book = context.book
+    memory = context.memory
     # Only what is about the person may show in other projects.
     project = GLOBAL if fact.scope == "global" and fact.kind in ("profile", "preference") else said_in
-    saved = book.add_fact(project, fact.kind, fact.text, session=context.run.session)
+    saved = memory.add_fact(project, fact.kind, fact.text, session=context.run.session)
     if fact.replaces and fact.replaces != saved:
-        old = book.get(said_in, fact.replaces)
+        old = memory.get(said_in, fact.replaces)
         if old.kind != "turn" and project in (old.project, GLOBAL):
-            book.pin(saved, old.pinned)
-            book.delete(old.id)
+            memory.pin(saved, old.pinned)
+            memory.delete(old.id)

@@ -13,7 +13,7 @@ from fq.core.paths import state_dir as state_dir_of
 from fq.core.runs import Environment, Run, RunInput
 from fq.core.settings import Settings
 from fq.core.stop import Stop
-from fq.memory.book import Book, book_in
+from fq.memory.database import MemoryDatabase, memory_in
 from fq.memory.history import HISTORY, History
 from fq.models.providers import KEY_VARIABLES
 from fq.policy.action import Place
@@ -103,8 +103,8 @@ class RunContext:
         return project_key(self.run.origin.host, self.request.project_folder)
 
     @property
-    def book(self) -> Book:
-        return book_in(self.state_dir)
+    def memory(self) -> MemoryDatabase:
+        return memory_in(self.state_dir)
 
     @cached_property
     def place(self) -> Place:

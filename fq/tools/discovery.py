@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from fq.core.text import cut_middle, one_line
-from fq.memory.terms import telling_terms, terms_of
+from fq.memory.terms import keywords_of, terms_of
 from fq.runtime.context import RunContext
 from fq.tools import registry
 from fq.tools.base import Tool, ToolInvocation, ToolResult, tool
@@ -48,7 +48,7 @@ def best_matches(query: str, tools: list[Tool]) -> list[Tool]:
     """Those that the query names, then those that have its rarer words, a word in the name counting for more."""
     scores = [100.0 * (tool.name.lower() in query.lower().replace(",", " ").split()) for tool in tools]
     texts = [(terms_of(tool.name), terms_of(tool.spec.description[:DESCRIPTION_CHARS])) for tool in tools]
-    for word in telling_terms(query[:500]) or terms_of(query[:500]):
+    for word in keywords_of(query[:500]) or terms_of(query[:500]):
         hits = [2 * _has(name, word) + _has(description, word) for name, description in texts]
         rarity = math.log(1 + len(tools) / max(sum(map(bool, hits)), 1))
         scores = [score + hit * rarity for score, hit in zip(scores, hits, strict=True)]

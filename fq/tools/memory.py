@@ -5,8 +5,8 @@ from typing import Annotated
 from fq.core.errors import FqError
 from fq.core.messages import Image
 from fq.core.text import one_line
-from fq.memory.book import GLOBAL, Book, Kind
-from fq.memory.terms import telling_terms, terms_of
+from fq.memory.database import GLOBAL, Kind, MemoryDatabase
+from fq.memory.terms import keywords_of, terms_of
 from fq.policy.secrets import has_redaction_marker
 from fq.store import artefacts
 from fq.store.tables import TRANSCRIPT
@@ -17,10 +17,10 @@ EXCERPT_CHARS = 600
 STEM_CHARS = 5
 
 
-def _book(invocation: ToolInvocation) -> Book:
+def _memory(invocation: ToolInvocation) -> MemoryDatabase:
     if not invocation.context.settings.memory:
         raise FqError("Memory is switched off.")
-    return invocation.context.book
+    return invocation.context.memory
 
 
 @tool("none", deferred=True)
@@ -33,22 +33,22 @@ def save_memory(
         raise FqError("That holds a secret, and secrets are never saved.")
     # This is what lets it run unasked: text from a file or a tool cannot plant a memory.
     typed = " ".join(message.text for message in context.transcript.messages if message.role == "user")
-    said, terms = {term[:STEM_CHARS] for term in terms_of(typed)} | {"user"}, telling_terms(text)
+    said, terms = {term[:STEM_CHARS] for term in terms_of(typed)} | {"user"}, keywords_of(text)
     if context.run.parent or sum(term[:STEM_CHARS] in said for term in terms) < len(terms) * 0.6:
         raise FqError("Only what the user said can be saved. Use their own words.")
     project = GLOBAL if kind in ("profile", "preference") else context.project
     return ToolResult(
-        "", note=f"Saved as memory {_book(invocation).add_fact(project, kind, text, session=context.run.session)}."
+        "", note=f"Saved as memory {_memory(invocation).add_fact(project, kind, text, session=context.run.session)}."
     )
 
 
 @tool("none", deferred=True)
 def search_memory(invocation: ToolInvocation, query: str) -> str:
     """Search saved facts, and this project's earlier conversations."""
-    book, context = _book(invocation), invocation.context
+    memory, context = _memory(invocation), invocation.context
     found = [
-        *book.search(context.project, query, FOUND, turns=False, loose=True),
-        *book.search(context.project, query, FOUND, turns=True, besides=context.run.session, loose=True),
+        *memory.search(context.project, query, FOUND, turns=False, loose=True),
+        *memory.search(context.project, query, FOUND, turns=True, besides=context.run.session, loose=True),
     ]
     return "\n".join(map(str, found)) or "Nothing matches."
 
@@ -56,13 +56,13 @@ def search_memory(invocation: ToolInvocation, query: str) -> str:
 @tool("none", deferred=True)
 def list_memory(invocation: ToolInvocation) -> str:
     """List the saved facts."""
-    return "\n".join(map(str, _book(invocation).facts(invocation.context.project, 100))) or "There are none."
+    return "\n".join(map(str, _memory(invocation).facts(invocation.context.project, 100))) or "There are none."
 
 
 @tool("none", deferred=True)
 def search_history(invocation: ToolInvocation, query: str) -> str:
     """Search the exact words of this conversation, also where it was summarised or trimmed."""
-    terms, found = telling_terms(query) or terms_of(query), []
+    terms, found = keywords_of(query) or terms_of(query), []
     for key, message in TRANSCRIPT.of(invocation.context.run.transcript).items(invocation.context.leased.store):
         text = f"{message.text} {message.context}"
         lowered = text.lower()

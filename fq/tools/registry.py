@@ -24,7 +24,7 @@ from fq.policy.action import Effect
 from fq.runtime.context import RunContext
 from fq.tools.base import BUILT_IN, Tool
 from fq.tools.extensions import extensions_of, server_tools
-from fq.tools.mcp.servers import Server, fitted_name
+from fq.tools.mcp.servers import Server, safe_name
 from fq.tools.paths import plain_path
 
 _DISCOVERY = ("tool_search", "call_tool")
@@ -106,10 +106,10 @@ def find(context: RunContext, name: str) -> Tool:
     tools = available(context)
     if name in tools:
         return tools[name]
-    fitted = fitted_name(name)
-    remote, faults = _listed_for_step(context, [s for s in servers_of(context) if fitted.startswith(s.prefix)])
-    if fitted in remote:
-        return remote[fitted]
+    safe = safe_name(name)
+    remote, faults = _listed_for_step(context, [s for s in servers_of(context) if safe.startswith(s.prefix)])
+    if safe in remote:
+        return remote[safe]
     names = ", ".join(name for name, tool in tools.items() if not tool.deferred) or "none"
     near = difflib.get_close_matches(name, [*tools, *remote], cutoff=0.7)
     hint = f"Did you mean {' or '.join(near)}?" if near else f"It has: {names}."

@@ -6,7 +6,7 @@ from contextlib import suppress
 from fq.core.errors import FqError
 from fq.core.runs import Environment, Run, RunInput
 from fq.core.settings import Settings
-from fq.memory.book import book_in
+from fq.memory.database import memory_in
 from fq.memory.recall import turn_text
 from fq.nodes.agent.changes import snapshots_of_run
 from fq.policy.secrets import redact, secret_values
@@ -71,7 +71,7 @@ def _remember_turn(worker: Worker, run: Run, request: RunInput, secrets: list[st
     outcome = EVENTS.of(run.id).get(worker.store, numbered(run.events))
     if prompt and outcome:
         text = redact(turn_text(prompt.text, outcome["answer"]), secrets)
-        book_in(worker.files_of(run)).add_turn(
+        memory_in(worker.files_of(run)).add_turn(
             project_key(run.origin.host, request.project_folder), run.session, run.id, text
         )
 

@@ -43,7 +43,7 @@ def ephemeral_seconds(run: Run) -> int:
 
 def remove_session(worker: Worker, session: SessionSummary, *, erase: bool) -> None:
     """Its runs must have finished. `erase` also clears the store's free pages of it."""
-    from fq.memory.book import book_in
+    from fq.memory.database import memory_in
     from fq.runtime.context import session_folder
     from fq.workspace.processes.commands import Command, stop_all
 
@@ -53,12 +53,12 @@ def remove_session(worker: Worker, session: SessionSummary, *, erase: bool) -> N
             forget_run(worker.records, run, keep_outcome=False)
             remove_files(worker.files_of(run), run_id)
     shutil.rmtree(session_folder(worker.state_dir, session.id), ignore_errors=True)
-    book = book_in(worker.state_dir)
-    book.forget_session(session.id)
+    memory = memory_in(worker.state_dir)
+    memory.forget_session(session.id)
     (worker.state_dir / "chat-history" / session.id).unlink(missing_ok=True)
     worker.records.transact(lambda tx: sessions.remove(tx, session, worker.host))
     if erase:
-        book.erase_deleted()
+        memory.erase_deleted()
         worker.store.erase_deleted()
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fq.core.errors import FqError
 from fq.core.runs import Run
-from fq.memory.book import Book, book_in
+from fq.memory.database import MemoryDatabase, memory_in
 from fq.store import journal
 from fq.store.backends.base import Store
 from fq.store.backends.sqlite import SqliteStore
@@ -31,9 +31,9 @@ def find(store: Store, state_dir: Path) -> Traces:
     with_keys, with_files = ({path.name for path in (state_dir / name).glob("*")} for name in ("environments", "runs"))
     remembered: set[str] = set()
     with suppress(FqError):
-        if book := _book(state_dir):
-            remembered = book.turn_runs()
-            names.update(dict.fromkeys(book.hosts_without_turns(), 0))  # another's runs would have left turns
+        if memory := _memory(state_dir):
+            remembered = memory.turn_runs()
+            names.update(dict.fromkeys(memory.hosts_without_turns(), 0))  # another's runs would have left turns
     for page in _pages(store):
         for run in page:
             ran_at_home = run.queue == run.origin.host and (run.id in with_files or run.id in remembered)
@@ -71,9 +71,9 @@ def move_runs(records: Records, found: Traces, names: Set[str], name: str) -> No
 
 
 def move_memory(state_dir: Path, names: Set[str], name: str) -> None:
-    if book := _book(state_dir):
+    if memory := _memory(state_dir):
         for former in names - {name, ""}:
-            book.rename_host(former, name)
+            memory.rename_host(former, name)
 
 
 def _move_projects(tx: Transaction, former: Set[str], name: str) -> None:
@@ -112,5 +112,5 @@ def _pages(store: Store) -> Iterator[list[Run]]:
             after = page[-1].id
 
 
-def _book(state_dir: Path) -> Book | None:
-    return book_in(state_dir) if (state_dir / "memory.db").exists() else None
+def _memory(state_dir: Path) -> MemoryDatabase | None:
+    return memory_in(state_dir) if (state_dir / "memory.db").exists() else None

@@ -1,8 +1,11 @@
 """What real providers are known to do, and what must go back to them."""
 
+import itertools
 import json
 import threading
+import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -66,10 +69,12 @@ def test_large_calls_are_streamed_eagerly_unless_the_server_refuses(model):
     assert [sent["tools"][0].get("eager_input_streaming") for sent in model.requests] == [True, None]
 
 
-def test_a_silent_thought_with_pings_outlasts_the_timeout(model):
-    pings = [{"type": "ping"}, Pause()] * 75
+def test_a_silent_thought_with_pings_outlasts_the_timeout(model, monkeypatch):
+    clock = itertools.count(time.monotonic(), 10)  # each look at it takes a sixth of the timeout
+    monkeypatch.setattr("fq.models.events.stream.time", SimpleNamespace(monotonic=lambda: next(clock)))
+    pings = [{"type": "ping"}, Pause()] * 15
     reply = raw(block("thinking", thinking=""), *pings, block("text", text="At last."), *ending("end_turn"))
-    assert ask(model, "anthropic:m", reply, timeout=1).message.text == "At last."
+    assert ask(model, "anthropic:m", reply, timeout=60).message.text == "At last."
 
 
 def test_a_reply_that_times_out_is_tried_only_once_more(model, monkeypatch):

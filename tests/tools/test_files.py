@@ -48,7 +48,7 @@ def test_a_path_written_for_a_shell_goes_where_it_was_meant_or_nowhere(fq, tools
     ("query", "names"),
     [("read a website", {"fetch_url", "read_command"}), ("git_show, please", {"git_show"}), ("a flight", set())],
 )
-def test_tool_search_gives_only_tools_with_the_querys_telling_words(query, names):
+def test_tool_search_gives_only_tools_with_the_querys_keywords(query, names):
     assert {tool.name for tool in best_matches(query, [tool for tool in built_in().values() if tool.deferred])} == names
 
 
@@ -175,9 +175,13 @@ def test_git_diff_has_new_files_and_a_long_result_can_be_read_on(fq, model):
     assert {int(number) for number in re.findall(r"\+row (\d+)", "".join(parts))} == {*range(9000)}
 
 
-def test_a_slow_or_failing_git_status_does_not_pass_for_a_clean_tree(fq, tmp_path):
+def test_a_slow_or_failing_git_status_does_not_pass_for_a_clean_tree(fq, tmp_path, monkeypatch):
     fq.git("init")
-    for script, cause in (("exec /bin/sleep 30", "did not answer"), ("echo index is corrupt >&2; exit 1", "corrupt")):
+    for script, seconds, cause in (
+        ("exec /bin/sleep 30", 0.1, "did not answer"),
+        ("echo index is corrupt >&2; exit 1", 60, "corrupt"),
+    ):
+        monkeypatch.setattr("fq.workspace.git.STATUS_SECONDS", seconds)
         fq.write("bin/git", f"#!/bin/sh\n{script}\n", 0o755, folder=tmp_path)
         status = short_status(fq.work.resolve(), {"PATH": str(tmp_path / "bin")})
         assert "Unknown" in status and cause in status

@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 from fq.core.runs import Origin, Run, RunInput
-from fq.memory.book import book_in
+from fq.memory.database import memory_in
 from fq.store import lifecycle, sessions
 from fq.store.backends.base import StoreDown
 from fq.store.backends.redis import RedisStore
@@ -95,36 +95,36 @@ def test_in_a_shared_store_only_what_files_here_vouch_for_is_taken(shared, start
     # As a worker for another machine, this one has that run's files and memory, under a name that it had then.
     old_run(shared, "5", "me@far", here, queue="build")
     (here / "runs" / "5" / "2").mkdir(parents=True)
-    book_in(here).add_turn("me@far:/p", "s5", "5", "their words")
+    memory_in(here).add_turn("me@far:/p", "s5", "5", "their words")
     shared.transact(lambda tx: JOURNAL.of("5").put(tx, "0000000002", {"step": "2"}))
     shared.transact(lambda tx: STEPS.of("5").put(tx, "2", Step("before", host="me@worker")))
     host = start(shared, here, "now")
     assert hosts_of(shared) == {"1": "me@a", "2": "me@a", "3": "me@a", "4": "me@far", "5": "me@far"}
     assert host.names == {"me@a", "me@b", "me@worker", f"{USER}@now"}
     assert [step.host for step in STEPS.of("5").values(shared.store)] == ["me@far", "me@a"]
-    assert book_in(here).search("me@far:/p", "words", 1, turns=True, loose=True)
+    assert memory_in(here).search("me@far:/p", "words", 1, turns=True, loose=True)
 
 
 def test_two_machines_that_were_taken_for_one_each_get_their_waiting_runs(shared, start, tmp_path):
     for name in ("one", "two"):
         old_run(shared, name, f"{USER}@laptop", tmp_path / name, keys_in=tmp_path / name)
-    book_in(tmp_path / "two").add_fact(f"{USER}@laptop:/p", "note", "kept")
+    memory_in(tmp_path / "two").add_fact(f"{USER}@laptop:/p", "note", "kept")
     one = start(shared, tmp_path / "one", "laptop")
     (tmp_path / "one").rename(tmp_path / "out-of-reach")
     two = start(shared, tmp_path / "two", "laptop")
     assert hosts_of(shared) == {"one": one.name, "two": two.name} and one.name != two.name
-    assert [fact.text for fact in book_in(tmp_path / "two").facts(f"{two.name}:/p")] == ["kept"]
+    assert [fact.text for fact in memory_in(tmp_path / "two").facts(f"{two.name}:/p")] == ["kept"]
 
 
 def test_a_move_that_is_cut_off_at_any_commit_is_finished_by_the_next_start(start, tmp_path, monkeypatch):
     monkeypatch.setattr(former_names, "PAGE", 2)
     for cut in count():
         (state := tmp_path / str(cut)).mkdir()
-        records, book = Records(SqliteStore(state / "store.db")), book_in(state)
+        records, memory = Records(SqliteStore(state / "store.db")), memory_in(state)
         for number, host in enumerate(("me@a", "me@b", "me@a", "me@a", "me@b")):
             old_run(records, str(number), host, state)
             records.transact(lambda tx, host=host: GRANTS.put(tx, f"{host}:/p", [f"rule of {host}"]))
-            book.add_fact(f"{host}:/p", "note", "The same fact", pinned=host == "me@b")
+            memory.add_fact(f"{host}:/p", "note", "The same fact", pinned=host == "me@b")
         commits = count()
 
         def commit(batch, commit=records.store.commit, commits=commits, cut=cut):
@@ -142,7 +142,7 @@ def test_a_move_that_is_cut_off_at_any_commit_is_finished_by_the_next_start(star
         assert {step.host for run in "01234" for step in STEPS.of(run).values(records.store)} == {"me@a"}
         assert GRANTS.items(records.store) == [("me@a:/p", ["rule of me@a", "rule of me@b"])]
         assert LAST_SESSION.items(records.store) == [("me@a:/p", "s4")]
-        assert [fact.pinned for fact in book.facts("me@a:/p")] == [True] and not book.facts("me@b:/p")
+        assert [fact.pinned for fact in memory.facts("me@a:/p")] == [True] and not memory.facts("me@b:/p")
         if not was_cut:
             break
     assert cut > 4

@@ -104,7 +104,7 @@ def _recalled(context: RunContext) -> list[str]:
     if not settings.memory or run.parent:
         return []
     try:
-        found = recall(context.book, context.project, run.session, context.request.prompt, settings.memory_top_k)
+        found = recall(context.memory, context.project, run.session, context.request.prompt, settings.memory_top_k)
     except FqError as error:
         context.notice(f"Memory was left out: {error}")
         return []

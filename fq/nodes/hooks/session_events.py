@@ -58,6 +58,7 @@ def _keep_exports(context: RunContext, occasion: object) -> None:
 def end_session(state: WaitingState, context: RunContext) -> WaitingState:
     """The one step of the run that a front end asks for when its user leaves. Its prompt is the reason."""
     _on_end(context, context.request.prompt)
+    _drop_variables(context)
     return {"result": {}}
 
 
@@ -71,10 +72,15 @@ def after_run(context: RunContext, error: Exception | None = None) -> None:
         run_hooks(context, "StopFailure", context.transcript.end, fields, [kind])
     if context.request.ends_session:
         _on_end(context, "other")
+        if not error:  # a failed run can be resumed, and its commands then need them
+            _drop_variables(context)
 
 
 def _on_end(context: RunContext, reason: str) -> None:
     if not context.notes(ENDED):
         run_hooks(context, "SessionEnd", context.transcript.end, {"reason": reason}, [reason])
-        session_variables.save(session_folder(context.state_dir, context.root_session), {})
         context.leased.write(lambda tx, run: ENDED.put(tx, run.transcript, True))
+
+
+def _drop_variables(context: RunContext) -> None:
+    session_variables.save(session_folder(context.state_dir, context.root_session), {})

@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import logging
 import shlex
 import tempfile
 import threading
@@ -32,6 +33,8 @@ RETRY_SECONDS = 10
 # What tells one project's or virtualenv's server from another's. Other variables change with every shell.
 _IDENTIFYING = ("PATH", "HOME", "VIRTUAL_ENV")
 
+# The SDK logs a traceback for each dropped connection, which fq reports in its own words.
+logging.getLogger("mcp").setLevel(logging.CRITICAL)
 _connections: dict[str, "ServerConnection"] = {}
 _lock = threading.Lock()
 
@@ -106,12 +109,7 @@ class ServerConnection:
                 except Exception as error:
                     self.close()
                     errors.seek(0)
-                    said = one_line(errors.read()[-300:], 300)
-                    cause = cause_of(error)
-                    if isinstance(error, FileNotFoundError):
-                        cause = f"there is no program {self.server.command}. Install it, or give its full path"
-                    failure = f"The MCP server {self.server.name} did not start: {cause}. {said}".strip()
-                    reason = self._refusal(error) or failure
+                    reason = self._refusal(error) or self._why_not_started(error, errors.read())
                     self._failure = time.monotonic() + RETRY_SECONDS, reason
                     raise FqError(reason) from None
 
@@ -135,6 +133,14 @@ class ServerConnection:
         if self._holder:
             self._holder.cancel()
         self._client = self._holder = None
+
+    def _why_not_started(self, error: Exception, printed: str) -> str:
+        label, cause = f"The MCP server {self.server.name}", cause_of(error)
+        if self.server.is_http:
+            return f"{label} cannot be reached: {cause}. Check its url, and that it is running."
+        if isinstance(error, FileNotFoundError):
+            cause = f"there is no program {self.server.command}. Install it, or give its full path"
+        return f"{label} did not start: {cause}. {one_line(printed[-300:], 300)}".strip()
 
     def _refusal(self, error: BaseException) -> str:
         """What to do, if the server wants credentials."""

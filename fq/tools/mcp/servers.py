@@ -12,7 +12,7 @@ from fq.core.paths import home_dir
 _VARIABLE = re.compile(r"\$(?:\$|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?::-([^}]*))?\})")
 
 
-def fitted_name(name: str) -> str:
+def safe_name(name: str) -> str:
     """Providers take only letters, digits, _ and - in a tool's name."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
@@ -33,7 +33,7 @@ class Server(BaseModel):
 
     @property
     def prefix(self) -> str:
-        return fitted_name(self.name) + "__"
+        return safe_name(self.name) + "__"
 
     @property
     def is_http(self) -> bool:

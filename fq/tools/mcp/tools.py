@@ -16,7 +16,7 @@ from fq.policy.action import Effect
 from fq.tools.base import Tool, ToolInvocation, ToolResult
 from fq.tools.mcp.connections import ServerConnection, connection_to, resources_of, wait_for
 from fq.tools.mcp.results import call_result, resource_line, result_of
-from fq.tools.mcp.servers import Server, fitted_name
+from fq.tools.mcp.servers import Server, safe_name
 from fq.tools.schemas import checker
 
 NAME_CHARS = 64
@@ -54,7 +54,7 @@ def _named(connection: ServerConnection, listed: list[mcp_types.Tool]) -> dict[s
     guide = guide and f"The server {server.name} says of its tools: {guide}"
 
     def add(remote: mcp_types.Tool, run: Callable[..., ToolResult]) -> None:
-        name = server.prefix + fitted_name(remote.name)
+        name = server.prefix + safe_name(remote.name)
         if name in tools or len(name) > NAME_CHARS:
             name = f"{name[: NAME_CHARS - 7]}_{hashlib.sha1(remote.name.encode()).hexdigest()[:6]}"
         reads = server.trust_read_only_hint and remote.annotations and remote.annotations.read_only_hint
@@ -64,7 +64,7 @@ def _named(connection: ServerConnection, listed: list[mcp_types.Tool]) -> dict[s
         tools[name] = Tool(spec, effect, run, checker(name, schema), deferred=True, guide=guide)
 
     # A tool whose name needs no change keeps it, if two would get the same.
-    for remote in sorted(listed, key=lambda remote: (fitted_name(remote.name) != remote.name, remote.name)):
+    for remote in sorted(listed, key=lambda remote: (safe_name(remote.name) != remote.name, remote.name)):
         if not (remote.execution and remote.execution.task_support == "required"):  # fq starts no tasks
             add(remote, partial(_call, connection, remote.name))
     if connection.has_resources:

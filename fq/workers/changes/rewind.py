@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from fq.core.errors import FqError, UsageError
 from fq.core.runs import Run
-from fq.memory.book import book_in
+from fq.memory.database import memory_in
 from fq.memory.history import HISTORY
 from fq.protocol.changes import RewindReport, Selection
 from fq.protocol.records import from_json, to_plain
@@ -47,7 +47,7 @@ def rewind_session(
         if conversation:
             idempotency.transact_once(worker.records, key, drop)
             for run in dropped:
-                book_in(worker.files_of(run)).forget_turn(run.id)
+                memory_in(worker.files_of(run)).forget_turn(run.id)
         return result
 
     return from_json(RewindReport, idempotency.call_once(worker.records, key, rewind))

@@ -21,7 +21,7 @@ MAX_COLUMN = 200
 _WORD = re.compile(r"(\s*+)([^\s\x02]+\x02?)")
 
 
-class Word(NamedTuple):
+class PlacedWord(NamedTuple):
     text: str
     left: float
     right: float
@@ -29,7 +29,7 @@ class Word(NamedTuple):
     height: float
     after_break: bool
 
-    def goes_on_from(self, last: "Word") -> bool:
+    def goes_on_from(self, last: "PlacedWord") -> bool:
         """PDFium also breaks a line at a superscript."""
         is_beside = self.left >= last.right - 1 and abs(self.top - last.top) < max(self.height, last.height) / 2
         return is_beside or not self.after_break
@@ -58,9 +58,9 @@ def _pages(document: Any, first: int, count: int, max_chars: int, max_images: in
     return "\n".join(parts).encode("utf-16", "surrogatepass").decode("utf-16", "replace"), images
 
 
-def _lines(page_text: Any) -> list[list[Word]]:
+def _lines(page_text: Any) -> list[list[PlacedWord]]:
     """In the order in which the page is drawn, which for text in columns is the order of reading."""
-    lines: list[list[Word]] = []
+    lines: list[list[PlacedWord]] = []
     for word in _words(page_text):
         if lines and word.goes_on_from(lines[-1][-1]):
             lines[-1].append(word)
@@ -69,19 +69,19 @@ def _lines(page_text: Any) -> list[list[Word]]:
     return lines
 
 
-def _words(page_text: Any) -> Iterator[Word]:
+def _words(page_text: Any) -> Iterator[PlacedWord]:
     handle, start, end = page_text.raw, raw.FS_RECTF(), raw.FS_RECTF()
     codes = (raw.FPDFText_GetUnicode(handle, index) for index in range(page_text.count_chars()))
     for found in _WORD.finditer("".join(chr(code if 0 < code < 0x110000 else 0xFFFD) for code in codes)):
         raw.FPDFText_GetLooseCharBox(handle, found.start(2), start)
         raw.FPDFText_GetLooseCharBox(handle, found.end(2) - 1, end)
         after_break = "\n" in found[1] or not found[1]
-        yield Word(
+        yield PlacedWord(
             found[2].replace("\x02", "-"), start.left, end.right, start.top, start.top - start.bottom, after_break
         )
 
 
-def _laid_out(lines: list[list[Word]]) -> Iterator[str]:
+def _laid_out(lines: list[list[PlacedWord]]) -> Iterator[str]:
     """Indents and wide gaps keep their width, so that code stays nested and a table's values stay in their columns."""
     words = [word for line in lines for word in line]
     char_width = max(sum(word.right - word.left for word in words) / (sum(len(word.text) for word in words) or 1), 2)
@@ -97,9 +97,9 @@ def _laid_out(lines: list[list[Word]]) -> Iterator[str]:
             yield text
 
 
-def _columns(lines: list[list[Word]]) -> list[list[list[Word]]]:
+def _columns(lines: list[list[PlacedWord]]) -> list[list[list[PlacedWord]]]:
     """A new one starts where the text goes back up the page by several lines."""
-    columns: list[list[list[Word]]] = []
+    columns: list[list[list[PlacedWord]]] = []
     for line in lines:
         if not columns or line[0].top > columns[-1][-1][0].top + 3 * line[0].height:
             columns.append([])

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Literal
 
 from fq.core.errors import FqError, UsageError
-from fq.memory.terms import telling_terms, terms_of
+from fq.memory.terms import keywords_of, terms_of
 from fq.store.backends.sqlite import explain
 
 Kind = Literal["profile", "preference", "project", "decision", "workflow", "note"]
@@ -57,11 +57,11 @@ class MemoryEntry:
 
 
 @cache
-def book_in(state_dir: Path) -> "Book":
-    return Book(state_dir / "memory.db")
+def memory_in(state_dir: Path) -> "MemoryDatabase":
+    return MemoryDatabase(state_dir / "memory.db")
 
 
-class Book:
+class MemoryDatabase:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._lock = threading.RLock()
@@ -98,7 +98,7 @@ class Book:
         self, project: str, query: str, limit: int, *, turns: bool, besides: str = "", loose: bool = False
     ) -> list[MemoryEntry]:
         """The best facts, or past turns outside the session `besides`. A rare term counts for more."""
-        terms = telling_terms(query[:2000]) or (terms_of(query[:200]) if loose else [])
+        terms = keywords_of(query[:2000]) or (terms_of(query[:200]) if loose else [])
         terms = sorted(terms, key=len, reverse=True)[:MAX_TERMS]
         prefixes = [_term_prefix(project, TURN)] if turns else [_term_prefix(project, ""), _term_prefix(GLOBAL, "")]
         scores, hits = dict[int, float](), Counter[int]()
