@@ -21,7 +21,7 @@ from fq.client import FqError, UsageError
 from fq.protocol.events import Event
 from fq.protocol.frames import Remark
 from fq.protocol.overview import GetOutline, GetOverview, GetTurn, GetTurns, Outline
-from fq.protocol.runs import Follow, RunChanged, Watch
+from fq.protocol.runs import Follow, RunChanged, RunSummary, Watch
 from fq.protocol.settings import GetSetting
 from fq.web.render.patches import Patcher
 from fq.web.render.templates import macro
@@ -100,9 +100,18 @@ class LiveStream:
         async for frame in self.client.stream(Watch(since=time.time(), cursor=cursor)):
             if isinstance(frame, RunChanged):
                 if frame.run.id in self.seen or (self.session and frame.run.session == self.session):
-                    self.outdated.add(frame.run.id)
+                    self._note_change(frame.run)
                 self._notify("changed")
                 self.changes.set()
+
+    def _note_change(self, run: RunSummary) -> None:
+        """A workflow is queued anew at each step, which is no reason to read all its events again."""
+        view = self.patchers[run.id].view if run.id in self.patchers else None
+        if view and not view.ended and {view.run.status, run.status} <= {"queued", "running"}:
+            view.run = view.run.replace(status=run.status)
+            self.stale.add(run.id)
+        else:
+            self.outdated.add(run.id)
 
     async def _keep_up(self) -> None:
         self._start(self._watch((await self.client.send(_COUNTS)).cursor))
