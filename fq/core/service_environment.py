@@ -15,3 +15,8 @@ _INHERITED = """
 
 def service_environment(env: Mapping[str, str]) -> dict[str, str]:
     return {"MALLOC_ARENA_MAX": "2", **{name: env[name] for name in _INHERITED.split() if name in env}}
+
+
+def without_window(env: Mapping[str, str]) -> dict[str, str]:
+    """Less what ties a request to one shell window and its conversation."""
+    return {name: text for name, text in env.items() if name != "FQ_SESSION" and not name.startswith("_FQ_")}

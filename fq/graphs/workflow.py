@@ -27,9 +27,9 @@ def graph(context: RunContext) -> Graph:
 
 @cache
 def _compile(kinds: frozenset[StepKind]) -> Graph:
-    nodes = {**dict.fromkeys(sorted(kinds), take_step), "collect": collect, "wait": wait, "finish": finish}
-    builder = with_nodes(WaitingState, **nodes)
-    for name in (START, *nodes):
+    steps = dict.fromkeys(sorted(map(str, kinds)), take_step)
+    builder = with_nodes(WaitingState, **steps, collect=collect, wait=wait, finish=finish)
+    for name in (START, *builder.nodes):
         builder.add_conditional_edges(name, _route)
     return builder.compile(name="workflow")
 

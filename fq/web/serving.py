@@ -5,18 +5,15 @@ from collections.abc import Mapping
 
 import uvicorn
 
+from fq.core.service_environment import without_window
 from fq.web.access.devices import Devices
 from fq.web.app import create_app
 from fq.web.listening import Listening
 from fq.web.screen import WebState
 
-# These tie a request to one terminal window, and the pages belong to none.
-_WINDOW_VARIABLES = ("FQ_SESSION", "_FQ_WINDOW", "_FQ_SHELL_CONTEXT")
-
 
 def serve(listening: Listening, cwd: str, env: Mapping[str, str], certificate: str | None, key: str | None) -> None:
-    env = {name: value for name, value in env.items() if name not in _WINDOW_VARIABLES}
-    server = WebState(cwd, env, listening.site, Devices(env))
+    server = WebState(cwd, without_window(env), listening.site, Devices(env))
 
     class EndingStreams(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

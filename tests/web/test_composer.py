@@ -20,6 +20,8 @@ def test_a_chat_completes_names_and_follows_a_rename_a_rewind_and_a_deletion(web
     web.client.send(RenameSession(session=first.id, title="Begun"))
     page = open_page(web.link.replace("/#", f"/chat/{first.id}#"))
     message, options = page.get_by_label("Message", exact=True), page.locator("#completions li")
+    message.fill("!ls")
+    expect(page.get_by_text("whatever the policy")).to_be_visible()
     message.fill("/c")
     expect(options).to_have_text(["/changelog <b>Draft</b> it", re.compile("/clear"), re.compile("/compact")])
     for key in ("ArrowUp", "ArrowDown", "Enter"):

@@ -142,7 +142,7 @@ def _cell(renderer: Any, tokens: Sequence[Token], index: int, *_: object) -> str
 
 
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    parser = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
     rules = {
         "fence": _code,
         "code_block": _code,

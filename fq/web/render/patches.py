@@ -21,7 +21,7 @@ class Patcher:
         if seq is None:
             return [("turns", macro("turn.html", "turn", view))]
         parts = [part for block in view.blocks.items if block.seq > seq for part in self._parts_of(block)]
-        return [*parts, (f"turn-{run}", macro("turn.html", "standing", view))]
+        return [*parts, (f"turn-{run}", macro("turn.html", "status_line", view))]
 
     def _parts_of(self, block: Block) -> Iterator[Part]:
         """Of a long reply only the end is sent again, so that a word costs the same however many came before."""

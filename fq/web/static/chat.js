@@ -73,6 +73,12 @@ async function stop() {
 }
 on("click", "[data-stop]", stop);
 
+function markOwnCommand() {
+  if ($("#own-command")) $("#own-command").hidden = !/^!(?!\[).*$/.test($("#composer textarea").value.trim());
+}
+on("input", "#composer textarea", markOwnCommand);
+addEventListener("updated", markOwnCommand);
+
 // A new policy holds for the run that is under way too. The option of the usual one has no value.
 on("change", "#composer [name=policy]", async (select) => {
   const run = $("[data-working]")?.dataset.working;

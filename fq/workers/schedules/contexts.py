@@ -11,12 +11,6 @@ from fq.protocol.wire import ClientContext
 from fq.store.schedules import Schedule
 
 
-def lasting(context: ClientContext) -> ClientContext:
-    """Less what ties a run to one shell window and its conversation."""
-    env = {name: text for name, text in context.env.items() if name != "FQ_SESSION" and not name.startswith("_FQ_")}
-    return context.replace(env=env)
-
-
 def save(schedule: Schedule, context: ClientContext) -> None:
     write_private(path := path_of(schedule), to_json(context).encode())
     with path.open("rb") as file:

@@ -64,7 +64,8 @@ class Scheduler(WorkerListener):
             due, schedule_id = self._earliest()
             if due is None or due > now():
                 return
-            with suppress(UsageError), held(self._worker, schedule_id) as schedule:  # it may have been removed
+            # It may have been removed meanwhile.
+            with suppress(UsageError), locked_schedule(self._worker, schedule_id) as schedule:
                 self._advance(schedule)
 
     def _earliest(self) -> tuple[int | None, str]:
@@ -84,7 +85,7 @@ class Scheduler(WorkerListener):
 
 
 @contextmanager
-def held(worker: Worker, schedule_id: str) -> Iterator[Schedule]:
+def locked_schedule(worker: Worker, schedule_id: str) -> Iterator[Schedule]:
     """Keeps this host's processes from writing one run's files twice. The store alone sees to it being one run."""
     with locked(worker.state_dir / "schedules.lock"):
         yield schedules.find(worker.store, schedule_id)

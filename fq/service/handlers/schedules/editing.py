@@ -4,8 +4,10 @@ import os
 
 from fq.core.errors import UsageError
 from fq.core.runs import Origin
+from fq.core.service_environment import without_window
 from fq.protocol import schedules as protocol
 from fq.protocol.schedules import ScheduleInfo
+from fq.protocol.wire import ClientContext
 from fq.service.caller import Caller
 from fq.service.connection import Connection, Unattended
 from fq.service.handlers import ask, workflows
@@ -20,7 +22,7 @@ MAX_PROMPT_CHARS = 20_000
 
 
 def add(connection: Connection, request: protocol.AddSchedule) -> ScheduleInfo:
-    worker, caller = connection.worker, Caller(contexts.lasting(connection.caller.context))
+    worker, caller = connection.worker, Caller(_context_to_keep(connection))
     if bool(request.prompt.strip()) == bool(request.workflow):
         raise UsageError("A schedule runs either a prompt or a workflow. Give one of them.")
     if request.inputs and not request.workflow:
@@ -70,12 +72,16 @@ def remove(connection: Connection, request: protocol.RemoveSchedule) -> None:
     def change(tx: Transaction) -> None:
         schedules.remove(tx, request.id)
 
-    with scheduler.held(connection.worker, request.id) as schedule:
+    with scheduler.locked_schedule(connection.worker, request.id) as schedule:
         if schedule.origin.host == connection.worker.host:
             contexts.remove(schedule)
         else:
             connection.remark(f"Its keys are still in {contexts.path_of(schedule)} on {schedule.origin.host}.")
         connection.commit(request, change)
+
+
+def _context_to_keep(connection: Connection) -> ClientContext:
+    return connection.caller.context.replace(env=without_window(connection.caller.env))
 
 
 def _check(connection: Connection, caller: Caller, schedule: Schedule) -> None:
@@ -89,7 +95,7 @@ def _check(connection: Connection, caller: Caller, schedule: Schedule) -> None:
 
 
 def _renew_environment(connection: Connection, schedule: Schedule) -> None:
-    context = contexts.lasting(connection.caller.context).replace(cwd=schedule.cwd)
+    context = _context_to_keep(connection).replace(cwd=schedule.cwd)
     context = context.replace(settings={**contexts.load(schedule).settings, **context.settings})
     _check(connection, Caller(context), schedule)
     contexts.save(schedule, context)

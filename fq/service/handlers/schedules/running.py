@@ -18,7 +18,7 @@ from fq.workers.worker import Worker
 def run_now(connection: Connection, request: protocol.RunSchedule) -> Outcome:
     worker = connection.worker
     if not RUNS.get(worker.store, request.key):
-        with scheduler.held(worker, of_this_host(worker, request.id).id) as schedule:
+        with scheduler.locked_schedule(worker, of_this_host(worker, request.id).id) as schedule:
             worker.records.transact(lambda tx: schedules.take_by_hand(tx, schedule.id, scheduler.now(), request.key))
             if fault := scheduler.start_run(worker, schedule, request.key, submit):
                 raise fault
