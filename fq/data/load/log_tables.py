@@ -21,7 +21,7 @@ from fq.data.logs.lines import open_lines, sample_of
 from fq.data.logs.load import stage_log
 from fq.data.logs.stage import StagedLog
 from fq.data.logs.templates import create_with_templates
-from fq.data.logs.timestamps import Calendar
+from fq.data.logs.time_reading import Calendar
 from fq.data.table import LoadOptions, RotatedFile, Table, line_of, literal, quote
 
 _STANDARD = ("line_number", "raw", "ts", "level", "message", "template_id", "template")

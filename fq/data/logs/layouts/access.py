@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from fq.data.logs import durations, http, levels
 from fq.data.logs.layout import QUOTED, LineLayout, LogField, text, unnamed
-from fq.data.logs.timestamps import Calendar, Spelling, commonest_spelling
+from fq.data.logs.time_reading import Calendar
+from fq.data.logs.timestamps import Spelling, commonest_spelling
 from fq.data.table import literal
 
 MAX_COLUMNS = 40

@@ -10,7 +10,8 @@ from fq.core.errors import UsageError
 from fq.data.database import Connection
 from fq.data.logs import levels
 from fq.data.logs.layout import QUOTED, REST_OF_LINE, LineLayout, LogField, integer, let, text, unnamed
-from fq.data.logs.timestamps import ISO, Calendar, commonest_spelling
+from fq.data.logs.time_reading import Calendar
+from fq.data.logs.timestamps import ISO, commonest_spelling
 from fq.data.table import literal
 
 SYSLOG_START = r"<(?P<priority>\d{1,3})>1 "

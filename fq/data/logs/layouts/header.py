@@ -12,7 +12,8 @@ from dataclasses import dataclass
 
 from fq.data.logs import levels
 from fq.data.logs.layout import GROUP_NAME, REST_OF_LINE, LineLayout, LogField, first_of, integer, text, unnamed
-from fq.data.logs.timestamps import ANY_TIME, Calendar, Spelling, commonest_spelling, first_time
+from fq.data.logs.time_reading import Calendar
+from fq.data.logs.timestamps import ANY_TIME, Spelling, commonest_spelling, first_time
 
 MAX_STEPS = 16
 JUDGED_LINES = 400

@@ -13,7 +13,8 @@ from fq.data.logs.layouts.access import access_layout, is_access
 from fq.data.logs.layouts.header import infer_header
 from fq.data.logs.layouts.json_records import OBJECT_START, json_layout
 from fq.data.logs.layouts.roles import assign_roles
-from fq.data.logs.timestamps import ANY_TIME, Calendar
+from fq.data.logs.time_reading import Calendar
+from fq.data.logs.timestamps import ANY_TIME
 from fq.data.table import LoadOptions, literal
 
 JUDGED_CHARS = 1000

@@ -8,7 +8,8 @@ from functools import cached_property
 from fq.core.errors import UsageError
 from fq.data.logs import durations, http, levels
 from fq.data.logs.layout import LineLayout, LogField, first_of
-from fq.data.logs.timestamps import Calendar, is_time
+from fq.data.logs.time_reading import Calendar
+from fq.data.logs.timestamps import is_time
 from fq.data.table import LoadOptions
 
 # Each role's usual names, in words, likeliest first. A nested field goes by the end of its path.
