@@ -39,16 +39,14 @@ def start(
     client, began = connect().using(**flags), time.time()
     client.send(WarmUp())
     client.send(CheckSettings())
-    if not (session or ephemeral) and (
-        last_session or (not worktree and client.send(GetSetting(name="chat_start")) == "last")
-    ):
+    by_setting = not (session or ephemeral or worktree)
+    if last_session or (by_setting and client.send(GetSetting(name="chat_start")) == "last"):
         session = client.send(ListSessions(limit=1)).last
     chat = ChatState(session or new_id(), flags, ChatTyping)
     chat.ephemeral, chat.worktree = ephemeral, worktree
     greeting = f"Going on with session {session}. " if session else ""
-    print(
-        Theme(chat.next_turn().theme)("dim", harmless(f"{greeting}/help lists the commands and keys. Ctrl-D leaves."))
-    )
+    theme = Theme(chat.next_turn().theme)
+    print(theme("dim", harmless(f"{greeting}/help lists the commands and keys. Ctrl-D leaves.")))
     with suppress(EOFError):
         _converse(chat)
     _end_session(chat.session, "prompt_input_exit")
