@@ -33,7 +33,8 @@ _EVIDENCE: dict[str, Rank | None] = {**{rank: rank for rank in RANKS}, "true": "
 def read_script(path: Path) -> Tool | None:
     """None for a file that does not claim to be a tool. Raises `FqError`, with the line, for a broken header."""
     with path.open("rb") as file:
-        lines = file.read(HEADER_BYTES).decode("utf-8-sig", "replace").splitlines()
+        start = file.read(HEADER_BYTES)
+    lines = start.decode("utf-8-sig", "replace").splitlines()
     tags = [
         (number, match[1], match[2], match[3]) for number, line in enumerate(lines, 1) if (match := _TAG.match(line))
     ]
@@ -48,6 +49,10 @@ def read_script(path: Path) -> Tool | None:
         raise FqError(f"{path}:{tags[0][0]}: The header has no `# @{missing}:` line. Add one.")
     if not os.access(path, os.X_OK):
         raise FqError(f"{path}:1: It is not executable. Run `chmod +x` on it.")
+    if re.match(rb"\xef\xbb\xbf#!|#![^\n]*\r", start):
+        raise FqError(
+            f"{path}:1: The system cannot read its #! line. Save it with LF line ends and no byte order mark."
+        )
     spec = ToolSpec(header["tool"], header["description"], schema)
     reads = header.get("category") == "read"
     run, check, evidence = partial(_run, path), checker(spec.name, schema), _EVIDENCE.get(header.get("evidence", ""))

@@ -26,8 +26,10 @@ def test_arguments_are_checked_and_arrive_on_stdin_and_only_reads_pass_unasked(f
 def test_a_broken_header_is_reported_by_line_and_a_slow_script_is_ended(fq, model):
     fq.write("tools/broken", "#!/bin/sh\n# @tool: broken\n# @param: oops\n", 0o755, fq.config)
     fq.write("tools/slow", "#!/bin/sh\n# @tool: slow\n# @description: d\nsleep 100\n", 0o755, fq.config)
+    fq.write("tools/windows", "#!/bin/sh\r\n# @tool: windows\r\n# @description: d\r\n", 0o755, fq.config)
     model.script(call("slow"), say("ok"))
-    assert f"{fq.config}/tools/broken:3:" in fq.code(FQ_COMMAND_TIMEOUT=0.2).stderr
+    told = fq.code(FQ_COMMAND_TIMEOUT=0.2).stderr
+    assert f"{fq.config}/tools/broken:3:" in told and "windows:1: The system cannot read its #! line" in told
     assert "timed out" in fq.results()[0]
 
 

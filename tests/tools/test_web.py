@@ -4,6 +4,8 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fq.core.errors import FqError
 from fq.core.stop import Stop, Stopped
@@ -114,6 +116,20 @@ def test_each_new_host_asks_and_a_page_comes_redacted_in_parts(fq, model, serve)
 )
 def test_html_keeps_its_content_and_loses_the_rest(html, text):
     assert to_markdown(html, "http://127.0.0.1/x/y/a").text == text
+
+
+TAGS = ("table", "tr", "td", "th", "pre", "code", "div", "sup", "math", "a", "p", "ul", "li", "iframe", "caption", "h1")
+PIECES = [
+    *(f"<{tag}>" for tag in TAGS),
+    *(f"</{tag}>" for tag in TAGS),
+    *("<td rowspan=2 colspan=x>", "<th colspan=3>", "<a id=here href='#'>", "<a href=http://[>", "<br>", "&#1;", "x"),
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=30))
+def test_no_tangle_of_tags_loses_the_text_before_it(pieces):
+    article = to_markdown("<p>First</p>" + "".join(pieces), "http://127.0.0.1/", "here")
+    assert article.text.startswith("First") and article.anchor <= len(article.text) and article.text.isascii()
 
 
 @pytest.mark.parametrize(
