@@ -15,7 +15,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import count
 
 from bench.harness import header, new_user, row
@@ -151,9 +151,14 @@ class Campaign:
         print(fault, run.summary(), file=sys.stderr)
 
 
+def _pid_if_up(client):
+    with suppress(FqError):  # on a busy machine, a restart can take longer than `status` waits
+        return client.status().pid
+
+
 def faults_of_the_service(client):
     def pid():
-        return wait_until(lambda: client.status().pid)
+        return wait_until(lambda: _pid_if_up(client))
 
     def freeze():
         return frozen(pid())
