@@ -25,8 +25,7 @@ WORDS = "cart order user mail disk queue cache token index shard".split()  # noq
 def delay_of_text(browser, model, session, before="piece"):
     """Milliseconds from the storing of a reply's second half to its frame."""
     hold, client = threading.Event(), browser.web.client
-    pieces = (f"{before} midway", hold, " and the rest")
-    model.script(in_pieces(*pieces))
+    model.script(in_pieces(f"{before} midway", hold, " and the rest"))
     browser.open(f"/chat/{session}", ".turn")
     run = client.ask("go on", session=session)
     browser.wait_for(f"#turn-{run.id} .section:last-child", "midway")
