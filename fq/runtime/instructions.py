@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fq.core.encoding import text_of
+from fq.core.errors import FqError
 from fq.core.paths import config_dir
 from fq.core.runs import Run
 from fq.core.text import cut_middle
@@ -34,6 +35,7 @@ _DEPENDENCIES = {"node_modules", "site-packages", "vendor", ".venv", ".git"}
 _CODE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|`[^`\n]*`", re.DOTALL | re.MULTILINE)
 _IMPORT = re.compile(r"(?<![^\s(*])@((?:\\ |[^\s#)*]){1,500})")
 _DOCUMENT = re.compile(r"\.(?:md|mdc|txt|rst)$|^[.~]{1,2}/", re.IGNORECASE)
+HELD_BACK = "Not written yet: there are instructions for this file. If the edit follows them, make it again."
 TOLD = Topic("instruction_notices", list[str])
 
 
@@ -143,9 +145,9 @@ def instructions_near(context: RunContext, paths: Iterable[str]) -> Instructions
     for given in paths:
         # Most are a command's other words, or files beside the working directory, whose instructions came first.
         plain = os.path.join(context.request.cwd, given)
-        if ("/" in given or os.path.isdir(plain) or os.path.islink(plain)) and os.path.exists(context.path(given)):
+        if "/" in given or os.path.isdir(plain) or os.path.islink(plain):
             real = _real(context.path(given))
-            folders |= dict.fromkeys(_down_to(context, real if real.is_dir() else real.parent))
+            folders |= dict.fromkeys(_down_to(context, real if os.path.isdir(real) else real.parent))
     standing = standing_instructions(context)
     found = Instructions(context, set(standing.seen))
     for folder in folders:
@@ -160,6 +162,15 @@ def instructions_near(context: RunContext, paths: Iterable[str]) -> Instructions
         whole = context.transcript.messages[max(0, context.history.trimmed - context.transcript.first) :]
         found.parts = [part for part in found.parts if not any(part in m.text or part in m.context for m in whole)]
     return found
+
+
+def check_instructed(context: RunContext, paths: Iterable[str]) -> None:
+    """Hold an edit back if the model has never had the instructions for it. They come with the refusal."""
+    headings = [part.partition("\n")[0] for part in instructions_near(context, paths).parts]
+    if not all(
+        any(heading in m.text or heading in m.context for m in context.transcript.messages) for heading in headings
+    ):
+        raise FqError(HELD_BACK)
 
 
 def paths_in(action: Action) -> list[str]:

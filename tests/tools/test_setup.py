@@ -60,14 +60,16 @@ def test_instructions_and_their_imports_reach_the_model_or_the_user_is_told_once
 
 
 def test_a_subfolders_instructions_come_once_when_work_touches_it(fq, model):
-    for folder in ("api", "api/v1", "web", "cli", "idle", "node_modules/x"):
+    for folder in ("api", "api/v1", "web", "cli", "idle", "lib", "node_modules/x"):
         fq.write(f"{folder}/AGENTS.md", f"rule-of-{folder}.")
         fq.write(f"{folder}/a.txt", "a")
     reads = [("read_file", {"path": f"{folder}/a.txt"}) for folder in ("api/v1", "api", "node_modules/x")]
-    model.script(calls(*reads), call("run_shell", command="cd web && ls"), say("ok"))
+    new_file = call("write_file", path="lib/new/b.txt", content="b")
+    model.script(calls(*reads), call("run_shell", command="cd web && ls"), new_file, say("ok"))
     fq.code("look at cli/a.txt")
     assert "rule-of-cli." in fq.sent(0) and fq.sent(0).count("rule-of") == 1 and system(model) == system(model, 0)
-    assert [result.rpartition("</tool_output>")[2].count("rule-of") for result in fq.results()] == [2, 0, 0, 1]
+    assert [result.rpartition("</tool_output>")[2].count("rule-of") for result in fq.results()] == [2, 0, 0, 1, 1]
+    assert not (fq.work / "lib/new").exists()
 
 
 def test_what_was_written_for_claude_code_is_used(fq, model):
@@ -79,10 +81,11 @@ def test_what_was_written_for_claude_code_is_used(fq, model):
     fq.write(".claude/rules/all.md", "rule-for-all")
     fq.write(".claude/rules/web/ts.md", "---\npaths:\n  - 'src/**/*.{ts,tsx}'\n---\nrule-for-ts")
     writes = [("write_file", {"path": name, "content": "1"}) for name in ("a.ts", "src/b/c.tsx", "src/d.ts")]
-    model.script(calls(*writes, ("skill_deep", {"file": "typo.md"})), say("ok"), say("ok"))
+    model.script(calls(*writes, ("skill_deep", {"file": "typo.md"})), calls(writes[2]), say("ok"), say("ok"))
     assert "broken/SKILL.md" in fq.code("--session", "s", "/ship", FQ_VERIFY="false").stderr
     assert all(text in fq.sent(0) for text in ("my-rule", "deep-skill", "ship-it", "rule-for-all"))
-    assert ["rule-for-ts" in result for result in fq.results()] == [False, True, False, False]
+    assert ["rule-for-ts" in result for result in fq.results()] == [False, True, False, False, False]
+    assert [*(fq.work / "src").iterdir()] == [fq.work / "src/d.ts"] and "Not written yet" in fq.results()[1]
     assert "rule-for-ts" not in fq.sent(0) and "It has: SKILL.md." in fq.results()[3]
     assert "broken" not in fq.code("--session", "s", "more").stderr
 

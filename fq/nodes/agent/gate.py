@@ -15,6 +15,7 @@ from fq.policy.action import Action
 from fq.policy.decide import Decision, Verdict, decide
 from fq.policy.rules import Rules
 from fq.runtime.context import RunContext
+from fq.runtime.instructions import check_instructed
 from fq.store import approvals
 from fq.store.tables import GRANTS, HookReply, Json
 from fq.tools import registry, web
@@ -98,6 +99,7 @@ def _clear(context: RunContext, call: ToolCall, slot: int) -> Clearance | Approv
             raise FqError(_HALTED)
         if decision.verdict == "deny":
             return _refusal(slot, f"Denied by policy: {decision.reason}", decision.risk)
+        check_instructed(context, action.writes if tool.plan and not approval else ())
         if not approval and decision.verdict == "ask":
             return _new_approval(context, tool, call, args, slot, decision)
     except FqError as error:

@@ -15,7 +15,7 @@ from fq.policy.decide import secret_paths
 from fq.policy.secrets import has_redaction_marker, reading
 from fq.protocol.events import NoticeEvent, ToolResultEvent
 from fq.runtime.context import RunContext
-from fq.runtime.instructions import instructions_near, paths_in
+from fq.runtime.instructions import HELD_BACK, instructions_near, paths_in
 from fq.store.records import Transaction
 from fq.store.tables import Json
 from fq.tools import long_output
@@ -56,6 +56,7 @@ def store_result(context: RunContext, task: ClearedCall, result: ToolResult, rep
     if (count := loops.count_repeat(repeats, call, text + long_output.without_ids(result.note))) >= loops.WARN_AT:
         notes.append(loops.WARNING.format(count))
     touched = paths_in(task.tool.action(task.args)) if task.tool else []
+    touched += [call.args["path"]] if result.note == HELD_BACK else []
     nearby = instructions_near(
         context, [*touched, *(str(context.place.workspace / path) for path in changed[:20] if "/" in path)]
     )
