@@ -172,7 +172,7 @@ class Loader:
         if found == "json":
             notes += save_as_lines(self.connection, text, scratch / "lines")
             text = scratch / "lines"
-        if "json" in found and (spread := spread_batches(text, scratch / "rows")):
+        if "json" in found and (spread := spread_batches(text, scratch / "rows", is_document=found == "json")):
             text, notes = scratch / "rows", notes + spread
         is_log = found == "log" or (
             "json" in found and holds_json_log(self.connection, text, options, is_export=found == "json")

@@ -12,13 +12,17 @@ Record = dict[str, Any]
 _LABELS = ("metric", "stream", "labels", "tags")
 # Lists that hold nothing but further batches.
 _WRAPPERS = ("resourceLogs", "series")
+_BATCH_KEYS = {"resourceLogs", "metric"}
 _OTLP_KEYS = ("severityText", "severityNumber", "eventName", "traceId", "spanId")
 
 
-def spread_batches(path: Path, target: Path) -> list[str]:
+def spread_batches(path: Path, target: Path, *, is_document: bool) -> list[str]:
     """Write the rows of JSON lines to `target` if the first line is a batch. Gives a note then, and else none."""
     with path.open("rb") as lines:
         first = _parsed(lines.readline())
+        # In JSON lines a record is usually one row, whatever lists it holds.
+        if not is_document and not (isinstance(first, dict) and first.keys() & _BATCH_KEYS):
+            return []
         note = next((note for note, rows in _SHAPES.items() if next(_rows(first, rows), None)), None)
         if not note:
             return []

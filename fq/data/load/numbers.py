@@ -49,7 +49,9 @@ def number_readings(sample: Sequence[str]) -> Iterator[CellReading]:
 def _scaled(unit: str) -> CellReading:
     sizes = " ".join(f"WHEN '{name}' THEN {size}::DOUBLE" for name, size in _SCALES[unit].items())
     amount = f"try_cast(regexp_extract(@, '^[0-9.]+') AS DOUBLE) * CASE ltrim(@, '0123456789. ') {sizes} END"
-    pattern = rf"0|{_WHOLE}(?:\.\d+)? ?(?:{'|'.join(_SCALES[unit])})"
+    # Without a space, 12B is a seat and 80s a decade.
+    names = "|".join(f" {name}" if len(name) == 1 else f" ?{name}" for name in _SCALES[unit])
+    pattern = rf"0|{_WHOLE}(?:\.\d+)?(?:{names})"
     return CellReading("DOUBLE", pattern, f"coalesce(round({amount}, 6), 0)", ".", f"is converted to {unit}")
 
 

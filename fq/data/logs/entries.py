@@ -113,7 +113,7 @@ def _joined(lines: list[LogLine]) -> list[LogEntry]:
 
 
 def _continues(line: LogLine, entry: LogEntry) -> bool:
-    if line.level in SUPPLEMENTS:
+    if line.level in SUPPLEMENTS and f" {line.level}:  " in line.raw:
         return True
     is_tail = line.text[:1].isspace() or line.text.strip() in (")", ");", "}", "]", '"}') or _kind(line) == "blank"
     return is_tail and (line.depth == 0 or (line.depth < entry.lines[0].depth and not line.level))

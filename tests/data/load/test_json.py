@@ -96,3 +96,8 @@ def test_a_metrics_servers_answer_has_a_row_for_each_sample(read):
     loaded = read(json.dumps({"status": "success", "data": {"result": series}}), "t.json")
     first, second = datetime(2024, 1, 31, 10), datetime(2024, 1, 31, 10, 0, 15, 500_000)
     assert loaded.rows == [(first, 1.5, "a"), (second, None, "a"), (first, 1.5, "b"), (second, None, "b")]
+
+
+def test_a_line_that_holds_a_list_of_samples_stays_one_row(read):
+    order = json.dumps({"id": 1, "prices": [[1706695200, 5], [1706695300, 6]]})
+    assert read(f"{order}\n{order}", "t.jsonl").column("id") == [1, 1]

@@ -232,3 +232,5 @@ def test_the_lines_that_postgres_adds_to_an_error_are_part_of_it(read):
     texts = ["LOG:  ready", "ERROR:  deadlock detected", "DETAIL:  It waits.", "HINT:  See above.", "STATEMENT:  END"]
     loaded = read("".join(f"2026-03-14 10:00:01.100 UTC [77] me@shop {text}\n" for text in texts), "pg.log")
     assert (loaded.column("level"), loaded.column("message")) == (["INFO", "ERROR"], ["ready", "deadlock detected"])
+    other = "".join(f"2026-03-14 10:00:01 [{level}] go on\n" for level in ("INFO", "QUERY", "INFO"))
+    assert read(other, "app.log").lines == [1, 2, 3]

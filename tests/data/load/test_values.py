@@ -100,3 +100,8 @@ def test_a_count_since_1970_is_a_time_only_under_a_name_for_one(read):
 def test_withheld_values_in_the_first_rows_are_data(read):
     loaded = read("town,staff,share\nAsh,**,**\nElm,**,**\nFir,40,1.5\nOak,90,0.5\nYew,10,2.5\n")
     assert loaded.column("staff") == [None, None, 40, 90, 10]
+
+
+def test_mixed_units_become_one_but_seats_and_decades_stay_text(read):
+    loaded = read("wait,heap,seat,era\n80 ms,512 MiB,12B,80s\n2.4 s,1.5GiB,14B,90s\n")
+    assert loaded.rows == [(80, 512 << 20, "12B", "80s"), (2400, 1536 << 20, "14B", "90s")]
