@@ -107,8 +107,7 @@ def _severity_of_failure(grid: TimeGrid, change: RateChange, count: int, lines: 
         is_wide &= bool(interval.start) and interval.inside >= 10 * interval.outside
     # An error that comes in bursts all the time needs a burst far larger than the others.
     others = np.delete(stream.counts, slice(interval.start, interval.stop))
-    is_habit = is_bursty(stream.counts if count < 0.05 * lines else others, HABITUAL_BURSTS)
-    is_wide &= not (is_habit and count < 3 * others.sum())
+    is_wide &= not (is_bursty(others, HABITUAL_BURSTS) and count < 2 * others.sum())
     # A few errors within seconds are a hiccup, in a log of hours.
     is_wide &= seconds >= min(MINUTE, (grid.end - grid.start) / 200) or count >= 5 * MANY_FAILURES
     words = severity_of(stream.template.level, stream.template.text, rare=True) if stream.template else "medium"
