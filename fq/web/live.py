@@ -107,7 +107,7 @@ class LiveStream:
     def _note_change(self, run: RunSummary) -> None:
         """A workflow is queued anew at each step, which is no reason to read all its events again."""
         view = self.patchers[run.id].view if run.id in self.patchers else None
-        if view and not view.ended and {view.run.status, run.status} <= {"queued", "running"}:
+        if view and not (view.ended or view.run.needs_user) and {view.run.status, run.status} <= {"queued", "running"}:
             view.run = view.run.replace(status=run.status)
             self.stale.add(run.id)
         else:
