@@ -19,7 +19,7 @@ def cpu_seconds(pid):
     return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
-def main(span=60):
+def main(span=25):
     header("Store", "Schedules", "Idle CPU, of a core", "Memory", "Listing them")
     for store in ("SQLite", "Redis"):
         with InstantModel() as model, ExitStack() as stack:
