@@ -75,6 +75,7 @@ class Campaign:
             for user in users:
                 user.result()
         ledger = Counter((self.fq.work.parent / "ledger").read_text().splitlines())
+        print(*(f"repeated: {line}\n" for line in ledger if ledger[line] > 1), end="", file=sys.stderr)
         self.faults["repeated"] += sum(ledger.values()) - len(ledger)
         self.faults["lost"] += len(self._expected - ledger.keys())
         assert any(line.endswith("hook") for line in ledger), "No hook ran."
@@ -190,8 +191,9 @@ def campaign(total, seed, redis, zygote):
         done.run(total, sources)
         kinds = ", ".join(f"{number} {kind}" for kind, number in sorted(done.injected.items()))
         row("Redis" if redis else "SQLite", kinds, done.runs, done.unknown, *(done.faults[fault] for fault in FAULTS))
-        print(fq.logs()[-3000:] if "Traceback" in fq.logs() else "", end="", file=sys.stderr)
-        return any(done.faults.values()) or "Traceback" in fq.logs()
+        tracebacks = re.findall(r"^Traceback.*\n(?: .*\n)+.*\n", fq.logs(), re.MULTILINE)
+        print(*set(tracebacks), end="", file=sys.stderr)
+        return any(done.faults.values()) or bool(tracebacks)
 
 
 def main(store, total="5000", seed="1", isolated=""):

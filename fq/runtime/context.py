@@ -1,5 +1,6 @@
 """What the nodes and tools of a run are given. It is LangGraph's runtime context, so none of it is saved."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -28,7 +29,7 @@ from fq.store.leased import LeasedRun
 from fq.store.notes import Topic
 from fq.store.records import Transaction
 from fq.store.transcript import Transcript
-from fq.workspace.processes.commands import find_bash
+from fq.workspace.processes.commands import boot_id, find_bash
 from fq.workspace.worktrees.python_path import python_path
 
 T = TypeVar("T")
@@ -86,6 +87,15 @@ class RunContext:
     def folder(self) -> Path:
         """For the run's own files. It is removed when the run expires."""
         return run_folder(self.state_dir, self.run.id)
+
+    @cached_property
+    def site(self) -> str:
+        """This host's state folder, in this boot. It is journalled with a command, which may start only there.
+
+        Elsewhere a missing claim proves nothing: a worker that lost the run can have left a folder of the same name,
+        and a power cut can lose a claim.
+        """
+        return hashlib.sha256(repr((self.host, str(self.state_dir), boot_id())).encode()).hexdigest()[:12]
 
     @cached_property
     def transcript(self) -> Transcript:

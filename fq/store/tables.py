@@ -81,7 +81,7 @@ class HookReply:
     updated_input: Json = field(default_factory=dict)
     updated_output: str | None = None
     pending: bool = False  # the hook has begun, and this is not yet its reply
-    boot: str = ""  # the machine's boot in which it began
+    site: str = ""  # the `RunContext.site` where it began
 
 
 @dataclass

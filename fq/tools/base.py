@@ -18,7 +18,6 @@ from fq.store import artefacts, journal
 from fq.store.records import Transaction
 from fq.store.tables import Json
 from fq.workspace.files.edits import FileEdit
-from fq.workspace.processes.commands import boot_id
 
 UNKNOWN_OUTCOME = (
     "This call was started, but its worker or host was lost before its outcome was recorded. It may or may not "
@@ -69,7 +68,7 @@ class ToolInvocation:
 
     def __post_init__(self) -> None:
         if not (self.repeated or self.read_only):
-            self.journal["boot"] = boot_id()
+            self.journal["site"] = self.context.site
 
     @property
     def folder(self) -> Path:

@@ -209,8 +209,8 @@ def _job(
         )
     )
     entry, watched = str(entry_path(context.state_dir, name)), tuple({cwd, context.request.workspace})
-    umask, boot = context.environment.umask, invocation.journal.get("boot", "")
-    spec = CommandSpec(argv, cwd, env, umask, timeout, boot, watched=watched, entry=entry, about=about)
+    umask, may_start = context.environment.umask, invocation.journal.get("site", context.site) == context.site
+    spec = CommandSpec(argv, cwd, env, umask, timeout, may_start, watched=watched, entry=entry, about=about)
     can_write = invocation.confined and not invocation.read_only
     if can_write:
         return replace(spec, mount_points=sandbox.mount_points(context.place), set_up_bytes=sandbox.set_up_bytes())

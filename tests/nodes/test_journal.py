@@ -27,7 +27,6 @@ from fq.store.records import Records
 from fq.store.tables import APPROVALS, EVENTS, TRANSCRIPT
 from fq.tools import long_output, registry
 from fq.tools.base import UNKNOWN_OUTCOME, Tool, ToolResult
-from fq.workspace.processes import commands
 
 APPEND = {"command": "echo x >> ledger; wc -l < ledger"}
 
@@ -470,6 +469,18 @@ def test_a_missing_claim_proves_nothing_after_a_reboot(stage, monkeypatch, reboo
     stage.reply(("run_shell", APPEND))
     stage.die_at(0, after=True)
     if rebooted:
-        monkeypatch.setattr(commands, "boot_id", lambda: "the next")
+        monkeypatch.setattr("fq.runtime.context.boot_id", lambda: "the next")
     stage.act()
     assert (stage.ledger(), UNKNOWN_OUTCOME in stage.results()[0].text) == (runs, rebooted)
+
+
+def test_a_folder_that_a_worker_left_before_losing_the_run_starts_nothing(stage):
+    home = stage.state
+    stage.reply(("run_shell", APPEND))
+    stage.state = home.with_name("another-host")
+    stage.state.mkdir()
+    stage.die_at(0, after=False)  # at home, between making the folder and journalling the call
+    stage.state = home
+    stage.die_at(1, after=False)  # on the other host, after the command
+    stage.act()
+    assert stage.ledger() == 1 and UNKNOWN_OUTCOME in stage.results()[0].text

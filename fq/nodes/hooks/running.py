@@ -19,7 +19,7 @@ from fq.protocol.events import NoticeEvent
 from fq.runtime.context import RunContext
 from fq.store.records import Transaction
 from fq.store.tables import HOOK_REPLIES, HookReply, Json
-from fq.workspace.processes.commands import Command, CommandSpec, boot_id
+from fq.workspace.processes.commands import Command, CommandSpec
 
 OUTPUT_BYTES = 1 << 20
 _REDIRECTED = 'exec "$@" <"$0/input" >"$0/stdout" 2>"$0/stderr"'
@@ -80,8 +80,8 @@ def _run_once(context: RunContext, occasion: object, fields: Json, hook: Hook) -
     else:
         if not begun:
             write_private(folder / "input", json.dumps({"hook_event_name": hook.event} | fields).encode() + b"\n")
-            context.leased.write(lambda tx, run: save(tx, run, HookReply(pending=True, boot=boot_id())))
-        reply = _collect(context, hook, label, folder, begun.boot if begun else "")
+            context.leased.write(lambda tx, run: save(tx, run, HookReply(pending=True, site=context.site)))
+        reply = _collect(context, hook, label, folder, may_start=not begun or begun.site == context.site)
     reply.reason, reply.notice, reply.halt = map(context.redact, (reply.reason, reply.notice, reply.halt))
     context.leased.write(lambda tx, run: save(tx, run, reply))
     for name in () if hook.background else ("input", "stdout", "stderr"):  # these are not redacted
@@ -89,11 +89,11 @@ def _run_once(context: RunContext, occasion: object, fields: Json, hook: Hook) -
     return reply
 
 
-def _collect(context: RunContext, hook: Hook, label: str, folder: Path, boot: str) -> HookReply:
+def _collect(context: RunContext, hook: Hook, label: str, folder: Path, *, may_start: bool) -> HookReply:
     """The folder's lock lets the command start only once, whichever worker asks."""
     command = Command(folder)
     if folder.exists() and not (hook.background and command.claimed):
-        command.run(_spec(context, hook, folder, boot), [context.stop, context.leaving])
+        command.run(_spec(context, hook, folder, may_start), [context.stop, context.leaving])
     if hook.background:
         return HookReply()
     outcome = command.outcome()
@@ -107,7 +107,7 @@ def _collect(context: RunContext, hook: Hook, label: str, folder: Path, boot: st
     return read_reply(hook.event, label, outcome.exit_code, out, err)
 
 
-def _spec(context: RunContext, hook: Hook, folder: Path, boot: str) -> CommandSpec:
+def _spec(context: RunContext, hook: Hook, folder: Path, may_start: bool) -> CommandSpec:
     workspace = context.request.workspace
     env = {**context.command_env, "CLAUDE_PROJECT_DIR": workspace}
     if hook.event == "SessionStart":
@@ -118,7 +118,7 @@ def _spec(context: RunContext, hook: Hook, folder: Path, boot: str) -> CommandSp
         words = [word.replace("${CLAUDE_PROJECT_DIR}", workspace) for word in (hook.command, *hook.args)]
     argv = ["/bin/sh", "-c", _UNWATCHED if hook.background else _REDIRECTED, str(folder), *words]
     umask = context.environment.umask
-    return CommandSpec(argv, context.request.cwd, env, umask, hook.timeout, boot, background=hook.background)
+    return CommandSpec(argv, context.request.cwd, env, umask, hook.timeout, may_start, background=hook.background)
 
 
 def _read(context: RunContext, path: Path) -> str:

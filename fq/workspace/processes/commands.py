@@ -36,7 +36,7 @@ class CommandSpec:
     env: dict[str, str]
     umask: int
     timeout: float
-    boot: str = ""  # the `boot_id` when its call was journalled
+    may_start: bool = True  # false if it can have started with no claim to show for it
     max_output: float = MAX_OUTPUT_BYTES
     background: bool = False
     watched: tuple[str, ...] = ()  # folders to follow if it renames them
@@ -139,8 +139,8 @@ class Command:
 
         A stop ends the waiting, not the command. `tick` is called meanwhile, ever less often.
         """
-        if job.boot not in ("", boot_id()) and not self.claimed:
-            (self.folder / "claim").touch()  # a power cut can have lost the claim of a command that started
+        if not (job.may_start or self.claimed):
+            (self.folder / "claim").touch()
         link, said = LAUNCHER.take_wrapper(), b""
         try:
             link.sendall(json.dumps({**vars(job), "folder": str(self.folder)}).encode() + b"\n")
