@@ -22,7 +22,7 @@ AREAS = {
     ),
     "policy": Area(
         ["fq/policy/*.py", "fq/policy/bash/*.py", "fq/policy/readonly/*.py"],
-        [f"tests/policy/test_{name}.py" for name in ("risk", "rules", "read_only", "git", "decide")],
+        [f"tests/policy/test_{name}.py" for name in ("hosts", "risk", "rules", "read_only", "git", "decide")],
         without=("fq/policy/evidence.py", "fq/policy/summaries.py"),
     ),
     "secrets": Area(["fq/policy/secrets/*.py"], ["tests/policy/test_secrets.py"]),

@@ -33,7 +33,7 @@ WRAPPERS = """
     command {}; xargs -n 1 {}; sh -c '{}'; bash -o pipefail -lc '{}'; eval '{}'; trap '{}' EXIT; watch -n 1 '{}';
     env -S '{}'; env --split-string='{}'; find . -exec {} +; fd -x {}; uv run --with a {}; python3 -m {}; flock f {};
     flock f -c '{}'; ls && {}; ls | {}; (ls && {}); echo $({}); bash <<E⏎{}⏎E; python - <<E 2>&1 | {}⏎x⏎E;
-    python - <<E⏎x⏎E⏎{}; env nice nohup {}; bash -s a <<E⏎{}⏎E; find . -exec ls + -exec {} +
+    python - <<E⏎x⏎E⏎{}; env nice nohup {}; bash -s a <<E⏎{}⏎E; find . -exec ls + -exec {} +; python -u -m {}
 """
 
 

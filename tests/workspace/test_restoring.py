@@ -133,9 +133,10 @@ def test_a_moved_file_stays_if_its_old_place_cannot_take_it(project):
 
 
 def test_part_of_a_run_brings_back_the_folders_that_it_needs(project):
-    project.shell("mkdir -p d/e d/f; echo x > d/e/x; echo y > d/f/y; chmod 750 d")
-    assert project.undo(project.run("rm -r d a"), paths=["d/e/x"]) == {"d/e/x": "restore"}
+    project.shell("mkdir -p d/e d/f; echo x > d/e/x; echo y > d/f/y; chmod 750 d; chmod 500 d/e")
+    assert project.undo(project.run("chmod u+w d/e; rm -r d a"), paths=["d/e/x"]) == {"d/e/x": "restore"}
     assert project.shell("find d; stat -c %a d || stat -f %Lp d").split() == ["d", "d/e", "d/e/x", "750"]
+    assert (project.root / "d/e").stat().st_mode & 0o777 == 0o500
 
 
 @pytest.mark.parametrize(
@@ -239,6 +240,7 @@ def test_uncommitted_work_that_git_threw_away_comes_back(repository, command):
 
 def test_what_stays_staged_is_named_beside_the_files_that_go_back(repository):
     assert repository.undo(repository.run("git mv a b")) == {".git": "leave", "a": "restore", "b": "remove"}
+    assert repository.run("sleep 0", meanwhile="git add a") == []
 
 
 def test_a_commit_is_a_change_unless_it_was_the_users(repository):
