@@ -9,7 +9,7 @@ import pytest
 import fq as package
 from fq.client import Client, FqError, stream
 from fq.protocol.frames import Change, Request
-from fq.protocol.runs import StartRun
+from fq.protocol.runs import StartInSession, StartRun
 from fq.service.routes import HANDLERS
 from tests.support.model_server import call, say
 from tests.support.socket_client import envelope, exchange
@@ -23,7 +23,7 @@ def test_every_request_has_one_handler():
 
     handled = [kind for kind, _ in HANDLERS]
     assert len({kind.__name__ for kind in handled}) == len(handled)
-    assert descendants(Request) - {Request, Change, StartRun} == set(handled)
+    assert descendants(Request) - {Request, Change, StartRun, StartInSession} == set(handled)
 
 
 def test_another_user_gets_no_answer(fq):

@@ -207,7 +207,9 @@ def test_a_secret_file_that_a_command_printed_stays_hidden_however_the_output_is
         say("ok"),
     )
     client = fq.start("ask", "--json", "--approval", "auto", "--session", "s", "go")
-    tail = next(event for event in map(json.loads, client.stdout) if event["type"] == "tool_output")
+    events = map(json.loads, client.stdout)
+    next(event for event in events if event["type"] == "tool_call" and "sleep" in str(event["args"]))
+    tail = next(event for event in events if event["type"] == "tool_output")
     fq.run("cancel", tail["run"])
     fq.run("ask", "--session", "s", "and?")
     first, first_again, _, middle, interrupted = fq.results()

@@ -27,7 +27,7 @@ def test_commands_hold_up_no_question_and_one_that_must_wait_says_why(fq, model)
     assert len(ledger.read_text().split()) == IN_TOOLS_PER_PLACE
     fq.write("go", "")
     out, err = one_too_many.communicate()
-    assert out == "Done.\n" and "Waiting" not in err
+    assert out == "Done.\n" and "Waiting for one of" not in err  # it was said once
     assert len(ledger.read_text().split()) == IN_TOOLS_PER_PLACE + 1
 
 
