@@ -25,11 +25,14 @@ def worktrees_dir(state: str | os.PathLike[str]) -> str:
 
 def disk_usage(top: str) -> int:
     """In bytes, following no link."""
-    total = 0
-    for folder, inner, files in os.walk(top):
-        for name in (*inner, *files):
-            with suppress(OSError):
-                total += os.lstat(os.path.join(folder, name)).st_blocks * 512
+    total, folders = 0, [top]
+    while folders:
+        with suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                with suppress(OSError):
+                    total += entry.stat(follow_symlinks=False).st_blocks * 512
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
     return total
 
 
