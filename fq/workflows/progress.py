@@ -44,10 +44,9 @@ def ready(workflow: Workflow, states: States) -> list[str]:
     if having(states, "failed"):
         return []
     held = {name for back in having(states, "sent_back") for name in workflow.from_step(workflow.steps[back].back_to)}
+    passed = {name for name, state in states.items() if state.status in _PASSED}
     return [
-        name
-        for name in having(states, "pending")
-        if name not in held and all(states[need].status in _PASSED for need in workflow.steps[name].needs)
+        name for name in having(states, "pending") if passed.issuperset(workflow.steps[name].needs) and name not in held
     ]
 
 

@@ -4,8 +4,10 @@ They are in the store and not in a checkpoint, so that one commit starts or ends
 its journal entry and its events.
 """
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from fq.core.runs import Run
@@ -25,6 +27,7 @@ from fq.workflows.values import InputText
 SHOWN_CHARS = 200
 
 _STATES = StoreTable(SCRATCH.bucket, StepState)
+_VERSIONS = StoreTable(SCRATCH.bucket, str)  # of a run's states: each commit that changes one gives a new version
 _SHOWN_AS: dict[str, Any] = {"tolerated": "failed", "sent_back": "failed"}
 Also = Callable[[Transaction, Run], object]
 
@@ -54,8 +57,8 @@ class Flow(Mapping[str, Json]):
         self.context = context
         self.workflow = load_workflow(context.request.payload["workflow"])
         self._results, self._states = SCRATCH.of(context.run.id), _STATES.of(context.run.id)
-        stored = self._states.items(context.leased.store, after="state:", before="state;")
-        self._adopt(progress.initial(self.workflow) | {key.removeprefix("state:"): state for key, state in stored})
+        self._version, self._last = _VERSIONS.of(context.run.id), _last_written(context.run.id)
+        self._adopt(self._last.get(self._version.get(context.leased.store, "version") or "") or self._read_states())
 
     def __getitem__(self, name: str) -> Json:
         status = self.states[name].status
@@ -96,9 +99,8 @@ class Flow(Mapping[str, Json]):
         reset = [name for name in new if new[name] is not changed[name]]
         events += [self._event(name, new[name]) for name in reset if new[name].status != changed[name].status]
 
-        def commit(tx: Transaction, run: Run) -> None:
-            for name in {step.name, *reset}:
-                self._states.put(tx, f"state:{name}", new[name])
+        def commit(tx: Transaction, run: Run) -> str:
+            version = self._put_states(tx, {name: new[name] for name in (step.name, *reset)})
             if result:
                 self._results.put(tx, f"result:{step.name}", {**result.values, "error": result.error})
             for name in reset:
@@ -111,13 +113,25 @@ class Flow(Mapping[str, Json]):
                 tx.emit(run, event)
             if also and not result:
                 also(tx, run)
+            return version
 
-        self.context.leased.write(commit)
+        self._last.clear()
+        self._last[self.context.leased.write(commit)] = new
         self._adopt(new)
 
     def reset_failed(self, tx: Transaction) -> None:
-        for name, state in progress.for_resume(self.states).items():
+        self._put_states(tx, progress.for_resume(self.states))
+
+    def _read_states(self) -> dict[str, StepState]:
+        stored = self._states.items(self.context.leased.store, after="state:", before="state;")
+        return progress.initial(self.workflow) | {key.removeprefix("state:"): state for key, state in stored}
+
+    def _put_states(self, tx: Transaction, states: progress.States) -> str:
+        """Gives their version."""
+        for name, state in states.items():
             self._states.put(tx, f"state:{name}", state)
+        self._version.put(tx, "version", version := os.urandom(8).hex())
+        return version
 
     def _adopt(self, states: dict[str, StepState]) -> None:
         self.states = states
@@ -140,6 +154,12 @@ class Flow(Mapping[str, Json]):
             total=total,
             text=one_line(text, SHOWN_CHARS),
         )
+
+
+@lru_cache(maxsize=8)
+def _last_written(run_id: str) -> dict[str, dict[str, StepState]]:
+    """The states that this process last stored, by their version, which spares a wake-up the reading of them all."""
+    return {}
 
 
 def flow_of(context: RunContext) -> Flow:
