@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -113,9 +113,14 @@ def _spans(code: str, lexer: Lexer | None) -> Markup:
     parts = []
     for number, (kind, text) in enumerate(tokens, 1):
         shown = escape(text[:-1] if number == len(tokens) else text)
-        name = next((name for family, name in _CLASSES if is_token_subtype(kind, family)), "")
+        name = _class_of(kind)
         parts.append(f'<span class="t{name}">{shown}</span>' if name and shown else shown)
     return Markup("".join(parts))
+
+
+@cache
+def _class_of(kind: Any) -> str:
+    return next((name for family, name in _CLASSES if is_token_subtype(kind, family)), "")
 
 
 def _code(renderer: Any, tokens: Sequence[Token], index: int, *_: object) -> str:

@@ -7,8 +7,8 @@ const complain = (error) => toast(messageOf(error));
 const blobUrl = async (path) => URL.createObjectURL(await (await request(path)).blob());
 let reportStyle;
 
-function once(selector, prepare) {
-  for (const element of $$(selector)) {
+function onceIn(root, selector, prepare) {
+  for (const element of $$(selector, root)) {
     if (element.prepared || element.closest("details:not([open])")) continue;
     element.prepared = true;
     Promise.resolve(prepare(element)).catch(complain);
@@ -21,7 +21,8 @@ async function adoptReportStyle() {
   document.body.classList.add("has-report-style");
 }
 
-function prepare() {
+function prepare(root) {
+  const once = onceIn.bind(null, root);
   once("[data-load]", async (box) => box.replaceChildren(parse(await text(box.dataset.load))));
   once("img[data-src]", async (image) => {
     image.onload = () => URL.revokeObjectURL(image.src);
@@ -31,8 +32,9 @@ function prepare() {
   once(".report .scroll, .report figure", (box) => (box.tabIndex = 0));
   once(".report pre.sql", (code) => code.after(parse('<button type="button" data-sql>Run this SQL</button>')));
 }
-addEventListener("updated", prepare);
-document.addEventListener("toggle", prepare, true);
+addEventListener("updated", () => prepare(document));
+// Each <details> that arrives open fires this, and a page can have thousands.
+document.addEventListener("toggle", ({ target }) => prepare(target), true);
 
 on("focusin", "input[list]", ({ list }) => {
   if (!list.children.length) text(list.dataset.options).then((html) => list.replaceChildren(parse(html)), complain);
