@@ -1,6 +1,7 @@
 """The process that `pages.fetch` starts. It reads a URL, and writes a line of JSON and then the content."""
 
 import json
+import os
 import signal
 import ssl
 import sys
@@ -11,7 +12,6 @@ from urllib.parse import unquote
 
 import httpx2
 import webencodings
-from bs4.dammit import EncodingDetector
 
 from fq import __version__
 from fq.core.encoding import SHOW_BYTES, is_pdf, text_of
@@ -19,7 +19,6 @@ from fq.core.errors import FqError
 from fq.core.memory_limit import limit_memory
 from fq.policy.hosts import Address, parse_url, scope_of
 from fq.workspace.files.images import media_type_of
-from fq.workspace.web.markdown import Article, to_markdown
 from fq.workspace.web.pages import Page
 
 MAX_BYTES = 5 << 20
@@ -86,12 +85,18 @@ def _page(response: httpx2.Response, fragment: str) -> Page:
     is_html = kind in ("text/html", "application/xhtml+xml") or (not kind and b"<html" in body[:1000].lower())
     if (text := _decoded(body, response.charset_encoding, is_html)) is None:
         raise FqError(f"It is {kind or 'binary'}, not text, an image or a PDF. Download it with a command.")
-    article = to_markdown(text, str(response.url), unquote(fragment)) if is_html else Article(text)
+    if not is_html:
+        return Page(text.encode(errors="replace"), status)
+    from fq.workspace.web.markdown import to_markdown
+
+    article = to_markdown(text, str(response.url), unquote(fragment))
     return Page(article.text.encode(errors="replace"), status, article.moved_to, article.anchor)
 
 
 def _decoded(body: bytes, label: str | None, is_html: bool) -> str | None:
     """As in browsers, iso-8859-1 means windows-1252, and utf-16 means UTF-8 if the page spells it in ASCII."""
+    from bs4.dammit import EncodingDetector
+
     declared = (EncodingDetector.find_declared_encoding(body, is_html) or "").replace("utf-16", "utf-8")
     if not (encoding := webencodings.lookup(label or declared)):
         return text_of(body)
@@ -113,6 +118,8 @@ def main() -> None:
     limit_memory(MAX_MEMORY)
     warnings.simplefilter("ignore")
     sys.setrecursionlimit(20_000)  # tags that are never closed nest deeply
+    # Beautiful Soup does without its CSS selectors, which are unused here and take most of its time to import.
+    sys.modules["soupsieve"] = None  # type: ignore[assignment]
     url = sys.stdin.read()
     try:
         page = download(url)
@@ -122,6 +129,8 @@ def main() -> None:
         sys.exit(f"Cannot read from {parse_url(url).host}: {str(error) or type(error).__name__}")
     head = {"status": page.status, "anchor": page.anchor, "moved_to": page.moved_to}
     sys.stdout.buffer.write(json.dumps(head).encode() + b"\n" + page.content)
+    sys.stdout.flush()
+    os._exit(0)  # the caller need not wait while the modules and the page's tree are freed
 
 
 if __name__ == "__main__":
