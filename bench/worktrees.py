@@ -43,16 +43,20 @@ def main(*sizes):
 
 
 def many_worktrees():
+    """Each holds unmerged changes to 25 files."""
     header(f"Worktrees of {FILES_OF_MANY} files", "`fq status`", "Python", "Web")
     with InstantModel() as model, new_user(model) as fq, paired_page(fq) as browser:
         make_repository(fq, FILES_OF_MANY)
+        edit = 'steps: {edit: {shell: "for file in src/p0/m1/*; do echo >> $file; done"}}'
+        fq.write("workflows/edit.yaml", edit, folder=fq.config)
         client = browser.web.client
         for count in (4, 40):
             browser.leave()
             for _ in range(count - len(client.worktrees())):
-                assert client.ask("hello", worktree=True).wait().status == "done"
+                assert client.run_workflow("edit", worktree=True).wait().status == "done"
             assert len(client.worktrees()) == count
-            times = (ms(seconds(work) * 1000) for work in (fq_command(fq, "status", expect="merged"), client.worktrees))
+            status = fq_command(fq, "status", expect="unmerged")
+            times = (ms(seconds(work) * 1000) for work in (status, client.worktrees))
             row(count, *times, ms(browser.open("/worktrees", ".row")))
 
 

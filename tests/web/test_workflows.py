@@ -35,3 +35,25 @@ def test_a_workflow_is_started_followed_and_approved(web, fq, model, open_page):
     page.locator(".step > summary", has_text="sent").click()
     expect(page.locator(".step pre.output:visible")).to_have_text("sent")  # a command is inside its step
     assert "Greet Ada" in fq.sent(0)
+
+
+COUNT_SEARCHES = """
+window.searches = 0;
+document.querySelectorAll = (selector) => (searches++, Document.prototype.querySelectorAll.call(document, selector));
+"""
+
+
+def test_a_folded_file_loads_when_opened_and_opening_searches_only_that_file(web, fq, open_page):
+    steps = "steps: {write: {shell: 'for n in $(seq 10 31); do echo line$n > file$n; done'}}"
+    fq.write("workflows/write.yaml", steps, folder=fq.config)
+    run = web.client.run_workflow("write", approval="auto")
+    assert run.wait().status == "done"
+    page = open_page(web.link)
+    page.locator("main[aria-busy=false]").wait_for()
+    page.goto(f"{web.origin}/runs/{run.id}/changes")
+    expect(page.locator(".add")).to_have_count(20)
+    page.locator("summary", has_text="file31").click()
+    expect(page.locator(".add").last).to_have_text("+line31")
+    expect(page.locator(".add")).to_have_count(21)
+    toggle = "document.querySelector('details.file').dispatchEvent(new Event('toggle'));"
+    assert page.evaluate(f"() => {{ {COUNT_SEARCHES} {toggle} return searches }}") == 0
