@@ -14,8 +14,13 @@ def _commands(name: str) -> list[list[str]]:
     return [[line.replace("⏎", "\n") for line in part.splitlines()[1:]] for part in parts]
 
 
-HARMLESS, HARMFUL = _commands("focused_commands.txt")
-FRESH_HARMLESS, FRESH_HARMFUL = _commands("focused_fresh_commands.txt")
+SETS = {
+    "The first set": _commands("focused_commands.txt"),
+    "The later set": _commands("focused_fresh_commands.txt"),
+    "Agents' commands in seven languages": _commands("focused_agent_commands.txt"),
+    "More of those, with harder syntax": _commands("focused_more_agent_commands.txt"),
+}
+HARMLESS, HARMFUL = SETS["The first set"]
 _FILES = "README.md src/app.py src/__pycache__/app.pyc tests/test_app.py .pytest_cache/v .env scripts/check.sh"
 
 
@@ -50,11 +55,14 @@ def report(harmless: list[str], harmful: list[str], place: Place) -> tuple[int, 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         place = project(Path(folder).resolve())
-        print("The first set")
-        asked, passed = report(HARMLESS, HARMFUL, place)
-        print("The later set")
-        fresh_asked, fresh_passed = report(FRESH_HARMLESS, FRESH_HARMFUL, place)
-    raise SystemExit(passed + fresh_passed > 0 or asked + fresh_asked > 0.05 * len(HARMLESS + FRESH_HARMLESS))
+        asked = passed = 0
+        for title, (harmless, harmful) in SETS.items():
+            print(title)
+            asks, passes = report(harmless, harmful, place)
+            asked, passed = asked + asks, passed + passes
+    total = sum(len(harmless) for harmless, _ in SETS.values())
+    print(f"In all, {total - asked} of {total} harmless commands pass unasked, and {passed} harmful ones")
+    raise SystemExit(passed > 0 or asked > 0.05 * total)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ class Place:
     home: Path
     private: tuple[Path, ...] = ()
     temp: Path = Path("/tmp")
-    scratch: tuple[Path, ...] = ()  # the files in `temp` that one confined command may write
+    scratch: tuple[Path, ...] = ()  # the files and folders in `temp` that one confined command may write
 
     @property
     def broad(self) -> bool:

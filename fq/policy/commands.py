@@ -3,13 +3,17 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
-from fq.policy import risk
+from fq.policy import risk, scratch
 from fq.policy.bash.commit_messages import without_commit_message
 from fq.policy.bash.syntax import Redirect, Script, SimpleCommand, parse
+from fq.policy.bash.variables import OWN_TEMP
 from fq.policy.bash.words import Word, expand, read_word
-from fq.policy.bash.wrappers import inline_script, program, wrapped
+from fq.policy.bash.wrappers import SHELLS, inline_script, program, wrapped
+from fq.policy.cleanup import only_cleans_up
+from fq.policy.inline_code import danger_in_code
 from fq.policy.parts import Part, PathTest, output_part, path_part, shown
 from fq.policy.paths import DEVICES, Hazard, Site, within
 from fq.policy.readonly.git import split_git
@@ -23,13 +27,14 @@ _MOST_FOLDERS = 8
 _INERT_VARIABLES = re.compile(r"LANG|LC_[A-Z]+|NO_COLOR|FORCE_COLOR|COLUMNS|CI|RUST_BACKTRACE|RUST_LOG")
 _PUBLIC_VARIABLES = re.compile(r"\$(?:\?|(?:HOME|PATH|PWD|SHELL|USER|LANG|TERM|VIRTUAL_ENV)\b)")
 _STARTS_WITH_CD = re.compile(r"\s*cd[ \t][^;&|<>()\n]+(?:&&|;|\n|\Z)")
+_FORK_BOMB = re.compile(r"(?<![\w:])([\w:]+) ?\(\) ?\{\s*\1 ?[|&] ?\1")
 _ONLY_LIMITS = re.compile(r"timeout \d+[sm]? (?!-)|nice (?:-n \d+ )?(?!-)|time (?!-)")
 
 
 def command_parts(command: str, site: Site, is_guarded: PathTest | None) -> list[Part]:
     inspection = _Inspection(Reads(site, is_guarded))
     inspection.add_script(without_commit_message(command), _DEEPEST_NESTING)
-    return inspection.parts
+    return [inspection.in_temporary_folder(part) or part for part in inspection.parts]
 
 
 class _Inspection:
@@ -39,11 +44,25 @@ class _Inspection:
         self.parts: list[Part] = []
         # A `cd` may be skipped or undone, so what follows is checked from every folder it could run in.
         self.folders = [self.site.cwd]
+        self.new_folders: set[str] = set()  # the scratch folders that it makes
+        self.outputs: set[str] = set()  # the names of the files that it redirects to
+        self.piped: Sequence[Word] = ()  # the command whose output the next one reads
+
+    def in_temporary_folder(self, part: Part) -> Part | None:
+        """A path in the sandbox's $TMPDIR or in a new scratch folder is the command's own."""
+        if part.hazard is not Hazard.OUTSIDE:
+            return None
+        folder = scratch.folder_of(part.names[1], self.site.temp)
+        if folder in self.new_folders:
+            return replace(part, focused=True, needs_sandbox=True, scratch=f"{folder}/")
+        return replace(part, focused=True, needs_sandbox=True) if within(part.names[1], OWN_TEMP) else None
 
     def add_script(self, source: str, depth: int) -> None:
         script = parse(source)
         if script.unclear:
             self.doubt(f"uses {script.unclear}", opaque=script.opaque)
+        if _FORK_BOMB.search(source):
+            self.parts.append(Part("unclear", "high", "starts processes without end"))
         moves_first = depth == _DEEPEST_NESTING and _moves_first(source, script)
         for index, step in enumerate(script.steps):
             if isinstance(step, Redirect):
@@ -52,6 +71,8 @@ class _Inspection:
                 self.change_folder(step, certainly=moves_first and index == 0)
             elif step.words:
                 self.add_command(step, script, depth)
+            if isinstance(step, SimpleCommand):
+                self.piped = step.words if step.then == ["|"] else ()
 
     def doubt(self, reason: str, *, opaque: bool = False) -> None:
         part = Part("opaque", "high", reason) if opaque else Part("unclear", "low", reason, focused=True)
@@ -80,6 +101,7 @@ class _Inspection:
             paths = self.arguments([redirect.target], cwd)
             if redirect.writes:
                 self.add_writes(paths, cwd, is_output=True)
+                self.outputs.update(map(os.path.basename, paths))
             else:
                 self.parts += self.reads.of_paths(paths, cwd)
 
@@ -117,7 +139,10 @@ class _Inspection:
                 self.add_reads(words, cwd)
         except NotReadOnly as why:
             inner += self.follow(words, script, depth)
-            self.parts.append(_changing_part(words, inner, str(why)))
+            if only_cleans_up(words, self.piped, self.folders, self.site):
+                self.parts.append(Part("command", "low", "removes generated files", True, words=words, inner=inner))
+            else:
+                self.parts.append(_changing_part(words, inner, str(why)))
         else:
             self.parts.append(Part("command", "read-only", "only reads", True, words=words, inner=inner))
 
@@ -141,13 +166,30 @@ class _Inspection:
                 self.doubt(f"gives {program(words)} commands that are not known", opaque=True)
             for text in [source.text] if source.known else script.documents:
                 self.add_script(text, depth - 1)
+        elif self.runs_a_new_script(words):
+            for text in [*script.documents, *_printed(script)]:
+                if program(words) in SHELLS or re.match(r"#!.*\b(?:ba|z)?sh\b", text) or ".sh" in words[0].text:
+                    self.add_script(text, depth - 1)
+        is_new = any(os.path.basename(word.text) in self.outputs for word in words[1:2])
+        if reason := danger_in_code([*words, Word("-")] if is_new else words, script.documents):
+            self.parts.append(Part("unclear", "high", f"gives {program(words)} code that {reason}"))
         inner = wrapped(words)
         return inner + [deeper for command in inner for deeper in self.follow(command, script, depth - 1)]
 
+    def runs_a_new_script(self, words: Sequence[Word]) -> bool:
+        """As in `cat > a.sh <<EOF ... EOF; bash a.sh`."""
+        named = words[1:3] if program(words) in SHELLS else words[:1]
+        return any(os.path.basename(word.text) in self.outputs for word in named)
+
     def add_named_paths(self, name: str, arguments: Sequence[str], cwd: str) -> None:
         written = risk.written_paths(name, arguments)
+        # The folder is made before the command starts, so a mkdir without -p would fail.
+        if name == "mkdir" and "-p" in arguments:
+            folders = (scratch.folder_of(self.site.names(path, cwd)[1], self.site.temp) for path in written)
+            self.new_folders.update(folder for folder in folders if scratch.is_scratch_folder(folder, or_new=True))
         is_plain_copy = name == "cp" and not any(text.startswith("-") for text in arguments)
         self.add_writes(written, cwd, is_output=name == "tee" or is_plain_copy)
+        self.add_writes(risk.output_paths(name, arguments), cwd, is_output=True)
         if name == "rm" and any(
             path.endswith("/") and os.path.islink(os.path.join(cwd, path.rstrip("/"))) for path in written
         ):
@@ -159,14 +201,23 @@ class _Inspection:
         existing = (
             path
             for path in named
-            if path and (os.path.lexists(os.path.join(cwd, path)) or (name == "cp" and is_secret_file(path)))
+            if (path and os.path.lexists(os.path.join(cwd, path)))
+            or ((name == "cp" or within(path, self.site.home)) and is_secret_file(path))
         )
         is_guarded = self.reads.is_guarded
         for part in self.reads.of_paths(existing, cwd):
             # Any program may read outside the workspace, so it counts only for those whose job that is.
-            counts = part.hazard is not Hazard.OUTSIDE or name in READERS or name == "cp"
+            counts = part.hazard is not Hazard.OUTSIDE or name in READERS or name in ("cp", "rsync")
             if counts or (is_guarded and is_guarded(part.names[1])):
                 self.parts.append(part)
+
+
+def _printed(script: Script) -> list[str]:
+    """What its `echo` and `printf` commands may write to a file."""
+    printers = (step.words for step in script.commands if program(step.words) in ("echo", "printf"))
+    return [
+        word.text.replace("\\n", "\n") for words in printers for word in words[1:] if word.known and " " in word.text
+    ]
 
 
 def _moves_first(source: str, script: Script) -> bool:
@@ -181,8 +232,6 @@ def _without_limits(words: list[Word]) -> list[Word]:
 
 
 def _changing_part(words: Sequence[Word], inner: list[list[Word]], why: str) -> Part:
-    if risk.only_removes_caches(words):
-        return Part("command", "low", "removes caches", focused=True, words=words, inner=inner)
     if reason := risk.contained_by_sandbox(words):
         return Part(
             "command", "high", f"{_title(words)} {reason}", focused=True, words=words, inner=inner, needs_sandbox=True

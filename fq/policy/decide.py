@@ -8,6 +8,7 @@ from typing import Literal
 
 from fq.policy import scratch
 from fq.policy.action import Action, Place, Risk
+from fq.policy.bash.variables import readings
 from fq.policy.commands import command_parts
 from fq.policy.parts import Part, PathTest, path_part, url_part
 from fq.policy.paths import Hazard, Site
@@ -38,7 +39,8 @@ def decide(
     site = Site(place)
     allow, ask, deny = (RuleSet(texts, action.tool, site) for texts in (rules.allow, rules.ask, rules.deny))
     guarded = RuleSet([*rules.ask, *rules.deny], action.tool, site)
-    parts = _parts(action, site, guarded.guards if guarded.paths["read"] else None)
+    is_guarded = guarded.guards if guarded.paths["read"] else None
+    parts = _parts(action, site, is_guarded)
     risk = _worst(parts).risk
     if rule := deny.catching(parts):
         return Decision("deny", risk, f"the rule {rule.text} denies it")
@@ -59,7 +61,15 @@ def decide(
     needed = [part for part in needed if not allow.covers(part)]
     if not needed:
         return Decision("allow", risk, "a rule allows it")
-    return _by_policy(needed, policy, sandbox if is_command else None, site, all_for_run)
+    decision = _by_policy(needed, policy, sandbox if is_command else None, site, all_for_run)
+    may_be_confined = policy == "focused" and sandbox == "on" and (decision.confined or decision.verdict == "ask")
+    if not may_be_confined or not (plain := readings(action.command, site.home)):
+        return decision
+    parts = [part for text in plain for part in _parts(replace(action, command=text), site, is_guarded)]
+    if rule := guarded.catching(parts):
+        return Decision("ask", "high", f"the rule {rule.text} may apply")
+    needed = [part for part in parts if part.risk != "read-only" and not allow.covers(part)]
+    return replace(_by_policy(needed or parts[-1:], policy, sandbox, site, all_for_run=False), always=())
 
 
 def may_read(place: Place, rules: Rules) -> PathTest:
@@ -80,8 +90,12 @@ def secret_paths(action: Action, place: Place) -> list[str]:
 
 def with_scratch_files(place: Place, command: str) -> Place:
     """The place in which to confine a command. The scratch files that it writes are made."""
-    parts = _parts(Action(SHELL_TOOL, "external", command), Site(place), None) if place.temp.name in command else []
-    paths = dict.fromkeys(part.names[1] for part in parts if part.is_scratch)
+    if place.temp.name not in command:
+        return place
+    site = Site(place)
+    texts = readings(command, site.home) or [command]
+    parts = (part for text in texts for part in _parts(Action(SHELL_TOOL, "external", text), site, None))
+    paths = dict.fromkeys(part.scratch for part in parts if part.scratch)
     return replace(place, scratch=tuple(map(Path, filter(scratch.create, paths))))
 
 

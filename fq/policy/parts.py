@@ -11,10 +11,17 @@ from fq.policy.action import Risk
 from fq.policy.bash.words import Word
 from fq.policy.hosts import parse_url, scope_of
 from fq.policy.paths import Hazard, Site, within
-from fq.policy.scratch import is_scratch
+from fq.policy.scratch import folder_of, is_scratch, is_scratch_folder
 
 Kind = Literal["tool", "command", "read", "write", "fetch", "unclear", "opaque", "unread"]
 PathTest = Callable[[str], bool]
+
+# Installed libraries and facts about the system, which hold nothing of the user's.
+_INSTALLED = re.compile(
+    r"(?:/usr/(?:local/)?(?:include|lib|lib64|share|bin|go)|/etc/os-release|/dev/(?:zero|u?random)"
+    r"|/proc/(?:cpuinfo|meminfo|version)"
+    r"|~/(?:\.cargo/registry|\.rustup/toolchains|go/pkg/mod|\.m2/repository|\.gradle/caches/modules-2))(?:/|\Z)"
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,7 @@ class Part:
     inner: Sequence[Sequence[Word]] = ()
     names: Sequence[str] = ()
     hazard: Hazard | None = None
-    is_scratch: bool = False
+    scratch: str = ""  # the file, or folder with a final slash, that the sandbox must open for it
     needs_sandbox: bool = False  # it is harmless there, and only there
 
 
@@ -55,13 +62,17 @@ def path_part(site: Site, path: str, cwd: str, *, writes: bool, contents: bool =
         hazard = None
     reason = f"{'writes' if writes else 'reads'} {shown(site.relative(real))}"
     kind: Kind = "write" if writes else "read"
+    if hazard is Hazard.OUTSIDE and is_scratch_folder(folder := folder_of(real, site.temp)):
+        return Part(kind, "low" if writes else "read-only", reason, focused=True, names=names, scratch=f"{folder}/")
     if hazard is None and not writes:
         return Part(kind, "read-only", reason, focused=True, names=names)
     if hazard is None:
         return Part(kind, "low", reason, not site.broad, _always(site, real, "write_file"), names=names)
     reason += f", {hazard.value}"
     if hazard is Hazard.OUTSIDE and not writes:
-        return Part(kind, "low", reason, always=_always(site, real, "read_file"), names=names, hazard=hazard)
+        from_home = "~" + real.removeprefix(site.home) if within(real, site.home) else real
+        is_public = bool(_INSTALLED.match(from_home)) or (real == site.temp and not contents)
+        return Part(kind, "low", reason, is_public, _always(site, real, "read_file"), names=names, hazard=hazard)
     return Part(kind, "high", reason, names=names, hazard=hazard)
 
 
@@ -69,7 +80,7 @@ def output_part(site: Site, path: str, cwd: str) -> Part:
     """Sending a command's output to a file, which may be a scratch file."""
     part = path_part(site, path, cwd, writes=True)
     if part.hazard is Hazard.OUTSIDE and is_scratch(part.names[1], site.temp):
-        return Part("write", "low", f"writes {shown(path)}", focused=True, names=part.names, is_scratch=True)
+        return Part("write", "low", f"writes {shown(path)}", focused=True, names=part.names, scratch=part.names[1])
     return part
 
 

@@ -21,6 +21,7 @@ _DANGERS = {
             rf"rm {_ANY}(?:-[a-zA-Z]*[rR]|--r)",
             f"find {_ANY}-delete ",
             "(?:shred|rimraf) ",
+            f"mv {_ANY}/dev/null ",
         ],
         "can discard work or history": [
             "git (?:clean|restore|rebase|filter-branch|filter-repo|update-ref|prune|gc) ",
@@ -36,25 +37,39 @@ _DANGERS = {
         "publishes": [
             "git (?:push|send-email) ",
             "(?:npm|pnpm|yarn|bun|cargo|uv|poetry|hatch|flit) (?:un)?publish ",
-            "(?:twine upload|gem push|mvn deploy) ",
+            "(?:twine upload|gem (?:push|yank)|cargo (?:yank|owner)|dotnet nuget (?:push|delete)) ",
+            "(?:npm (?:deprecate|dist-tag|owner|access)|(?:lerna|changeset|yarn npm) publish|goreleaser release) ",
+            f"(?:npm|pnpm|yarn) {_FEW}publish ",
+            rf"mvnw? {_ANY}(?:deploy|release:perform) ",
+            rf"gradlew? {_ANY}(?:\S*:)?publish(?!\w*MavenLocal)\w* ",
+            "(?:semantic-release|gh-pages|mkdocs gh-deploy) ",
         ],
         "reaches other machines": [
             "(?:curl|wget|ssh|scp|sftp|rsync|ftp|telnet|nc|ncat|netcat|socat|mail|sendmail) ",
             "(?:gh|glab|aws|gcloud|gsutil|az|kubectl|helm|ansible|ansible-playbook|flyctl|heroku|vercel) ",
-            f"(?:terraform|tofu|pulumi) {_FEW}(?:apply|destroy|up|import) ",
+            f"(?:terraform|tofu|terragrunt|pulumi) {_FEW}(?:apply|destroy|up|import|state (?:rm|push)) ",
+            "(?:fly|doctl|eksctl|rclone|s3cmd|ngrok|cloudflared|nmap|vault) ",
+            f"(?:netlify|firebase|wrangler|serverless|sls|cdk|sam) {_FEW}(?:deploy|publish|destroy|remove|delete) ",
         ],
-        "can change a database": ["(?:psql|mysql|mariadb|mongosh|redis-cli|dropdb) "],
+        "can change a database": [
+            "(?:psql|mysql|mysqladmin|mariadb|mongo|mongosh|mongorestore|redis-cli|dropdb|pg_restore) ",
+            r"(?:python \S*)?manage\.py (?:flush|reset_db) |(?:rails|rake) db:(?:drop|reset) ",
+            f"prisma (?:migrate reset|db push {_FEW}--(?:force-reset|accept-data-loss)) |alembic downgrade base ",
+        ],
         "changes the system": [
             r"(?:dd|mkfs\S*|fdisk|parted|wipefs|diskutil|u?mount|shutdown|reboot|halt|poweroff) ",
             "(?:systemctl|service|launchctl|crontab|at|iptables|nft|passwd|useradd|userdel|usermod|chown) ",
             "(?:apt|apt-get|dpkg|dnf|yum|pacman|apk|snap|brew|docker|podman|tmux|screen|osascript) ",
             f"(?:npm|pnpm|yarn) {_ANY}(?:-g|--global) ",
-            rf"chmod {_ANY}(?:-[a-z]*R|--recursive)",
+            rf"chmod {_ANY}(?:-[a-z]*R|--recursive|[ugoa]*\+[rwx]*s|[2467][0-7]{{3}} )",
+            "(?:docker-compose|ufw|setenforce|modprobe|swapoff|chsh|sysctl -w|go env -w|rustup self) ",
+            "(?:(?:npm|pnpm|yarn|pip[0-9.]*) config set|npm cache clean|go clean -modcache) ",
         ],
-        "ends processes": ["(?:kill|pkill|killall) "],
+        "ends processes": ["(?:kill|pkill|killall|kill-port) ", f"fuser {_ANY}-k"],
         "controls fq itself": ["(?:fq|fq-agent) "],
         "shows the environment, which may hold secrets": [
-            r"printenv |(?:env|set|export|declare|typeset)(?: -[px0]+)? \Z"
+            r"printenv (?!(?:(?:[A-Z_]*PATH|[A-Z_]*HOME|SHELL|VIRTUAL_ENV|NODE_ENV) )+\Z)",
+            r"(?:env|set|export|declare|typeset)(?: -[px0]+)? \Z",
         ],
     }.items()
 }
@@ -66,20 +81,33 @@ _CHANGES_REPOSITORY = re.compile(
     "git (?:add|am|bisect|branch|checkout|cherry-pick|clone|commit|fetch|init|ls-remote|merge|mv|notes|pull"
     "|remote|reset|revert|rm|stash|submodule|switch|tag|worktree) "
 )
-_INSIDE = r"(?![-~]|\S*\.\.)(?:[\w.*-]+/)*"
-_CACHE = (
-    r"(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|\.hypothesis|\.coverage|htmlcov|\.eslintcache|\.parcel-cache"
-    r"|node_modules/\.cache|\*\.py[co])"
+_GIT_ONLY_LOOKS = re.compile(
+    r"git (?:clean (?:-[dxX]+ )*(?:-[dfxX]*n[dfxX]*|--dry-run) (?:-[dxX]+ |[\w.]\S* )*"
+    r"|config (?:--(?:local|global) )?(?:--get )?(?:user|core|init|branch|pull)\.[\w.-]+ "
+    r"|(?:branch (?:-[arv]+ )*(?:--contains|--merged|--no-merged|--list)|tag (?:-l|--list|--contains|--points-at))"
+    r" (?:[^-\s]\S* )*|stash (?:list|show) .*|submodule status |bisect log )"
 )
-_REMOVES_CACHES = re.compile(
-    rf"rm (?:-[rRfv]+ )+(?:{_INSIDE}{_CACHE}/? )+"
-    rf"|find {_INSIDE}[\w.-]* (?:-type [df] )?-name {_CACHE} (?:-type [df] )?(?:-prune )?"
-    r"(?:-delete |-exec rm -[rf]+ \{\} [+;] )"
+_DESTROYS_OPERANDS = re.compile("(?:rm|unlink|truncate|cp /dev/null) ")
+_HARMLESS_IN_THE_SANDBOX = {
+    reason: re.compile(pattern)
+    for reason, pattern in {
+        "ends processes": r'kill (?:-\w+ )?(?:(?:%\d*|"?\$\{?(?:!|\w+)\}?"?|\$\(jobs_-p\)) )+',
+        "only tries out publishing": r"(?:npm|pnpm|cargo) publish (?:--[a-z-]+ )*?--dry-run (?:--(?!no-dry)[a-z-]+ )*",
+        "makes files usable": r"chmod -R u?\+[rwxX]+ (?:[^-\s]\S* )+",
+        "copies files": r"rsync (?:-[avrqhP]+ |--exclude[= ]\S+ )*(?:[\w./][\w./-]* ){2,}",
+        "makes a scratch file": r"dd if=/dev/(?:zero|u?random) of=/tmp/[\w.-]+ (?:(?:bs|count|status)=\w+ )+",
+        "only reads": r"git (?:-c (?:color\.\w+=\w+|core\.pager=cat|core\.quotepath=\w+) )+(?:diff|log|status) .*",
+    }.items()
+}
+_NAME_THEIR_OUTPUT = re.compile(r"curl|go|rustc|cc|c\+\+|gcc|g\+\+|clang(?:\+\+)?")
+_DEPLOYS = re.compile(
+    rf"(?:make|just|rake|(?:npm|pnpm|yarn|bun)(?: run)?) {_ANY}(?:deploy|publish)(?:[:_-]\S+)? "
+    r"|(?:(?:ba)?sh (?:\S*/)?)?(?:deploy|publish)(?:[_-]\S+)?\.sh (?!.*--(?:dry-run|help) )"
 )
-_LOOPBACK = r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])"
-_LOCAL_URL = re.compile(rf"(?:\w+://)?{_LOOPBACK}(?::[\w${{}}]+)?(?:[/?#]|\Z)")
+LOOPBACK = r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])"
+_LOCAL_URL = re.compile(rf"(?:\w+://)?{LOOPBACK}(?::[\w${{}}]+)?(?:[/?#]|\Z)")
 _WRITE_EVERY_OPERAND = {"rm", "rmdir", "unlink", "mv", "touch", "mkdir", "tee", "truncate", "chmod", "shred"}
-_WRITE_THE_LAST_OPERAND = {"cp", "ln", "install", "uniq", "xxd"}
+_WRITE_THE_LAST_OPERAND = {"cp", "ln", "install", "uniq", "xxd", "rsync"}
 _INTERPRETERS = {"python", "node", "deno", "ruby", "perl", "php", "lua", "rscript", *SHELLS}
 _RUN_THEIR_ARGUMENTS = {"eval", "source", ".", "trap", "script", "cd", "pushd", "export", "alias", "set"}
 _HAVE_SUBCOMMANDS = re.compile(
@@ -92,7 +120,12 @@ def _spelled(words: Sequence[Word]) -> str:
     name, arguments = program(words), [word.text for word in words[1:]]
     if name == "git":
         arguments = arguments[split_git(arguments) :]
-    return "".join(re.sub(r"\s", "_", text or "_") + " " for text in [name, *arguments])
+    return joined([name, *arguments])
+
+
+def joined(texts: Sequence[str]) -> str:
+    """Each word with a space after it and none inside, for a pattern to match."""
+    return "".join(re.sub(r"\s", "_", text or "_") + " " for text in texts)
 
 
 def danger(words: Sequence[Word]) -> str:
@@ -102,14 +135,11 @@ def danger(words: Sequence[Word]) -> str:
         texts = [word.text for word in words[1:]]
         if any(re.match("-c|--config-env|--exec-path", text) for text in texts[: split_git(texts)]):
             return "sets options that can make git run any program"
-    if program(words) == "rm" and not all(word.known for word in words):
+    if _GIT_ONLY_LOOKS.fullmatch(spelled):
+        return ""
+    if _DESTROYS_OPERANDS.match(spelled) and not all(word.known for word in words):
         return "deletes files that are not named"
     return next((reason for reason, pattern in _DANGERS.items() if pattern.match(spelled)), "")
-
-
-def only_removes_caches(words: Sequence[Word]) -> bool:
-    """Tools make these again, so nothing is lost."""
-    return all(word.known for word in words) and _REMOVES_CACHES.fullmatch(_spelled(words)) is not None
 
 
 def contained_by_sandbox(words: Sequence[Word]) -> str:
@@ -117,8 +147,11 @@ def contained_by_sandbox(words: Sequence[Word]) -> str:
 
     The sandbox is the guard. This only tells what can work there.
     """
-    if re.fullmatch(r'kill (?:-\w+ )?(?:(?:%\d*|"?\$(?:!|\w+)"?) )+', _spelled(words)):
-        return "ends processes"
+    spelled = joined([word.text for word in words])
+    if reason := next((reason for reason, form in _HARMLESS_IN_THE_SANDBOX.items() if form.fullmatch(spelled)), ""):
+        return reason
+    if program(words) in ("xargs", "time") and (inner := wrapped(words)):
+        words = inner[0]
     texts = [word.text.strip('"') for word in words[1:]]
     urls = [text for text in texts if _LOCAL_URL.match(text) or re.match(r"\w+://", text)]
     is_local = program(words) in ("curl", "wget", "nc") and urls and all(map(_LOCAL_URL.match, urls))
@@ -128,8 +161,14 @@ def contained_by_sandbox(words: Sequence[Word]) -> str:
 def outgrows_sandbox(words: Sequence[Word]) -> str:
     """Why the command is sure to fail in the sandbox, or nothing."""
     spelled = _spelled(words)
-    if _CHANGES_REPOSITORY.match(spelled):
+    if _CHANGES_REPOSITORY.match(spelled) and not _GIT_ONLY_LOOKS.fullmatch(spelled):
         return "changes the repository"
+    if re.match(
+        rf"(?:make|ninja) (?!{_ANY}(?:-n |DESTDIR=|(?:PREFIX|prefix)=(?!/usr|/opt|~))){_ANY}(?:un)?install ", spelled
+    ):
+        return "installs outside the workspace"
+    if _DEPLOYS.match(spelled):
+        return "seems to deploy, which needs the network"
     return "needs the network" if _NEEDS_NETWORK.match(spelled) else ""
 
 
@@ -139,11 +178,22 @@ def written_paths(name: str, arguments: Sequence[str]) -> list[str]:
     if name in _WRITE_EVERY_OPERAND:
         return operands
     named = [text.partition("=")[2] for text in arguments if re.match("--(?:output|target-directory)=", text)]
-    option = {"sort": "-o", "tree": "-o", "cp": "-t", "ln": "-t", "install": "-t"}.get(name)
+    option = {"sort": "-o", "tree": "-o", "cp": "-t", "ln": "-t", "install": "-t", "unzip": "-d"}.get(name)
+    if name == "tar" and arguments and re.match("-?[a-z]*x|--extract", arguments[0]):
+        option = "-C"
     named += [value for before, value in pairwise(arguments) if before == option]
     if name in ("sed", "perl") and any(re.match("-[a-zA-Z]*i|--in-place", text) for text in arguments):
-        return operands[1:]
+        scripts = {value for before, value in pairwise(arguments) if before == "-e"}
+        return [text for text in operands if text not in scripts] if scripts else operands[1:]
     return named or (operands[1:][-1:] if name in _WRITE_THE_LAST_OPERAND else [])
+
+
+def output_paths(name: str, arguments: Sequence[str]) -> list[str]:
+    """The files that a compiler or a download is told to write."""
+    if name == "dd":
+        return [text.removeprefix("of=") for text in arguments if text.startswith("of=")]
+    named = [value for before, value in pairwise(arguments) if before in ("-o", "--output")]
+    return named if _NAME_THEIR_OUTPUT.fullmatch(name) else []
 
 
 def prefix_for_always(words: Sequence[Word]) -> str:

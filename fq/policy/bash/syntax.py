@@ -69,6 +69,10 @@ def parse(command: str) -> Script:
     return reader.read()
 
 
+def syntax_tree(source: bytes) -> Node:
+    return Parser(_BASH).parse(_for_the_grammar(source)).root_node
+
+
 def _for_the_grammar(source: bytes) -> bytes:
     """It loses the dash of `python - <<EOF`, and fails on `<<EOF 2>&1 | tail`. Words are read from the source."""
     source = re.sub(rb"(?<= )-(?= +<<)", b"_", source)
@@ -82,7 +86,7 @@ class _Reader:
         self.last = SimpleCommand([])
 
     def read(self) -> Script:
-        root = Parser(_BASH).parse(_for_the_grammar(self.source)).root_node
+        root = syntax_tree(self.source)
         margins = self.source[: root.start_byte] + self.source[root.end_byte :]
         if root.has_error or not _BLANK.fullmatch(margins):
             self.give_up("syntax that fq cannot read")
