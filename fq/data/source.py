@@ -38,10 +38,10 @@ class Source:
         return int(one(self.connection, f"SELECT count(*) FROM {self.name} WHERE {where}"))
 
     def rows(self, where: str, limit: int = EVIDENCE_ROWS, *, about: str = "") -> Rows:
-        """The first rows that match, led by their line. Of a wide table: the first columns, and `about`."""
+        """The first rows that match, led by their line. Of a wide table: the first columns, its time and `about`."""
         names = ["raw"] if self.table.kind == "log" else list(self.types)[:EVIDENCE_COLUMNS]
-        if about and about not in names and self.table.kind != "log":
-            names[-1] = about
+        if self.table.kind != "log":
+            names += [name for name in dict.fromkeys([self.time_column, about]) if name and name not in names]
         cells = ", ".join(f"left({quote(name)}::VARCHAR, {CELL_CHARS})" for name in names)
         first = f"SELECT rowid FROM {self.name} WHERE {where} ORDER BY rowid LIMIT {limit + 1}"
         ids = ", ".join(str(row[0]) for row in self.fetch(first)) or "NULL"

@@ -67,7 +67,7 @@ class TimeGrid:
         rows = f"FROM {self.source.name} WHERE {self.during(first, last + 1)} AND ({where})"
         [(count,)] = self.source.fetch(f"SELECT count(*) {rows}")
         # Too fine a step would draw chance, and too coarse a one would blur the event.
-        points = min(CHART_POINTS, max(60, count // 8, 2 * (last - first) / max(end - start, self.width)))
+        points = min(CHART_POINTS, max(60, count // 8, 4 * (last - first) / max(end - start, self.width)))
         width = _round_up(max((last - first) / points, self.width))
         first -= first % min(width, DAY)
         rows = f"FROM {self.source.name} WHERE {self.during(first, last + 1)} AND ({where})"

@@ -8,11 +8,19 @@ from fq.data.load.log_tables import LOG_SIGNS
 from fq.data.load.stage import Stage, unused_name
 from fq.data.logs import levels
 from fq.data.logs.timestamps import is_time
+from fq.data.source import NUMBER_TYPE
 from fq.data.table import Table, quote
 
 SAMPLE_ROWS = 300
+LEAST_TIMES = 12
 _MESSAGE = re.compile(r"(?i)(?:^|[\W_])(?:message|msg|log|raw|content|text_?payload|body|line|text)$|[a-z]Message$")
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?"
+_MICROSECONDS = {"milliseconds": 1000, "seconds": 1_000_000, "minutes": 60_000_000}
+_ELAPSED = re.compile(
+    r"(?i)(?:(?:rel|relative|run|wall|elapsed)[ _]?)?(?:elapsed|(?:up)?time(?:stamp)?|ts?|(?=sec|min))(?:[ _]elapsed)?"
+    r"[ _(\[]*(?:s|secs?|seconds?|(?P<milliseconds>ms|millis(?:econds)?)|(?P<minutes>min(?:ute)?s?))?"
+    r"[)\]]?(?:[ _]elapsed)?"
+)
 
 
 def message_column(stage: Stage, table: Table) -> str | None:
@@ -63,6 +71,33 @@ def add_time_column(stage: Stage, table: Table, modified: float) -> None:
     )
     stage.times[table.name] = {added: set()}
     stage.notes.append(f'"{added}" is {origin}')
+
+
+def read_elapsed_time(stage: Stage, table: Table) -> None:
+    """Where the only clock is the time since the start, make it a time, on a date that no dated file will share."""
+    name = quote(table.name)
+    types = {column: kind for column, kind, *_ in stage.rows(f"DESCRIBE {name}")}
+    if (
+        table.rows < LEAST_TIMES
+        or table.unsettled
+        or any(kind.startswith(("TIMESTAMP", "DATE")) for kind in types.values())
+    ):
+        return
+    for column, kind in types.items():
+        if not NUMBER_TYPE.fullmatch(kind) or not (unit := _ELAPSED.fullmatch(column)):
+            continue
+        # Unlike how long each row took, a clock never falls back. Unlike such times when sorted, it runs evenly.
+        value = f"{quote(column)}::DOUBLE"
+        [(is_rising, evenness)] = stage.rows(
+            f"SELECT bool_and(fq_t >= fq_last) AND max(abs(fq_t)) < 1e9, corr(fq_t, fq_row) FILTER (abs(fq_t) < 1e9) "
+            f"FROM (SELECT {value} AS fq_t, rowid AS fq_row, lag({value}) OVER (ORDER BY rowid) AS fq_last FROM {name})"
+        )
+        if is_rising and (evenness or 0) >= 0.98:
+            words = unit.lastgroup or "seconds"
+            time = f"make_timestamp(({value} * {_MICROSECONDS[words]})::BIGINT) AS {quote(column)}"
+            stage.connection.execute(f"CREATE OR REPLACE TABLE {name} AS SELECT * REPLACE ({time}) FROM {name}")
+            stage.notes.append(f"{quote(column)} is read as {words} since the start, which is shown as 1970-01-01")
+            return
 
 
 def _holds_clock(stage: Stage, table: str, column: str) -> bool:

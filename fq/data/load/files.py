@@ -31,6 +31,7 @@ from fq.data.load.log_tables import (
 )
 from fq.data.load.rotation import current_name, plain_name, rotation_groups
 from fq.data.load.stage import Stage, column_names, unused_name
+from fq.data.load.tabular import aligned
 from fq.data.load.tabular.delimited import load_delimited
 from fq.data.load.time_zones import with_zones
 from fq.data.load.views import drop_shorthands
@@ -166,6 +167,9 @@ class Loader:
             suffix = "csv"
         elif options.pattern and suffix not in ("csv", "tsv"):
             suffix = "log"
+        elif not found and aligned.has_banner(source.sample(text)):
+            aligned.save_as_csv(text, scratch / "columns")
+            text, found = scratch / "columns", "csv"
         found = found or text_format(text, suffix)
         if notes and found != "log":
             check_decoded(text)
@@ -214,6 +218,7 @@ class Loader:
         is_log = any(name.lower() in columns for role, name in asked_for(options).items() if role != "time")
         if self.for_analysis:
             analysis_forms.add_time_column(stage, table, file.modified)
+            analysis_forms.read_elapsed_time(stage, table)
             if not is_log and (message := analysis_forms.message_column(stage, table)):
                 is_log, options = True, replace(options, message_field=message)
                 stage.notes.append(f"is read as a log, as with --message-field {shlex.quote(message)}")

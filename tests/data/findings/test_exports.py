@@ -86,3 +86,32 @@ def test_amounts_that_were_not_read_get_no_all_clear(analyse):
     rows = [f"{t},{n} {'req/s' if n % 2 else 'req/m'}" for n, t in enumerate(TIMES)]
     overview = render(analyse({"m.csv": ["time,rate", *rows]}), "md").split("\n\n")[1]
     assert "Not checked: change over time in rate" in overview and "Nothing stands out" not in overview
+
+
+@pytest.mark.parametrize(("name", "step"), [("elapsed_s", 20), ("Time (ms)", 20_000), ("seconds", 20)])
+def test_the_time_since_the_start_is_a_time_axis(analyse, name, step):
+    [found] = analyse({"m.csv": [f"{name},wait", *(f"{n * step},{ms}" for n, (_, ms) in enumerate(SAMPLES))]}).findings
+    assert (found.severity, found.start[11:19], found.end[11:19]) == ("high", "01:00:00", "01:10:00")
+
+
+@pytest.mark.parametrize("took", [lambda n: n * 7 % 100, lambda n: 1.05**n, lambda n: 5])
+def test_how_long_each_row_took_is_no_time_axis(analyse, took):
+    [profile] = analyse({"m.csv": ["elapsed,size", *(f"{took(n)},{n % 9}" for n in range(100))]}).profiles
+    assert profile.unchecked == ["change over time, as it has no times"]
+
+
+def test_vmstat_is_a_table_and_a_finding_shows_its_time_and_column(analyse):
+    header = [
+        "procs -----------memory---------- ---swap-- -----io---- -system-- ------cpu----- -----timestamp-----",
+        " r  b   swpd   free   buff  cache   si   so    bi    bo   in   cs us sy id wa st                 UTC",
+    ]
+    lines = []
+    for n, (time, ms) in enumerate(SAMPLES):
+        lines += header * (n % 40 == 0)
+        lines.append(
+            f" 1  0      0 199723 128176 140697    0    0    15    35  939 2626  4  1 90 {ms // 15:2}  0 {time}"
+        )
+    report = analyse({"vmstat.log": lines})
+    [found] = [finding for finding in report.findings if finding.role]
+    assert (found.column, found.start[11:19], found.lines[0]) == ("wa", "13:00:00", 191)
+    assert report.profiles[0].table.rows == 300 and found.evidence.columns[-2:] == ["UTC", "wa"]
