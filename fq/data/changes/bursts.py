@@ -10,6 +10,8 @@ LEAST_ROWS = 30
 BLOCK_ROWS = 4  # on average, so that chance leaves next to no block empty
 MOST_EMPTY = 0.25
 LONGER_PAUSE = 3  # times any other, for a pause to be unusual
+HABITUAL_BURSTS = 4
+LARGER_BURST = 4  # times any other, for a burst to be unusual
 
 
 def is_bursty(counts: Floats, least_bursts: int = 1) -> bool:
@@ -20,6 +22,22 @@ def is_bursty(counts: Floats, least_bursts: int = 1) -> bool:
     means = np.array([block.mean() for block in np.array_split(counts, blocks)])
     bursts = np.sum(np.diff((means > counts.mean()).astype(int), prepend=0) > 0)
     return bool(np.mean(means < counts.mean() / 20) > MOST_EMPTY and bursts >= least_bursts)
+
+
+def is_usual_burst(counts: Floats, rise: Interval) -> bool:
+    """Whether bursts like it come all through the log, with or without a trickle between them."""
+    length, own = rise.stop - rise.start, counts[rise.start : rise.stop].sum()
+    others = np.delete(counts, slice(rise.start, rise.stop))
+    if is_bursty(others, HABITUAL_BURSTS) and own < 2 * others.sum():
+        return True
+    if len(others) < HABITUAL_BURSTS * length:
+        return False
+    sums = np.convolve(others, np.ones(length), "valid")
+    trickle = np.median(sums)
+    is_burst = sums >= max(4 * trickle + BLOCK_ROWS, own / (2 * LARGER_BURST))
+    starts = np.flatnonzero(np.diff(is_burst.astype(int), prepend=0) > 0)
+    is_habit = len(starts) >= HABITUAL_BURSTS and np.ptp([*starts, rise.start]) >= len(counts) / 2
+    return bool(is_habit and own < LARGER_BURST * sums.max())
 
 
 def is_usual_pause(counts: Floats, fall: Interval) -> bool:

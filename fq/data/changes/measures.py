@@ -75,7 +75,9 @@ def _shifts(
         totals = grid.totals(group.sql, valid, MOST_GROUPS, value)
         least = LEAST_EVIDENCE + np.log(len(totals) * len(groups) or 1)
         for key, (counts, sums) in totals.items() if is_quoted or len(totals) > 1 or not group.name else ():
-            if counts.sum() < 3 * LEAST_ROWS or not deviations[key]:
+            # How long a refusal takes depends on who asks: a scanner's are instant.
+            is_refusal = group.name == "status" and key.startswith("4")
+            if counts.sum() < 3 * LEAST_ROWS or not deviations[key] or is_refusal:
                 continue
             found = find_intervals(sums / _noise(counts, sums, deviations[key]), counts, Means(), least)
             found = [interval.as_early_rise(grid.size) for interval in found] if is_strain(measure.name) else found

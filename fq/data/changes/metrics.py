@@ -6,19 +6,22 @@ import numpy as np
 
 from fq.data.changes.anomalies import LEAST_POINTS, find_anomalies
 from fq.data.changes.arrays import Floats
+from fq.data.changes.bursts import HABITUAL_BURSTS
 from fq.data.changes.fields import TableField
 from fq.data.changes.grid import TimeGrid
 from fq.data.changes.locate import shown
 from fq.data.changes.regimes import Anomaly
-from fq.data.figures import counted, fold, listed, moment, number, rounded
+from fq.data.figures import DAY, HOUR, counted, fold, listed, moment, number, rounded
 from fq.data.findings import Chart, Finding, Severity
 from fq.data.results import line_chart
-from fq.data.severity import is_strain, rank
+from fq.data.severity import is_load, is_strain, rank
 from fq.data.source import is_ordinary
 
 MOST_POINTS = 50_000
 MOST_SERIES = 200
 MOST_FINDINGS = 8
+WORKING_DAY = (5 * HOUR, 18 * HOUR)  # the shortest and the longest, and likewise of a night
+EVENING = 16 * HOUR
 ZOOM = 15  # a chart shows this many times its event's length on each side
 
 
@@ -195,6 +198,12 @@ def _severity(series: Sampled, anomaly: Anomaly) -> Severity:
     if anomaly.shape == "spread":
         return "medium" if value >= 3 * usual else "low"
     is_worse = is_strain(series.measure.name) and value > usual
+    if (
+        (is_load(series.measure.name) and value > usual)
+        or _is_day_or_night(series, anomaly)
+        or _is_habit(series, anomaly)
+    ):
+        return "medium" if size >= (1.5 if anomaly.shape == "spike" else 1.25) else "low"
     if anomaly.shape == "spike":
         # A lone value this far out is more likely a wrong entry than a passing load.
         return (
@@ -203,3 +212,24 @@ def _severity(series: Sampled, anomaly: Anomaly) -> Severity:
     if anomaly.score >= 0.5 and anomaly.stop - anomaly.start >= 5 and size >= (3 if is_worse else 10):
         return "high"
     return "medium" if size >= 1.25 else "low"
+
+
+def _is_habit(series: Sampled, anomaly: Anomaly) -> bool:
+    """Whether it goes as far again and again all through the series, as with a job every few hours."""
+    reached = (series.values - anomaly.usual) / (anomaly.value - anomaly.usual or 1) >= 0.6
+    starts = np.flatnonzero(np.diff(reached.astype(int), prepend=0) > 0)
+    quarters = np.unique(starts * HABITUAL_BURSTS // len(reached))
+    # A brief peak now and then does not excuse a long stay up there.
+    return len(quarters) == HABITUAL_BURSTS and 2 * reached[anomaly.start : anomaly.stop].sum() < reached.sum()
+
+
+def _is_day_or_night(series: Sampled, anomaly: Anomaly) -> bool:
+    """Whether a level lasts for office hours or for a night. One day cannot show whether it is daily."""
+    start, last = series.times[[anomaly.start, anomaly.stop - 1]]
+    if anomaly.shape != "level shift" or not WORKING_DAY[0] <= last - start <= WORKING_DAY[1]:
+        return False
+    if anomaly.value < anomaly.usual:
+        return not HOUR <= start % DAY < EVENING
+    # A queue is as long as the day is busy, but latency and errors need not be.
+    is_harm = is_strain(series.measure.name.lower().replace("queue", "")) or series.measure.name.endswith("Ms")
+    return anomaly.stop < len(series.times) and not is_harm

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fq.data.changes.arrays import Floats
-from fq.data.changes.bursts import is_bursty, is_usual_pause
+from fq.data.changes.bursts import is_bursty, is_usual_burst, is_usual_pause
 from fq.data.changes.fields import TableField
 from fq.data.changes.grid import TimeGrid
 from fq.data.changes.intervals import Interval
@@ -16,7 +16,6 @@ from fq.data.findings import Finding, Severity
 from fq.data.severity import FLOOD_LINES, MANY_FAILURES, at_least, severity_of
 from fq.data.source import lines_of
 
-HABITUAL_BURSTS = 4
 _UNITS = ((1, "a second"), (MINUTE, "a minute"), (HOUR, "an hour"), (DAY, "a day"))
 
 
@@ -56,7 +55,7 @@ def rate_finding(grid: TimeGrid, change: RateChange, total: Floats, categories: 
     if not interval.rose:
         severity = _severity_of_fall(grid, change, total, seconds, has_ended=end is not None)
     elif stream.is_failure:
-        severity = _severity_of_failure(grid, change, count, lines, seconds)
+        severity = _severity_of_failure(grid, change, total, count, lines, seconds)
     else:
         severity = _severity_of_rise(grid, change, total, count, lines, has_ended=end is not None)
     finding = source.finding(kind, severity, title, description, f"{where} AND {during}")
@@ -95,7 +94,9 @@ def _times(grid: TimeGrid, stream: RowStream, interval: Interval) -> tuple[float
     return start, None if grid.end - stop <= max(grid.width, 3 * pause * interval.rose) else stop
 
 
-def _severity_of_failure(grid: TimeGrid, change: RateChange, count: int, lines: int, seconds: float) -> Severity:
+def _severity_of_failure(
+    grid: TimeGrid, change: RateChange, total: Floats, count: int, lines: int, seconds: float
+) -> Severity:
     """`count` of the `lines` in that time are its own."""
     stream, interval = change.stream, change.interval
     is_wide = count >= MANY_FAILURES and (count >= 0.01 * lines or count >= 10 * MANY_FAILURES)
@@ -105,9 +106,11 @@ def _severity_of_failure(grid: TimeGrid, change: RateChange, count: int, lines: 
     # A thin stream that runs for much of the log is the day's traffic, unless it is new or far up.
     if seconds > (grid.end - grid.start) / 5 and count < 0.05 * lines:
         is_wide &= bool(interval.start) and interval.inside >= 10 * interval.outside
-    # An error that comes in bursts all the time needs a burst far larger than the others.
-    others = np.delete(stream.counts, slice(interval.start, interval.stop))
-    is_wide &= not (is_bursty(others, HABITUAL_BURSTS) and count < 2 * others.sum())
+        # Nor is it new if it starts and ends with the working day.
+        hour = max(1, HOUR // grid.width)
+        before, after = total[max(0, interval.start - hour) : interval.start], total[interval.stop :][:hour]
+        is_wide &= not (len(after) and max(before.sum(), after.sum()) < lines * HOUR / seconds / 2)
+    is_wide &= not is_usual_burst(stream.counts, interval)
     # A few errors within seconds are a hiccup, in a log of hours.
     is_wide &= seconds >= min(MINUTE, (grid.end - grid.start) / 200) or count >= 5 * MANY_FAILURES
     words = severity_of(stream.template.level, stream.template.text, rare=True) if stream.template else "medium"
@@ -125,13 +128,13 @@ def _severity_of_rise(
             total[max(0, interval.start - length) : interval.start].sum() * length / min(length, interval.start or 1)
         )
         return "high" if count >= max(5 * MANY_FAILURES, lines / 10) and lines - usual < count / 2 else "medium"
-    is_usual_burst = is_bursty(total[: interval.start])
+    is_habit = is_bursty(total[: interval.start])
     if stream.is_trouble or grid.source.table.kind != "log":
-        return "low" if is_usual_burst and count < FLOOD_LINES and stream.counts[: interval.start].any() else "medium"
+        return "low" if is_habit and count < FLOOD_LINES and stream.counts[: interval.start].any() else "medium"
     # A harmless message that comes and goes is a job at work, unless it floods the log.
     is_flood = count >= FLOOD_LINES and count >= lines / 2
     is_lasting = not has_ended and interval.stop - interval.start > 2
-    return "medium" if interval.start and (is_flood or is_lasting) and not is_usual_burst else "low"
+    return "medium" if interval.start and (is_flood or is_lasting) and not is_habit else "low"
 
 
 def _severity_of_fall(

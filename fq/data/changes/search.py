@@ -8,12 +8,12 @@ from fq.data.changes.anomalies import LEAST_POINTS
 from fq.data.changes.fields import Fields, TableField
 from fq.data.changes.grid import TimeGrid
 from fq.data.changes.measures import measure_changes
-from fq.data.changes.metrics import MOST_POINTS, Sampled, labels_of, metric_changes, series_of
+from fq.data.changes.metrics import MOST_POINTS, WORKING_DAY, Sampled, labels_of, metric_changes, series_of
 from fq.data.changes.rates import rate_changes
 from fq.data.changes.streams import MOST_MESSAGES
 from fq.data.figures import DAY, HOUR, counted, listed, unix
 from fq.data.findings import Chart, Finding, Profile
-from fq.data.severity import is_strain, rank
+from fq.data.severity import is_load, is_strain, rank
 
 MOST_EVENT_MEASURES = 12
 
@@ -35,6 +35,7 @@ def find_changes(grid: TimeGrid, fields: Fields, profile: Profile) -> Changes:
         profile.unchecked.append("change over time, for which it has too few times")
         return changes
     samples, events = _add_measures(grid, fields, profile, changes)
+    _excuse_busy_hours(changes.findings)
     if samples:
         profile.checked.append(f"spikes, shifts, drifts, spread, stuck values and daily cycles in {listed(samples)}")
     if events:
@@ -91,6 +92,17 @@ def _add_measures(grid: TimeGrid, fields: Fields, profile: Profile, changes: Cha
             f"change over time in {listed(skipped)}, beyond the first {MOST_EVENT_MEASURES} measures"
         )
     return samples, events
+
+
+def _excuse_busy_hours(findings: list[Finding]) -> None:
+    """What is up for just the hours that the traffic is up follows the traffic."""
+    rises = [(f, unix(f.start), unix(f.end)) for f in findings if f.start and f.end and " rose " in f.title]
+    for load, start, end in rises:
+        if is_load(load.column) and end - start >= WORKING_DAY[0]:
+            for finding, first, last in rises:
+                if finding.severity == "high" and abs(first - start) + abs(last - end) <= HOUR:
+                    finding.severity = "medium"
+                    finding.description += f" {load.column} is up for the same hours."
 
 
 def _moves_with(new: Finding, old: Finding) -> bool:

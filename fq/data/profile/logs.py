@@ -7,8 +7,9 @@ from fq.core.text import one_line
 from fq.data.figures import MINUTE, counted, listed, moment, number, share
 from fq.data.findings import HEADLINE_CHARS, Chart, Finding, Profile, Template
 from fq.data.profile.outliers import find_apart
-from fq.data.severity import FLOOD_LINES, IS_ERROR, is_error, rank, severity_of
+from fq.data.severity import FLOOD_LINES, IS_ERROR, SOME_TROUBLE, is_error, rank, severity_of, with_zero_tallies
 from fq.data.source import CELL_CHARS, Source
+from fq.data.table import literal
 
 TEMPLATES_READ = 50_000
 TEMPLATES_KEPT = 3000
@@ -35,10 +36,10 @@ def add_templates(source: Source, profile: Profile) -> None:
         f"left(raw, {CELL_CHARS}), kinds, rare "
         f"FROM fq_read JOIN (SELECT line_number, template, raw FROM {source.name}) ON line_number = first"
     )
-    templates = []
+    templates, zeroed = [], _always_zero(source, {id_: text for id_, text, *_ in rows})
     for id_, text, level, count, first, last, example, *totals in rows:
         profile.template_count, profile.rare_count = totals
-        rare = count <= rare_at
+        rare, text = count <= rare_at, zeroed.get(id_, text)
         templates.append(
             Template(id_, text, level, count, first, last, example, severity_of(level, text, rare=rare), rare)
         )
@@ -46,6 +47,17 @@ def add_templates(source: Source, profile: Profile) -> None:
     templates.sort(key=lambda t: (rank(t.severity), not is_error(t.level), -t.count, -novelty[t.id], t.first_line))
     commonest = sorted(templates[TEMPLATES_KEPT:], key=lambda template: -template.count)[:COMMONEST]
     profile.templates = templates[:TEMPLATES_KEPT] + commonest
+
+
+def _always_zero(source: Source, texts: dict[int, str]) -> dict[int, str]:
+    """The templates whose count of errors is 0 on every line, with that 0 in place of its wildcard."""
+    zeroed = {id_: new for id_, text in texts.items() if (new := with_zero_tallies(text)) != text}
+    found = source.fetch(
+        f"SELECT template_id FROM {source.name} WHERE template_id IN ({', '.join(map(str, zeroed)) or 'NULL'}) "
+        f"GROUP BY 1 HAVING bool_and(regexp_matches({source.message}, '\\b0\\b') "
+        f"AND NOT regexp_matches({source.message}, {literal(SOME_TROUBLE)}))"
+    )
+    return {id_: zeroed[id_] for (id_,) in found}
 
 
 def message_findings(source: Source, profile: Profile, told: str) -> list[Finding]:
