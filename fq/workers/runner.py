@@ -81,7 +81,7 @@ def _advance(worker: Worker, leased: LeasedRun, environment: Environment | None)
     except StoreDown:
         raise
     except Exception as error:
-        reason, code = _explain(error, worker), error.code if isinstance(error, FqError) else "failed"
+        reason, code = _explain(error, worker, leased), error.code if isinstance(error, FqError) else "failed"
         leased.write(lambda tx, run: lifecycle.finish(tx, run, "failed", error=reason, code=code))
         return
     leased.write(ending)
@@ -136,10 +136,11 @@ def _park(wait: Wait) -> Ending:
     return lambda tx, run: lifecycle.park(tx, run, wait)
 
 
-def _explain(error: Exception, worker: Worker) -> str:
+def _explain(error: Exception, worker: Worker, leased: LeasedRun) -> str:
     if isinstance(error, FqError):
         return str(error)
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return "The disk is full. Free some space."
+    leased.write(lambda tx, run: None)  # raises if the run has moved on, and taken its checkpoints from under this one
     log.error("A run failed", exc_info=error)
     return f"Unexpected {type(error).__name__}: {error}. The log in {worker.state_dir} has the details."
