@@ -1,5 +1,7 @@
 """Whether rows come steadily or in bursts. Where bursts and pauses are the habit, one more is no news."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fq.data.changes.arrays import Floats
@@ -38,6 +40,19 @@ def is_usual_burst(counts: Floats, rise: Interval) -> bool:
     starts = np.flatnonzero(np.diff(is_burst.astype(int), prepend=0) > 0)
     is_habit = len(starts) >= HABITUAL_BURSTS and np.ptp([*starts, rise.start]) >= len(counts) / 2
     return bool(is_habit and own < LARGER_BURST * sums.max())
+
+
+def without_stray_burst(counts: Floats, rise: Interval) -> Interval:
+    """One of the usual bursts, just before an unbroken rise, is not its start."""
+    busy = rise.start + np.flatnonzero(counts[rise.start : rise.stop])
+    breaks = np.flatnonzero((np.diff(busy) - 1) * rise.inside >= LEAST_ROWS)
+    if len(breaks) != 1:
+        return rise
+    start = int(busy[breaks[0] + 1])
+    earlier, stray, rest = (part.sum() for part in np.split(counts[: rise.stop], [rise.start, start]))
+    if stray > min(earlier, rest / LARGER_BURST):
+        return rise
+    return replace(rise, start=start, inside=float(rest / (rise.stop - start)))
 
 
 def is_usual_pause(counts: Floats, fall: Interval) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from fq.data.changes.arrays import Floats
+from fq.data.changes.bursts import without_stray_burst
 from fq.data.changes.fields import Fields
 from fq.data.changes.grid import TimeGrid
 from fq.data.changes.intervals import LEAST_EVIDENCE, Counts, Interval, find_intervals, recurs_daily
@@ -87,6 +88,7 @@ def streams_of(grid: TimeGrid, total: Floats, fields: Fields, templates: list[Te
 def changed_intervals(grid: TimeGrid, stream: RowStream, total: Floats, least: float) -> Iterator[Interval]:
     found = find_intervals(stream.counts, grid.weights, Counts(), least)
     found = [interval.as_early_rise(grid.size) for interval in found] if stream.is_failure else found
+    found = [without_stray_burst(stream.counts, one) if one.rose else one for one in found]
     for interval in found or _missed_ticks(stream.counts):
         low, high = sorted((interval.inside, interval.outside))
         part = slice(interval.start, interval.stop)

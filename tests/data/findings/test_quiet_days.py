@@ -40,8 +40,9 @@ def test_one_more_burst_of_retries_is_a_habit_and_a_storm_of_them_is_not(analyse
     retries = [start + n for start in rng.sample(range(DAY), 50) for n in range(rng.randint(4, 16))]
     retries += [*rng.sample(range(DAY), 100), *range(30_000, 30_045), *range(60_000, 60_080)]
     assert not high(analyse({"app.log": log(POLLS, (retries, "ERROR no route, will retry"))}))
-    storm = [*retries, *range(45_000, 46_800, 2)]
-    assert high(analyse({"app.log": log(POLLS, (storm, "ERROR no route, will retry"))}))
+    storm = [*(s for s in retries if not 44_700 < s < 45_000), *range(44_760, 44_800), *range(45_000, 46_800, 2)]
+    report = analyse({"app.log": log(POLLS, (storm, "ERROR no route, will retry"), ([44_980], "INFO deploying 7"))})
+    assert high(report)[0] == "Lead: deploying 7" and report.findings[1].start == at(45_000).isoformat()
 
 
 @pytest.mark.parametrize(
