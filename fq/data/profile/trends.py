@@ -96,7 +96,9 @@ class TimeColumn:
         is_mostly_busy = sum(length for length, _ in gaps) < (self.end - self.start) / 4
         severity: Severity = "medium" if is_large and (stands_alone or is_mostly_busy) else "low"
         finding = self.source.finding("gap", severity, title, description, edges, self.column)
-        finding.start, finding.end = self.source.iso(end - pause), self.source.iso(end)
+        # A log falls silent when its next line is due, and the cause may come after its last.
+        due = round(min(1 / rate, pause / 2)) if self.source.table.kind == "log" else 0
+        finding.start, finding.end = self.source.iso(end - pause + due), self.source.iso(end)
         finding.role = "change" if severity == "medium" else ""
         finding.sql = (
             f"SELECT lag(fq_t) OVER (ORDER BY fq_t) AS before, fq_t AS after "

@@ -110,3 +110,10 @@ def test_errors_that_keep_office_hours_and_strangers_at_the_door(analyse):
     app = log(POLLS, (work, "INFO form saved"), (slips, "ERROR the address is not valid"))
     auth = log((POLLS[0], "session opened"), (range(9000, 9900, 3), "Failed password for invalid user pi"))
     assert not high(analyse({"app.log": app, "auth.log": auth}))
+
+
+def test_a_silence_within_the_working_day_follows_its_cause(analyse):
+    work = [second for second in range(8 * HOUR, 18 * HOUR, 6) if not 45_000 < second < 47_000]
+    app = log(([*work, *range(0, 8 * HOUR, 100), *range(18 * HOUR, DAY, 100)], "INFO form saved"))
+    report = analyse({"app.log": app, "system.log": log(POLLS, ([45_003], "INFO link is down"))})
+    assert [finding.title[:12] for finding in report.findings[1:3]] == ["Lead: link i", "No lines bet"]
