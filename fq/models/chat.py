@@ -71,8 +71,7 @@ def complete(
 def warm_up(protocol: str) -> None:
     """Do the slow imports ahead of a protocol's first call."""
     model_class(protocol)
-    for module in ("httpcore2", "genai_prices.data"):
-        importlib.import_module(module)
+    importlib.import_module("genai_prices.data")
 
 
 def _model_and_options(

@@ -5,8 +5,8 @@ each, of which the last is a `Success` or a `Failure`, and hangs up. While it ha
 so that a client can tell a slow request from a frozen service.
 """
 
+import _thread  # `threading` can wait until the request has been sent
 import os
-import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 
@@ -21,7 +21,7 @@ MAX_REQUEST_BYTES = 256 << 20
 # The limit is 104 bytes on macOS and 108 on Linux.
 MAX_SOCKET_PATH = 100
 _DIGITS = "0123456789abcdefghjkmnpqrstvwxyz"
-_drawing, _last_id = threading.Lock(), 0
+_drawing, _last_id = _thread.allocate_lock(), 0
 
 
 class ClientContext(Record):

@@ -24,6 +24,7 @@ from fq.models.network import receiver
 from fq.models.network.environ import environ_of
 from fq.models.network.error_replies import error_from_reply
 from fq.models.network.failures import network_error, not_a_model, stalled
+from fq.models.network.fast_reads import speed_up_reads
 from fq.models.network.proxies import NETWORK_VARIABLES, PROXY_VARIABLES, tls_context, variables_for
 from fq.models.providers import Endpoint
 
@@ -34,6 +35,8 @@ ERROR_CHARS = 64 * 1024
 
 # Two threads that import one SDK at once can deadlock in its circular imports.
 importing = threading.RLock()
+
+speed_up_reads()
 
 
 class SdkClient:
