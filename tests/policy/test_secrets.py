@@ -84,6 +84,7 @@ def test_a_private_key_that_lost_its_line_breaks_is_hidden():
 def test_certificates_digests_and_talk_of_keys_are_left_alone():
     lines = armoured("CERTIFICATE", key_lines())
     others = [f"sha384-{key_lines()[0]}", "0f" * 32, "Word" * 16, key_lines(76)[0], f"id = {key_lines()[0]}"]
+    others.append("\n".join([f"AAAAAAAAAAA+{key_lines()[0]}", *key_lines(76)]))
     for part in (lines, lines[:3], lines[2:], ["-----BEGIN PRIVATE KEY-----", "abc="], *([text] for text in others)):
         assert redact("\n".join(part)) == "\n".join(part)
 

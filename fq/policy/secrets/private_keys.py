@@ -68,6 +68,8 @@ def _without_header(text: str, letters: bytes) -> Iterator[Span]:
         lines = [Span(start + first.start(1), start + first.end(1), "private-key")]
         lines += _lines_from(text, lines[0].end)
         position = max(position, lines[-1].end)
+        if len(lines) > 1 and lines[1].end - lines[1].start > max(_WIDTHS):
+            continue  # other data, wrapped wider, in which a plus sign looked like a diff's
         above = text[max(0, found - 300) : found].rpartition("\n")[0].rstrip().rpartition("\n")[2]
         is_digest = re.search(r"(?:sha\d+-|[\w\"']: |= )\Z", text[max(0, found - 8) : found])
         if not (is_digest or _PUBLIC_BEGIN.search(above) or _PUBLIC_END.match(text, lines[-1].end)):
