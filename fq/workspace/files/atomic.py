@@ -1,6 +1,7 @@
 """Writing a file in two steps, so that it ends as the old one or the new one, whole, and loses nothing else."""
 
 import errno
+import fcntl
 import io
 import os
 import shutil
@@ -14,7 +15,6 @@ from fq.core.errors import FqError
 from fq.workspace.files.edits import FileEdit
 from fq.workspace.files.opening import digest, explained
 from fq.workspace.files.reading import fingerprint
-from fq.workspace.processes.wrapper import sync
 
 STAGED_SUFFIX = ".fq-staged"
 _OVERWRITING = "overwriting"
@@ -144,6 +144,15 @@ def write_new(path: Path, data: bytes, mode: int, like: Path, *, synced: bool = 
     except OSError:
         path.unlink(missing_ok=True)
         raise
+
+
+def sync(descriptor: int) -> None:
+    """On macOS, fsync leaves the data in the drive's cache."""
+    if sys.platform == "darwin":
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
 
 
 def sync_path(path: Path) -> None:

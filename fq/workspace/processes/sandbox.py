@@ -19,8 +19,8 @@ from fq.core.trust import SHARED_PATHS
 from fq.policy.action import Place
 from fq.policy.paths import PROTECTED_NAMES, SETUP_NAMES
 from fq.policy.secrets import SECRET_FOLDERS, is_secret_variable
+from fq.workspace.processes.placeholders import LOCK_DESCRIPTOR
 from fq.workspace.processes.seccomp import MACHINES, socket_filter
-from fq.workspace.processes.wrapper import LOCK_DESCRIPTOR
 
 Access = Literal["write", "read", "none"]
 

@@ -19,20 +19,18 @@ import os
 import select
 import signal
 import socket
-import stat
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+from fq.workspace.processes.placeholders import Placeholders, reserve_lock_descriptor
 from fq.workspace.processes.write_meter import CAN_METER, WriteMeter
 
 SEGMENT_BYTES = 1 << 20
 GRACE_SECONDS = 1.0
 POLL_SECONDS = 0.05
-LOCK_DESCRIPTOR = 9
 STARTED, FREE = b".", b"="
 
 
@@ -147,56 +145,6 @@ class Child:
             os.killpg(self.pid, number)
             return True
         return False
-
-
-class Placeholders:
-    """Empty folders for the sandbox's mount points that are missing. The sticky bit marks them as fq's.
-
-    Removing one would lift its mount, so each confined command holds a shared lock on their parent, and the last to
-    leave removes them. The command's outer shell inherits the lock, so it holds even if the wrapper is killed.
-    """
-
-    def __init__(self, paths: list[str]) -> None:
-        self._paths = paths
-        self.lock: int | None = None
-
-    def make(self) -> None:
-        if self._paths:
-            parent = os.open(os.path.dirname(self._paths[0]), os.O_RDONLY)
-            self.lock = os.dup2(parent, LOCK_DESCRIPTOR, inheritable=False)
-            os.close(parent)
-            fcntl.flock(self.lock, fcntl.LOCK_SH)
-        for path in self._paths:
-            with suppress(FileExistsError):
-                os.mkdir(path, stat.S_ISVTX | 0o700)
-
-    def remove(self) -> None:
-        if self.lock is None:
-            return
-        # A new descriptor, since the old one's lock is shared with the shell. The parent may have been renamed.
-        parent = os.open(".", os.O_RDONLY, dir_fd=self.lock)
-        reserve_lock_descriptor()
-        with suppress(BlockingIOError):
-            fcntl.flock(parent, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            for name in map(os.path.basename, self._paths):
-                with suppress(OSError):
-                    if os.lstat(name, dir_fd=parent).st_mode & stat.S_ISVTX:
-                        os.rmdir(name, dir_fd=parent)
-        os.close(parent)
-
-
-def reserve_lock_descriptor() -> None:
-    """Keep any other file from getting its number. This closes the lock that had it."""
-    os.dup2(0, LOCK_DESCRIPTOR, inheritable=False)
-
-
-def sync(descriptor: int) -> None:
-    """On macOS, fsync leaves the data in the drive's cache."""
-    if sys.platform == "darwin":
-        with suppress(OSError):
-            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
-            return
-    os.fsync(descriptor)
 
 
 def claim() -> bool:
