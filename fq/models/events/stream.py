@@ -98,7 +98,7 @@ def _read_events(data: bytes, reader: EventReader) -> None:
     if failure := data.partition(b"\nerror:")[2]:  # older llama.cpp
         raise error_from_event(reader.endpoint, failure.partition(b"\n")[0].decode(errors="replace"))
     if not _OTHER_LINE.search(data):
-        data = _BETWEEN_OBJECTS.sub(b"},{", data)  # as one event, a batch is parsed in a third of the time
+        data = _BETWEEN_OBJECTS.sub(b"},{", data)  # as one event, a batch is parsed in about half the time
     response = httpx2.Response(200, headers=_EVENT_STREAM, content=data, request=_ANY_REQUEST)
     for event in httpx2.EventSource(response, max_event_size=None):
         text = event.data.lstrip()
